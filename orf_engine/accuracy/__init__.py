@@ -1,0 +1,1 @@
+"""Error matrices, validation splits, area estimates and statistical tests."""

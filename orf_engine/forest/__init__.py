@@ -1,0 +1,1 @@
+"""The oblique forest: growing, node models, the prediction kernel, importance and the estimator."""

@@ -1,0 +1,1 @@
+"""Rasters: band metadata, sampling under labels, block-wise mapping and class maps."""

@@ -1,0 +1,1 @@
+"""HTML reports with JSON beside them, and their figures."""

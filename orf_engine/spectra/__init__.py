@@ -1,0 +1,1 @@
+"""Spectra: the type, file readers, resampling, preparation and noise."""

@@ -1,0 +1,48 @@
+"""Thread pools. Inside QGIS the engine cannot start processes, so all parallel work runs on threads."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import TypeVar
+
+from .progress import SILENT, Progress
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_CANCEL_POLL_SECONDS = 0.1
+
+
+def thread_count(requested: int | None = None) -> int:
+    """The number of threads to use: `requested` if it is positive, otherwise one for each available core."""
+    if requested and requested > 0:
+        return requested
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def thread_map(
+    function: Callable[[T], R], items: Sequence[T], threads: int | None = None, progress: Progress = SILENT
+) -> Iterator[R]:
+    """`function` of each item, in order. Workers run only a little ahead of the consumer, which bounds memory."""
+    workers = min(thread_count(threads), len(items))
+    if workers <= 1:
+        for item, _ in progress.steps(items):
+            yield function(item)
+        return
+    pool = ThreadPoolExecutor(workers, thread_name_prefix="orf")
+    pending: deque[Future[R]] = deque()
+    try:
+        for done in range(len(items)):
+            queued = done + len(pending)
+            pending.extend(pool.submit(function, item) for item in items[queued : done + 2 * workers])
+            while not wait([pending[0]], _CANCEL_POLL_SECONDS).done:
+                progress.check()
+            progress.update((done + 1) / len(items))
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
