@@ -1,0 +1,129 @@
+"""The oblique forest as a scikit-learn estimator."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state, validation
+from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.multiclass import check_classification_targets
+
+from ..spectra.screening import noisy_rows
+from ..threads import thread_count, thread_map
+from .grow import grow_forest
+
+_CHUNK_ROWS = 4096
+# scikit-learn 1.6 made this method a function and renamed its option.
+_validate_data = getattr(validation, "validate_data", None) or BaseEstimator._validate_data
+_FINITE_OPTION = "ensure_all_finite" if hasattr(validation, "validate_data") else "force_all_finite"
+
+
+class ObliqueForestClassifier(ClassifierMixin, BaseEstimator):
+    """A random forest whose splits are linear models of many bands.
+
+    Parameters
+    ----------
+    n_estimators : int, default=100
+        The number of trees.
+    node_model : {"ridge", "svm", "pls", "logistic", "random"}, default="ridge"
+        The model that gives each split its direction.
+    max_features : int, default=None
+        The number of bands that a split weighs. None lets the recipe choose.
+    recipe : {"default", "published"}, default="default"
+        "published" follows Menze et al. (2011): bootstrap samples, sqrt(bands) bands a split, node models tuned
+        on out-of-bag rows, and no screening of noisy spectra.
+    class_weight : dict or "balanced", default=None
+        Weights by class, which multiply the sample weights.
+    n_jobs : int, default=None
+        The number of threads. None and -1 use every core, -2 all but one. Results do not depend on it.
+    random_state : int or RandomState, default=None
+        The seed.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    feature_importances_ : ndarray of shape (n_features,)
+        Each band's share of the splits' gain in purity.
+    noisy_samples_ : ndarray of shape (n_samples,)
+        True for the training spectra that were set aside as far noisier than the rest of their class.
+    oob_error_ : float or None
+        The out-of-bag error of the published recipe.
+    trees_ : Trees
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        node_model: str = "ridge",
+        max_features: int | None = None,
+        recipe: str = "default",
+        class_weight: dict[Any, float] | str | None = None,
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.node_model = node_model
+        self.max_features = max_features
+        self.recipe = recipe
+        self.class_weight = class_weight
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> ObliqueForestClassifier:
+        """Grow the forest on X (samples x bands) and the labels y."""
+        values, labels = _validate_data(self, X, y, dtype=np.float32)
+        check_classification_targets(labels)
+        self.classes_, classes = np.unique(labels, return_inverse=True)
+        weights = validation._check_sample_weight(sample_weight, values, dtype=np.float64)
+        if self.class_weight is not None:
+            weights = weights * compute_sample_weight(self.class_weight, labels)
+        self.noisy_samples_ = np.zeros(len(values), bool)
+        if self.recipe != "published":
+            used = slice(None) if weights.all() else weights != 0
+            self.noisy_samples_[used] = noisy_rows(values[used], classes[used])
+        self.trees_, self.oob_error_, self.feature_importances_ = grow_forest(
+            values,
+            classes,
+            len(self.classes_),
+            n_trees=self.n_estimators,
+            node_model=self.node_model,
+            max_features=self.max_features,
+            recipe=self.recipe,
+            weights=np.where(self.noisy_samples_, 0, weights),
+            seed=check_random_state(self.random_state).randint(2**31 - 1),
+            threads=self._threads(),
+        )
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """The probabilities, samples x classes, in the order of `classes_`."""
+        shares = self._in_chunks(X, lambda rows: self.trees_.probabilities(rows.T).T.astype(np.float64))
+        return shares / shares.sum(axis=1, keepdims=True)
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The most probable class of each sample."""
+        winners = self._in_chunks(X, lambda rows: self.trees_.probabilities(rows.T).argmax(axis=0))
+        return self.classes_[winners]
+
+    def _in_chunks(self, X: ArrayLike, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """`function` of X's rows. Each thread converts and checks its own chunk, so X is never copied whole."""
+        validation.check_is_fitted(self, "trees_")
+        values = _validate_data(self, X, reset=False, **{_FINITE_OPTION: False})
+
+        def apply(start: int) -> np.ndarray:
+            rows = np.ascontiguousarray(values[start : start + _CHUNK_ROWS], np.float32)
+            if not np.isfinite(rows).all():
+                raise ValueError("Input X contains NaN, infinity or a value too large for float32.")
+            return function(rows)
+
+        return np.concatenate(list(thread_map(apply, range(0, len(values), _CHUNK_ROWS), self._threads())))
+
+    def _threads(self) -> int:
+        if self.n_jobs is not None and self.n_jobs < 0:
+            return max(1, thread_count() + 1 + self.n_jobs)
+        return thread_count(self.n_jobs)

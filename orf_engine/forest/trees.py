@@ -1,0 +1,158 @@
+"""A fitted ensemble of decision trees, as plain arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from . import walk
+
+MAX_COLUMNS = 100_000
+MAX_CLASSES = 65_535
+_REAL = {"centre", "scale", "weights", "thresholds", "leaf_shares"}
+
+
+@dataclass(frozen=True, eq=False)
+class Trees:
+    """Trees whose splits weigh a run of columns. An axis split is a run of one.
+
+    Column c of a pixel x is `(x[f] - centre[f]) * scale[f]` with `f = columns[c]`. Split s sends the pixel to
+    `children[s, 1]` if `weights[s] @ column[starts[s]:][:width] > thresholds[s]`, otherwise to `children[s, 0]`.
+    A child or root r is split r if r >= 0, otherwise leaf ~r. Children come after their parent.
+    Leaf l gives the classes `leaf_classes[a:b]` the probabilities `leaf_shares[a:b]`, with a, b = leaf_bounds[l:l + 2].
+    """
+
+    kind: ClassVar[str] = "trees"
+
+    n_classes: int
+    centre: np.ndarray
+    scale: np.ndarray
+    columns: np.ndarray
+    roots: np.ndarray
+    starts: np.ndarray
+    weights: np.ndarray
+    thresholds: np.ndarray
+    children: np.ndarray
+    leaf_bounds: np.ndarray
+    leaf_classes: np.ndarray
+    leaf_shares: np.ndarray
+
+    @property
+    def n_features(self) -> int:
+        return len(self.centre)
+
+    def probabilities(self, features: np.ndarray) -> np.ndarray:
+        """Classes x pixels, float32, from finite features x pixels."""
+        if features.ndim != 2 or len(features) != self.n_features:
+            raise ValueError(f"expected {self.n_features} features x pixels, not an array of shape {features.shape}")
+        return walk.probabilities(self._layout, features)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """The fields, under their own names."""
+        return {field.name: np.asarray(getattr(self, field.name)) for field in fields(self)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Trees:
+        """The inverse of `arrays`. Every index is checked here, because the kernel checks none."""
+        typed = {field.name: _typed(field.name, arrays) for field in fields(cls)}
+        n_classes = typed.pop("n_classes")
+        _require(n_classes.size == 1 and 1 <= n_classes.item() <= MAX_CLASSES, "the number of classes is invalid")
+        trees = cls(n_classes.item(), **typed)
+        trees._check_shapes()
+        trees._check_indices()
+        return trees
+
+    @classmethod
+    def from_axis_trees(cls, trees: Sequence[tuple[np.ndarray, ...]], n_features: int, n_classes: int) -> Trees:
+        """Trees in scikit-learn's conventions, which then predict as they do there on float32 input.
+
+        Each is (children_left, children_right, feature, threshold, nodes x classes probabilities). Leaves have
+        children of -1, children come after their parent, and only the leaves' probabilities are read.
+        """
+        left, right, feature, threshold = (np.concatenate([tree[part] for tree in trees]) for part in range(4))
+        sizes = [len(tree[0]) for tree in trees]
+        firsts = np.cumsum(sizes) - sizes
+        split = left >= 0
+        reference = np.where(split, np.cumsum(split) - 1, -np.cumsum(~split))
+        children = (np.stack([left, right], axis=1) + np.repeat(firsts, sizes)[:, None])[split]
+        shares = np.concatenate([np.asarray(tree[4], np.float32)[np.asarray(tree[0]) < 0] for tree in trees])
+        leaves, classes = np.nonzero(shares)
+        return cls.from_arrays(
+            {
+                "n_classes": np.array(n_classes),
+                "centre": np.zeros(n_features),
+                "scale": np.ones(n_features),
+                "columns": np.arange(n_features),
+                "roots": reference[firsts],
+                "starts": feature[split],
+                "weights": np.ones((split.sum(), 1)),
+                "thresholds": _rounded_down(threshold[split]),
+                "children": reference[children],
+                "leaf_bounds": np.searchsorted(leaves, np.arange(len(shares) + 1)),
+                "leaf_classes": classes,
+                "leaf_shares": shares[leaves, classes],
+            }
+        )
+
+    @cached_property
+    def _layout(self) -> walk.Layout:
+        return walk.lay_out(self)
+
+    def _check_shapes(self) -> None:
+        _require(self.weights.ndim == 2 and self.weights.shape[1] > 0, "weights is not a table")
+        for name in ("centre", "columns", "roots", "leaf_bounds", "leaf_classes"):
+            _require(getattr(self, name).ndim == 1 and getattr(self, name).size > 0, f"{name} is not a list")
+        splits = len(self.weights)
+        shapes = {
+            "scale": self.centre.shape,
+            "starts": (splits,),
+            "thresholds": (splits,),
+            "children": (splits, 2),
+            "leaf_shares": self.leaf_classes.shape,
+        }
+        for name, shape in shapes.items():
+            _require(getattr(self, name).shape == shape, f"{name} should have the shape {shape}")
+        _require(self.weights.shape[1] <= len(self.columns) <= MAX_COLUMNS, "the number of columns is invalid")
+
+    def _check_indices(self) -> None:
+        splits, width = self.weights.shape
+        leaves = len(self.leaf_bounds) - 1
+        ranges = {
+            "columns": (0, self.n_features),
+            "starts": (0, len(self.columns) - width + 1),
+            "roots": (-leaves, splits),
+            "children": (-leaves, splits),
+            "leaf_bounds": (0, len(self.leaf_classes) + 1),
+            "leaf_classes": (0, self.n_classes),
+        }
+        for name, (low, high) in ranges.items():
+            values = getattr(self, name)
+            _require(np.all((values >= low) & (values < high)), f"{name} points outside the trees")
+        _require(np.all((self.children < 0) | (self.children > np.arange(splits)[:, None])), "a tree has a loop")
+        _require(np.all(np.diff(self.leaf_bounds) > 0), "a leaf is empty")
+        _require(np.all((self.leaf_shares >= 0) & (self.leaf_shares <= 1)), "a leaf's probability is invalid")
+
+
+def _require(condition: object, problem: str) -> None:
+    if not condition:
+        raise ValueError(f"inconsistent trees: {problem}")
+
+
+def _typed(name: str, arrays: Mapping[str, np.ndarray]) -> np.ndarray:
+    """The named array as finite float32 or as int32, whichever its field holds."""
+    _require(name in arrays, f"{name} is missing")
+    values = np.asarray(arrays[name])
+    dtype, kinds, limit = (np.float32, "f", np.finfo(np.float32).max) if name in _REAL else (np.int32, "iu", 2**31 - 1)
+    _require(values.dtype.kind in kinds, f"{name} has the wrong type")
+    _require(values.size == 0 or -limit <= values.min().item() <= values.max().item() <= limit, f"{name} is not finite")
+    return np.ascontiguousarray(values, dtype)
+
+
+def _rounded_down(thresholds: np.ndarray) -> np.ndarray:
+    """The float32 thresholds that divide float32 values exactly as the given ones do."""
+    nearest = thresholds.astype(np.float32)
+    return np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)
