@@ -11,7 +11,11 @@ from .errors import OrfError
 __version__ = "1.0.0"
 __all__ = ["ObliqueForestClassifier", "OrfError", "Spectra", "read_spectra"]
 
-_HOMES = {"ObliqueForestClassifier": ".forest.estimator", "Spectra": ".spectra.core", "read_spectra": ".spectra.readers"}
+_HOMES = {
+    "ObliqueForestClassifier": ".forest.estimator",
+    "Spectra": ".spectra.core",
+    "read_spectra": ".spectra.readers",
+}
 
 
 def __getattr__(name: str) -> Any:

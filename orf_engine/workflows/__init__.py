@@ -1,1 +1,1 @@
-"""One module a job. Each has `run(job, progress)`: paths and options in, files and a result out."""
+"""One module a job. Each has `run(job, outputs, progress)`: paths and options in, files and a result out."""

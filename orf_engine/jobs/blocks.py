@@ -1,0 +1,125 @@
+"""Blocks of options that several jobs share."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from .fields import Kind, Options, PathLike, VectorSource, option
+
+
+def report_option(default: Any = None) -> Any:
+    """The HTML report of a job."""
+    help = "An HTML page. A JSON file with the same figures is written beside it."
+    return option(Kind.NEW_FILE, "Report", help, default, extension="html", key="OUTPUT_REPORT", suggested=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Seeded(Options):
+    """For jobs that draw random numbers."""
+
+    seed: int = option(
+        Kind.INTEGER,
+        "Random seed",
+        "The same seed gives the same result.",
+        0,
+        minimum=0,
+        maximum=2**31 - 1,
+        advanced=True,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Threaded(Options):
+    """For jobs that use several cores."""
+
+    threads: int = option(
+        Kind.INTEGER,
+        "Threads",
+        "0 uses every core. The result does not depend on it.",
+        0,
+        minimum=0,
+        maximum=1024,
+        advanced=True,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wavelengths(Options):
+    """For jobs that read an image."""
+
+    wavelengths: PathLike | None = option(
+        Kind.FILE,
+        "Wavelengths of the image's bands",
+        "For an image that does not state them: a table with a row a band, of wavelength and optionally FWHM; "
+        "or the sensor's response table, with a row a wavelength and a column a band.",
+        advanced=True,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpectraInput(Options):
+    """Spectra from a file, a folder or a layer."""
+
+    spectra: PathLike | None = option(
+        Kind.FILE, "Spectra file", "A table (CSV, TSV, XLSX), an ENVI library or a spectrometer file."
+    )
+    spectra_folder: PathLike | None = option(
+        Kind.FOLDER, "Folder of spectra", "Spectrometer files. By default a file's class is the name of its sub-folder."
+    )
+    spectra_layer: VectorSource | None = option(
+        Kind.TABLE, "Layer of spectra", "A table or point layer with a field for each band.", advanced=True
+    )
+    label_column: str | None = option(
+        Kind.TEXT,
+        "Class column of the spectra",
+        "By default the class field, or else a column with a name such as 'label' or 'class'.",
+        advanced=True,
+    )
+    group_column: str | None = option(
+        Kind.TEXT,
+        "Group column of the spectra",
+        "Spectra of one plant, plot or container. By default the group field, or else a column named 'group'.",
+        advanced=True,
+    )
+    name_pattern: str | None = option(
+        Kind.TEXT,
+        "File name pattern",
+        "Reads attributes from the names of the files in a folder, for example {label}_{group}_*",
+        advanced=True,
+    )
+    join_table: PathLike | None = option(
+        Kind.FILE,
+        "Table of attributes",
+        "A row for each file or spectrum name, with its class and group.",
+        advanced=True,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageLabels(Options):
+    """Labelled pixels of an image."""
+
+    raster: PathLike | None = option(Kind.RASTER, "Image", "The image that the labels are drawn on.")
+    labels: VectorSource | None = option(Kind.VECTOR, "Labelled points or polygons")
+    label_field: str | None = option(Kind.FIELD, "Class field", "Text or whole numbers.", parent="labels")
+    label_raster: PathLike | None = option(Kind.RASTER, "Label raster", "In place of points or polygons.")
+    group_field: str | None = option(
+        Kind.FIELD,
+        "Group field",
+        "Features with the same value stay on one side of every validation split.",
+        parent="labels",
+        advanced=True,
+    )
+    zero_is_class: bool = option(
+        Kind.FLAG,
+        "0 in the label raster is a class",
+        "Without a no-data value or a name for it, 0 means unlabelled.",
+        False,
+        advanced=True,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingData(ImageLabels, SpectraInput, Wavelengths):
+    """Labelled spectra: a library, labels on an image, or both."""

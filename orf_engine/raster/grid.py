@@ -1,0 +1,40 @@
+"""The pixel grid of a raster."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from affine import Affine
+from rasterio.crs import CRS
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Size and place of a raster. Without georeferencing, `crs` is None and `transform` the identity."""
+
+    width: int
+    height: int
+    transform: Affine
+    crs: CRS | None
+
+    @classmethod
+    def of(cls, dataset: Any) -> Grid:
+        """The grid of an open rasterio dataset."""
+        return cls(dataset.width, dataset.height, dataset.transform, dataset.crs or None)
+
+    def centres(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Map coordinates of pixel centres, pixels x 2."""
+        return np.column_stack(self.transform * (columns + 0.5, rows + 0.5))
+
+    def pixels(self, coordinates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Rows and columns under points x 2 finite map coordinates. They may lie outside the grid."""
+        columns, rows = ~self.transform * (coordinates[:, 0], coordinates[:, 1])
+        return np.floor(rows).astype(np.int64), np.floor(columns).astype(np.int64)
+
+    def digest(self) -> str:
+        """Equal for rasters on the same grid, without telling where that is."""
+        numbers = (self.width, self.height, *self.transform[:6])
+        return hashlib.sha256(" ".join(f"{number + 0.0:.11g}" for number in numbers).encode()).hexdigest()[:16]

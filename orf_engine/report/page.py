@@ -1,0 +1,112 @@
+"""The one design of every report: a plain-language summary, then figures, then what is needed to repeat the run."""
+
+from __future__ import annotations
+
+import base64
+import datetime
+import io
+import json
+import math
+import platform
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+from matplotlib.figure import Figure
+
+from .. import __version__
+from ..errors import OrfError
+from ..files import Outputs
+from ..jobs.fields import Job, PathLike
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_LIBRARIES = ("numpy", "scipy", "sklearn", "numba", "rasterio", "matplotlib")
+
+
+@dataclass
+class Report:
+    """A report under construction. All text is plain text; the template escapes it."""
+
+    title: str
+    summary: list[str] = field(default_factory=list)  # paragraphs
+    #: The few figures that matter most: (value, what it is), shown large above the summary.
+    headlines: list[tuple[str, str]] = field(default_factory=list)
+    #: The report's figures for the JSON file. NumPy values are converted, and NaN becomes null.
+    data: dict[str, Any] = field(default_factory=dict)
+    blocks: list[dict[str, Any]] = field(default_factory=list)
+
+    def heading(self, text: str) -> None:
+        """Start a section."""
+        self.blocks.append({"kind": "heading", "text": text})
+
+    def text(self, text: str) -> None:
+        """Add a paragraph."""
+        self.blocks.append({"kind": "text", "text": text})
+
+    def caution(self, text: str) -> None:
+        """Add a paragraph that the reader must not miss."""
+        self.blocks.append({"kind": "caution", "text": text})
+
+    def listing(self, text: str) -> None:
+        """Add text whose line breaks and indentation matter."""
+        self.blocks.append({"kind": "listing", "text": text})
+
+    def table(
+        self, header: Sequence[str], rows: Sequence[Sequence[object]], caption: str = "", colours: Sequence[str] = ()
+    ) -> None:
+        """Add a table whose first column names the rows. `colours` puts a swatch before each of the first names."""
+        self.blocks.append({"kind": "table", "header": header, "rows": rows, "caption": caption, "colours": colours})
+
+    def figure(self, figure: Figure, caption: str) -> None:
+        """Add a chart or map."""
+        image = io.BytesIO()
+        figure.savefig(image, format="png", dpi=150, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
+        self.blocks.append({"kind": "figure", "png": base64.b64encode(image.getvalue()).decode(), "caption": caption})
+
+    def write(self, path: PathLike, job: Job, outputs: Outputs) -> None:
+        """Write the page, and the JSON file beside it."""
+        if Path(path).suffix.lower() == ".json":
+            raise OrfError(f"The report is a web page: name it {Path(path).stem}.html. The JSON is written beside it.")
+        settings = job.settings()
+        versions = {"Oblique Forest": __version__, "Python": platform.python_version()}
+        versions |= {name: import_module(name).__version__ for name in _LIBRARIES}
+        page = _TEMPLATES.get_template("report.html").render(
+            report=self,
+            job=job,
+            date=datetime.date.today().isoformat(),
+            settings=[
+                (spec.label, _shown(settings[spec.name])) for spec in job.options() if _shown(settings[spec.name])
+            ],
+            versions=versions,
+        )
+        outputs.stage(path).write_text(page, encoding="utf-8")
+        data = plain({**self.data, "settings": settings, "versions": versions})
+        outputs.stage(Path(path).with_suffix(".json")).write_text(json.dumps(data, indent=1), encoding="utf-8")
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_shown, value))
+    return "" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def plain(value: Any) -> Any:
+    """`value` in the types of strict JSON."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

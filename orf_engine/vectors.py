@@ -1,0 +1,111 @@
+"""Vector features as plain records. QGIS reads and writes them itself; elsewhere pyogrio does."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .errors import OrfError
+from .files import Outputs
+from .jobs.fields import VectorSink, VectorSource, source_name
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """The features of one layer."""
+
+    geometries: Sequence[dict[str, Any] | None]  # two-dimensional GeoJSON geometries, in `crs`
+    fields: Mapping[str, Sequence[Any]]  # name -> a str, int, float or None for each feature
+    crs: str | None  # WKT or an authority code
+    name: str = "layer"
+    path: str = ""  # the file behind the layer, if there is one
+    #: For a layer that is written: its geometry type, and the types of fields whose values do not show it.
+    geometry_type: str = "Point"
+    field_types: Mapping[str, type] = field(default_factory=dict)
+    #: For a layer that is written: the text of a QGIS style (.qml), with symbols and attribute form.
+    style: str = ""
+
+    def __len__(self) -> int:
+        return len(self.geometries)
+
+    def column(self, name: str) -> Sequence[Any]:
+        """The values of a field, whose name may differ in letter case."""
+        for own in (name, *(own for own in self.fields if own.casefold() == name.strip().casefold())):
+            if own in self.fields:
+                return self.fields[own]
+        raise OrfError(f"{self.name} has no field '{name}'. Its fields are: {', '.join(self.fields) or 'none'}.")
+
+    def field_type(self, name: str) -> type:
+        """str, int or float."""
+        if name in self.field_types:
+            return self.field_types[name]
+        present = [value for value in self.fields[name] if value is not None]
+        if not present or any(isinstance(value, str) for value in present):
+            return str
+        return int if all(isinstance(value, int | np.integer) for value in present) else float
+
+
+def read_features(source: VectorSource) -> Features:
+    """The features of a vector file (`file.gpkg|layername=x` picks a layer), or the features given."""
+    if isinstance(source, Features):
+        return source
+    import pyogrio
+    import shapely
+
+    path, _, layer = os.fspath(source).partition("|layername=")
+    try:
+        layers = [name for name, _ in pyogrio.list_layers(path) if name != "layer_styles"]
+        if not layer and len(layers) > 1:
+            raise OrfError(f"{path} has several layers ({', '.join(layers)}). Name one: {path}|layername={layers[0]}")
+        meta, _, wkb, columns = pyogrio.raw.read(
+            path, layer=layer or next(iter(layers), None), force_2d=True, datetime_as_string=True
+        )
+    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
+        raise OrfError(f"Cannot read {path} as a vector layer: {error}") from error
+    fields = {
+        str(name): [None if value != value else value for value in column.tolist()]
+        for name, column in zip(meta["fields"], columns, strict=True)
+    }
+    shapes = [None] * len(columns[0]) if wkb is None else shapely.from_wkb(wkb, on_invalid="ignore")
+    geometries = [None if shape is None or shape.is_empty else shape.__geo_interface__ for shape in shapes]
+    return Features(geometries, fields, meta["crs"], layer or source_name(path), path)
+
+
+def write_features(features: Features, sink: VectorSink, outputs: Outputs) -> None:
+    """Write features, with their style beside them, or hand them to QGIS."""
+    if callable(sink):
+        sink(features)
+        return
+    import pyogrio
+    import shapely
+
+    path = outputs.stage(sink)
+    shapes = [geometry and shapely.geometry.shape(geometry) for geometry in features.geometries]
+    columns = [_typed_column(features, name) for name in features.fields]
+    try:
+        pyogrio.raw.write(
+            os.fspath(path),
+            shapely.to_wkb(np.array(shapes, object)),
+            columns,
+            list(features.fields),
+            field_mask=[np.array([value is None for value in column], bool) for column in features.fields.values()],
+            layer=path.stem,
+            geometry_type=features.geometry_type,
+            promote_to_multi=features.geometry_type.startswith("Multi"),
+            crs=features.crs,
+        )
+    except (ValueError, pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
+        raise OrfError(f"Cannot write {Path(sink).name}: {error}") from error
+    if features.style:
+        path.with_suffix(".qml").write_text(features.style, encoding="utf-8")
+
+
+def _typed_column(features: Features, name: str) -> np.ndarray:
+    kind = features.field_type(name)
+    values = [kind() if value is None else kind(value) for value in features.fields[name]]
+    return np.array(values, object if kind is str else kind)
