@@ -61,10 +61,19 @@ class Report:
         self.blocks.append({"kind": "listing", "text": text})
 
     def table(
-        self, header: Sequence[str], rows: Sequence[Sequence[object]], caption: str = "", colours: Sequence[str] = ()
+        self,
+        header: Sequence[str],
+        rows: Sequence[Sequence[object]],
+        caption: str = "",
+        colours: Sequence[str] = (),
+        diagonal: bool = False,
     ) -> None:
-        """Add a table whose first column names the rows. `colours` puts a swatch before each of the first names."""
-        self.blocks.append({"kind": "table", "header": header, "rows": rows, "caption": caption, "colours": colours})
+        """Add a table whose first column names the rows.
+
+        `colours` puts a swatch before each of the first names. `diagonal` shades the diagonal of those rows.
+        """
+        table = {"header": header, "rows": rows, "caption": caption, "colours": colours, "diagonal": diagonal}
+        self.blocks.append({"kind": "table", **table})
 
     def figure(self, figure: Figure, caption: str) -> None:
         """Add a chart or map."""
