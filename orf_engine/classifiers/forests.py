@@ -1,0 +1,76 @@
+"""The oblique forests, and Breiman's random forest on scikit-learn's trees."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..forest.grow import grow_forest
+from ..forest.trees import Trees
+from ..progress import Progress
+from ..threads import thread_map
+from .problem import Fit, Problem, balance_weights, equal_class_weights
+
+
+def fit_oblique_forest(problem: Problem, progress: Progress) -> Fit:
+    """The forest whose node model the classifier's name gives."""
+    options = problem.options
+    by_weights = options.balance == "weights"
+    forest = grow_forest(
+        problem.features,
+        problem.index,
+        problem.n_classes,
+        n_trees=options.trees,
+        node_model=options.classifier.removeprefix("orf-"),
+        max_features=options.max_features or None,
+        recipe=options.recipe,
+        weights=equal_class_weights(problem.index) if by_weights else None,
+        balance="none" if by_weights else options.balance,
+        seed=problem.seed,
+        threads=problem.threads,
+        progress=progress,
+    )
+    return Fit(forest.trees, forest.importance, forest.oob_error, {"trees": options.trees, "recipe": options.recipe})
+
+
+def fit_random_forest(problem: Problem, progress: Progress) -> Fit:
+    """The trees of scikit-learn's `RandomForestClassifier` with the same seed.
+
+    They are grown one by one, so that each can balance its own sample and a cancel is answered.
+    """
+    from .axis import AxisTable, AxisTree
+
+    table = AxisTable(problem.features, problem.index, problem.n_classes)
+    rows, n_features = problem.features.shape
+    tried = min(problem.options.max_features or int(np.sqrt(n_features)), n_features)
+
+    def grow(seed: int) -> tuple[AxisTree, np.ndarray, np.ndarray, np.ndarray]:
+        weights = _bootstrap(problem.index, problem.options.balance, seed)
+        tree, gains = table.grow(weights, "gini", seed, tried)
+        unseen = np.flatnonzero(weights == 0)
+        return tree, gains, unseen, tree.shares[tree.leaves(problem.features, unseen)]
+
+    seeds = np.random.RandomState(problem.seed).randint(2**31 - 1, size=problem.options.trees).tolist()
+    trees, importance, votes = [], np.zeros(n_features), np.zeros((rows, problem.n_classes))
+    for tree, gains, unseen, shares in thread_map(grow, seeds, problem.threads, progress):
+        trees.append(tree)
+        importance += gains
+        votes[unseen] += shares
+    judged = votes.any(axis=1)
+    error = float(np.mean(votes[judged].argmax(axis=1) != problem.index[judged])) if judged.any() else None
+    return Fit(
+        Trees.from_axis_trees(trees, n_features, problem.n_classes),
+        importance / (importance.sum() or 1),
+        error,
+        {"trees": len(trees), "max_features": tried},
+    )
+
+
+def _bootstrap(index: np.ndarray, balance: str, seed: int) -> np.ndarray:
+    """Each row's weight in one tree."""
+    rng = np.random.default_rng(seed)
+    if balance in ("none", "weights"):
+        drawn = np.random.RandomState(seed).randint(0, len(index), len(index))
+        return np.bincount(drawn, minlength=len(index)) * balance_weights(index, balance, rng)
+    members = [np.flatnonzero(index == k) for k in np.unique(index)]
+    size = (max if balance == "up" else min)(map(len, members))
+    return np.bincount(np.concatenate([rng.choice(own, size) for own in members]), minlength=len(index)).astype(float)

@@ -1,0 +1,41 @@
+"""Options of `orf:addnoise`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from .blocks import Seeded, SpectraInput, Wavelengths
+from .fields import Job, Kind, PathLike, option
+from .noise import SPECTRAL_NOISE, NoiseStrength, noise_option
+
+
+@dataclass(frozen=True, kw_only=True)
+class AddNoise(SpectraInput, NoiseStrength, Wavelengths, Seeded, Job):
+    """Adds simulated noise to spectra or to an image, to test how a classifier copes with it.
+
+    Give either spectra, which are written as a CSV table, or an image, which is written as a GeoTIFF with the same
+    bands, wavelengths, no-data and position. Values are not clipped, so strong noise makes some of them negative.
+
+    Agjee et al. (2018) added white noise at a signal-to-noise ratio of 1 to 10, 20 and 30% of their spectra.
+    """
+
+    id = "addnoise"
+    command = "add-noise"
+    title = "Add simulated noise"
+    returns: ClassVar = {"changed": (Kind.NUMBER, "Spectra or pixels changed")}
+
+    raster: PathLike | None = option(Kind.RASTER, "Image", "In place of spectra. For wrong labels, a label raster.")
+    noise: str = noise_option((*SPECTRAL_NOISE, "striping"), "striping: a gain error in each column of an image.")
+    share: float = option(
+        Kind.NUMBER,
+        "Percentage that gets noise",
+        "Of the spectra or pixels; for striping, of the image's columns.",
+        100.0,
+        minimum=0,
+        maximum=100,
+    )
+    output: PathLike | None = option(
+        Kind.NEW_FILE, "Noisy spectra", "On the command line, the noisy image too.", extension="csv"
+    )
+    output_raster: PathLike | None = option(Kind.NEW_RASTER, "Noisy image", extension="tif")

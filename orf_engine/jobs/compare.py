@@ -1,0 +1,44 @@
+"""Options of `orf:compare`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from .blocks import Seeded, Threaded, TrainingData, report_option
+from .classifier import CLASSIFIERS, ClassifierSettings
+from .fields import REQUIRED, Job, Kind, PathLike, option
+from .preparation import PreparationOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class Compare(TrainingData, ClassifierSettings, PreparationOptions, Seeded, Threaded, Job):
+    """Compares classifiers on your data, so that you can justify your choice of method.
+
+    Every classifier is trained and tested on the same folds, which keep groups or blocks of the image whole. Any
+    search for settings sees only the training part of a fold.
+
+    The report gives accuracy and kappa with intervals, the results for each class, which differences are more than
+    chance, and the time to train and to map. The most accurate classifier can be saved as a model.
+    """
+
+    id = "compare"
+    command = "compare"
+    title = "Compare classifiers"
+    returns: ClassVar = {
+        "best": (Kind.TEXT, "Most accurate classifier"),
+        "overall_accuracy": (Kind.NUMBER, "Its overall accuracy"),
+        "kappa": (Kind.NUMBER, "Its kappa"),
+    }
+
+    classifiers: tuple[str, ...] = option(
+        Kind.CHOICES, "Classifiers", "", ("orf-ridge", "rf", "cart", "svm", "mlp"), choices=CLASSIFIERS
+    )
+    folds: int = option(Kind.INTEGER, "Validation folds", "", 5, minimum=2, maximum=20, advanced=True)
+    report: PathLike = report_option(REQUIRED)
+    output: PathLike | None = option(
+        Kind.NEW_FILE, "Table of results", "If empty, it is written beside the report.", extension="csv"
+    )
+    model: PathLike | None = option(
+        Kind.NEW_FILE, "Model of the most accurate classifier", extension="orf", key="OUTPUT_MODEL"
+    )
