@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from affine import Affine
 from rasterio.crs import CRS
+from rasterio.windows import Window
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,14 @@ class Grid:
         """Rows and columns under points x 2 finite map coordinates. They may lie outside the grid."""
         columns, rows = ~self.transform * (coordinates[:, 0], coordinates[:, 1])
         return np.floor(rows).astype(np.int64), np.floor(columns).astype(np.int64)
+
+    def windows(self, height: int, width: int) -> list[Window]:
+        """Windows of at most this size that cover the grid, row by row."""
+        return [
+            Window(column, row, min(width, self.width - column), min(height, self.height - row))
+            for row in range(0, self.height, height)
+            for column in range(0, self.width, width)
+        ]
 
     def digest(self) -> str:
         """Equal for rasters on the same grid, without telling where that is."""

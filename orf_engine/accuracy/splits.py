@@ -1,0 +1,169 @@
+"""Validation splits that do not flatter: neighbouring pixels, polygons and groups stay on one side."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..errors import OrfError
+
+if TYPE_CHECKING:
+    from ..training import Labelled
+
+Split = tuple[np.ndarray, np.ndarray]
+
+_DESCRIPTIONS = {
+    "spatial": "Whole blocks of the map were held out in turn, and no polygon was split. "
+    "This is the accuracy to expect away from the labelled places.",
+    "group": "Whole groups were held out in turn. This is the accuracy to expect on a new group.",
+    "random": "Spectra were held out at random. If several come from one plant or plot, near copies of a test "
+    "spectrum are used in training, and new places will score lower.",
+}
+_TITLES = {"spatial": "spatial blocks", "group": "whole groups", "random": "random split"}
+#: Blocks shrink until this many hold labels, but only to a sixteenth of the extent unless they are still too few.
+_WANTED_BLOCKS, _FEWEST_BLOCKS, _FINEST_DIVISION = 20, 5, 16
+
+
+@dataclass(frozen=True, eq=False)
+class Scheme:
+    """Which rows must stay together in any split."""
+
+    kind: str  # spatial, group or random
+    units: np.ndarray  # 0..U-1 for each row
+    index: np.ndarray  # class of each row
+    #: Rows that may be held out. A library that is combined with labels on an image only ever trains.
+    testable: np.ndarray
+
+    @classmethod
+    def random(cls, index: np.ndarray) -> Scheme:
+        """Every row on its own."""
+        return cls("random", np.arange(len(index)), index, np.ones(len(index), bool))
+
+    @property
+    def title(self) -> str:
+        """A few words to put beside a figure."""
+        return _TITLES[self.kind]
+
+    @property
+    def description(self) -> str:
+        """What a figure from this scheme means."""
+        return _DESCRIPTIONS[self.kind]
+
+    def folds(self, count: int, seed: int) -> list[Split]:
+        """Training and test rows of up to `count` folds, with each class spread as evenly as the units allow."""
+        fold = self._deal(np.full(count, 1 / count), seed)
+        splits = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)]
+        return [(train, test) for train, test in splits if len(train) and len(test)]
+
+    def holdout(self, test_share: float, seed: int) -> Split:
+        """Training and test rows of one split. A class that lies in a single unit trains."""
+        held = self._deal(np.array([1 - test_share, test_share]), seed) == 1
+        for k in np.setdiff1d(self.index, self.index[~held]):
+            held &= self.units != self.units[self.index == k][0]
+        if not held.any():
+            raise OrfError("Nothing can be held out for testing: each class needs at least two separate groups or areas.")
+        return np.flatnonzero(~held), np.flatnonzero(held)
+
+    def _deal(self, shares: np.ndarray, seed: int) -> np.ndarray:
+        """The part that each row is dealt to, or -1 for a row that only trains."""
+        rng = np.random.default_rng(seed)
+        rows = np.flatnonzero(self.testable)
+        _, units = np.unique(self.units[rows], return_inverse=True)
+        content = np.zeros((units.max() + 1, self.index.max() + 1))
+        np.add.at(content, (units, self.index[rows]), 1)
+        content /= np.maximum(content.sum(axis=0), 1)
+        part = np.full(len(self.units), -1)
+        deal = _deal_in_turn if len(content) > 2000 or len(content) == len(rows) else _deal_greedily
+        part[rows] = deal(content, shares, rng)[units]
+        return part
+
+
+def _deal_in_turn(content: np.ndarray, shares: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Small units: shuffle them, sort them by class, and give each part its share of every stretch."""
+    order = rng.permutation(len(content))
+    order = order[np.argsort(content[order].argmax(axis=1), kind="stable")]
+    turns = (np.arange(len(content))[:, None] + 0.5) / shares
+    part = np.empty(len(content), int)
+    part[order] = np.argsort(turns, axis=None, kind="stable")[: len(content)] % len(shares)
+    return part
+
+
+def _deal_greedily(content: np.ndarray, shares: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Give each unit, roughly the weightiest first, to the part that most lacks its classes."""
+    held = np.zeros((len(shares), content.shape[1]))
+    part = np.empty(len(content), int)
+    for unit in np.argsort(-content.max(axis=1) * rng.uniform(0.2, 1, len(content))):
+        fullness = (held + content[unit] / 2) @ content[unit] / shares + 1e-9 * held.sum(axis=1)
+        part[unit] = np.argmin(fullness + 1e-12 * rng.random(len(shares)))
+        held[part[unit]] += content[unit]
+    return part
+
+
+def plan_validation(data: Labelled, seed: int = 0) -> Scheme:
+    """The strictest scheme that the data allow."""
+    spectra, index = data.spectra, data.index
+    everything = np.ones(len(index), bool)
+    groups = None if spectra.groups is None else _group_numbers(spectra.groups)
+    placed = ~everything if spectra.coordinates is None else np.isfinite(spectra.coordinates).all(axis=1)
+    if spectra.coordinates is not None and placed.any() and np.ptp(spectra.coordinates[placed], axis=0).any():
+        if groups is None and spectra.grid is not None and placed.all():
+            groups = _if_workable(_patches(*spectra.grid.pixels(spectra.coordinates), index), index)
+        units = np.arange(len(index)) if groups is None else groups.copy()
+        units[placed] = units.max() + 1 + _blocks(spectra.coordinates[placed], units[placed])
+        return Scheme("spatial", _numbered(units), index, placed if spectra.grid is not None else everything)
+    if groups is not None:
+        return Scheme("group", groups, index, everything)
+    direction = np.random.default_rng(seed).normal(size=spectra.values.shape[1])
+    copies = _if_workable(_numbered(np.einsum("ij,j->i", spectra.values, direction)), index)
+    return Scheme.random(index) if copies is None else Scheme("random", copies, index, everything)
+
+
+def _numbered(values: np.ndarray) -> np.ndarray:
+    return np.unique(values, return_inverse=True)[1]
+
+
+def _group_numbers(groups: np.ndarray) -> np.ndarray:
+    """A spectrum without a group is a group of its own."""
+    numbers = _numbered(groups)
+    if groups.dtype.kind == "U":
+        numbers[groups == ""] = len(groups) + np.flatnonzero(groups == "")
+    return _numbered(numbers)
+
+
+def _if_workable(units: np.ndarray, index: np.ndarray) -> np.ndarray | None:
+    """Units that the user did not ask for are used only if most classes then still have several."""
+    spread = np.bincount(np.unique(index * len(units) + units) // len(units)) > 1
+    return units if spread[index].mean() > 0.5 and spread.sum() >= 2 else None
+
+
+def _patches(rows: np.ndarray, columns: np.ndarray, index: np.ndarray) -> np.ndarray:
+    """Touching pixels of one class, which stand for the polygons behind a label raster."""
+    from scipy.sparse import coo_matrix
+    from scipy.sparse.csgraph import connected_components
+
+    width = int(columns.max()) + 2
+    places = rows * width + columns
+    order = np.argsort(places)
+    neighbours = (places + np.array([[1], [width]])).ravel()
+    first = np.tile(np.arange(len(places)), 2)
+    second = order[np.searchsorted(places[order], neighbours).clip(max=len(places) - 1)]
+    linked = (places[second] == neighbours) & (index[first] == index[second])
+    graph = coo_matrix((np.ones(linked.sum()), (first[linked], second[linked])), (len(places),) * 2)
+    return connected_components(graph, directed=False)[1]
+
+
+def _blocks(coordinates: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The square block of each row. A group goes whole to the block of its centre."""
+    groups = _numbered(groups)
+    centres = np.column_stack([np.bincount(groups, axis) for axis in coordinates.T]) / np.bincount(groups)[:, None]
+    centres -= centres.min(axis=0)
+    centres /= max(centres.max() * (1 + 1e-9), 1e-300)
+    for division in np.unique(np.round(4 * 1.2 ** np.arange(50))):
+        block = _numbered(np.floor(centres * division) @ [1, division])
+        found = block.max() + 1
+        enough = _WANTED_BLOCKS if division < _FINEST_DIVISION else _FEWEST_BLOCKS
+        if found >= min(enough, len(centres)):
+            break
+    return block[groups]

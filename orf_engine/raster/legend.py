@@ -1,0 +1,124 @@
+"""The class names and colours of a class raster.
+
+A GeoTIFF has no standard place for class names, so ours carry them three times: in the file's own metadata, in
+GDAL's `.aux.xml` for other programs, and in a `.qml` style that QGIS loads with the layer.
+"""
+
+from __future__ import annotations
+
+import html
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..classes import Classes, class_colours
+
+_LEGEND_TAG = "ORF_CLASSES"
+#: GDAL lists a category for every code from 0 up, so larger codes go without.
+_MAX_CATEGORY = 65535
+_NAME_USAGE, _VALUE_USAGE = "2", "5"  # GDAL's GFU_Name and GFU_MinMax
+
+
+def write_legend(dataset: Any, classes: Classes) -> None:
+    """Give a raster that is open for writing its names and colours."""
+    entries = list(zip(classes.codes, classes.names, classes.colours, strict=True))
+    dataset.update_tags(**{_LEGEND_TAG: json.dumps(entries)})
+    dataset.set_band_description(1, "Class")
+    if max(classes.codes) < _MAX_CATEGORY:
+        dataset.write_colormap(1, {code: (*bytes.fromhex(colour[1:]), 255) for code, _, colour in entries})
+        names = dict(zip(classes.codes, classes.names, strict=True))
+        listed = "".join(f"<Category>{xml_text(names.get(code, ''))}</Category>" for code in range(max(names) + 1))
+        pam = f'<PAMDataset><PAMRasterBand band="1"><CategoryNames>{listed}</CategoryNames></PAMRasterBand></PAMDataset>'
+        Path(f"{dataset.name}.aux.xml").write_text(pam, encoding="utf-8")
+    palette = "".join(
+        f'<paletteEntry value="{code}" label="{xml_text(name)}" color="{colour}" alpha="255"/>\n'
+        for code, name, colour in entries
+    )
+    Path(dataset.name).with_suffix(".qml").write_text(
+        '<qgis version="3.22" styleCategories="Symbology"><pipe><rasterrenderer type="paletted" band="1" opacity="1">'
+        f"<colorPalette>\n{palette}</colorPalette></rasterrenderer></pipe></qgis>\n",
+        encoding="utf-8",
+    )
+
+
+def xml_text(text: str) -> str:
+    """A user's text as it may stand in an XML element or attribute."""
+    return html.escape(re.sub(r"[\x00-\x1f]", " ", text))
+
+
+def read_legend(dataset: Any) -> Classes | None:
+    """The named classes of a raster, or None if it names none."""
+    entries = _own_entries(dataset) or _envi_entries(dataset) or _pam_entries(dataset) or _style_entries(dataset)
+    named = {code: (name.strip(), colour) for code, name, colour in entries if name.strip() and code != dataset.nodata}
+    if not named:
+        return None
+    codes = sorted(named)
+    names = [named[code][0] for code in codes]
+    given = {name: colour for name, colour in named.values() if re.fullmatch("#[0-9a-fA-F]{6}", colour)}
+    if not given:
+        with suppress(ValueError):  # no palette
+            palette = dataset.colormap(1)
+            given = {named[code][0]: "#" + bytes(palette[code][:3]).hex() for code in codes if code in palette}
+    return Classes(tuple(names), tuple(codes), class_colours(names, given))
+
+
+Entries = list[tuple[int, str, str]]
+
+
+def _own_entries(dataset: Any) -> Entries:
+    try:
+        return [(int(code), str(name), str(colour)) for code, name, colour in json.loads(dataset.tags()[_LEGEND_TAG])]
+    except (KeyError, ValueError, TypeError):
+        return []
+
+
+def _envi_entries(dataset: Any) -> Entries:
+    names = dataset.tags(ns="ENVI").get("class_names", "")
+    return [(code, name, "") for code, name in enumerate(names.strip("{} \n").split(","))] if names else []
+
+
+def _pam_entries(dataset: Any) -> Entries:
+    """GDAL's category names, or else its attribute table."""
+    text = _sidecar(Path(f"{dataset.name}.aux.xml"))
+    if categories := _elements("Category", text):
+        return [(code, name, "") for code, name in enumerate(categories)]
+    usages, headings = _elements("Usage", text), [name.casefold() for name in _elements("Name", text)]
+    columns = list(zip(usages, headings, strict=False))
+    value = [i for i, (usage, name) in enumerate(columns) if usage == _VALUE_USAGE or name == "value"]
+    label = [i for i, (usage, name) in enumerate(columns) if usage == _NAME_USAGE or re.search("class|name", name)]
+    rows = [_elements("F", row) for row in re.findall(r"<Row\b.*?</Row>", text, re.DOTALL)] if label else []
+    return [
+        (code, row[label[0]], "")
+        for number, row in enumerate(rows)
+        if len(row) == len(columns) and (code := _whole(row[value[0]]) if value else number) is not None
+    ]
+
+
+def _style_entries(dataset: Any) -> Entries:
+    entries = []
+    for element in re.findall(r"<paletteEntry\b[^<]*", _sidecar(Path(dataset.name).with_suffix(".qml"))):
+        own = {key: html.unescape(value) for key, value in re.findall(r'(\w+)="([^"]*)"', element)}
+        if (code := _whole(own.get("value", ""))) is not None:
+            entries.append((code, own.get("label", ""), own.get("color", "")))
+    return entries if any(_whole(name) != code for code, name, _ in entries) else []  # QGIS's default label is the code
+
+
+def _sidecar(path: Path) -> str:
+    return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+
+
+def _elements(tag: str, text: str) -> list[str]:
+    """The text of each such element. These files are flat, and an XML parser would also expand their entities."""
+    return [html.unescape(inner) for inner in re.findall(rf"<{tag}\s*(?:/>|>([^<]*)</{tag}>)", text)]
+
+
+def _whole(text: str) -> int | None:
+    try:
+        number = float(text)
+    except ValueError:
+        return None
+    return int(number) if np.isfinite(number) and number.is_integer() else None

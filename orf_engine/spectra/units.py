@@ -1,0 +1,61 @@
+"""What the numbers of a table or image measure, judged from the numbers themselves."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .core import Bands
+
+#: Divisor -> its name, and the highest `upper_level` that is read so. Snow and glint pass 100%.
+_SCALES = {1.0: ("0 to 1", 2.0), 100.0: ("percent", 150.0), 10000.0: ("reflectance x 10000", 20000.0)}
+#: (shoulder, centre, shoulder) in nm of the atmosphere's absorptions: water vapour twice, then oxygen.
+_ABSORPTIONS = ((870.0, 940.0, 1030.0), (1050.0, 1130.0, 1240.0), (870.0, 940.0, 990.0), (750.0, 761.0, 778.0))
+_DEEP, _SHALLOW = 0.65, 0.82
+
+
+def upper_level(values: np.ndarray) -> float:
+    """How bright the bright spectra are. Dark water, negative values and a few wild bands do not move it."""
+    some = values[:: max(1, len(values) // 1000)]
+    rank = int(0.9 * some.shape[1])
+    return float(np.nanpercentile(np.partition(some, rank, axis=1)[:, rank], 99))
+
+
+def reflectance_scale(values: np.ndarray, bands: Bands) -> float | None:
+    """What to divide spectra x bands by for reflectance from 0 to 1, or None if they are too large for reflectance."""
+    level = upper_level(values)
+    if bands.scaled and level <= 2 * _SCALES[1.0][1]:
+        return 1.0
+    return next((divisor for divisor, (_, highest) in _SCALES.items() if level <= highest), None)
+
+
+def scale_name(divisor: float) -> str:
+    """How the log names a `reflectance_scale`."""
+    return _SCALES[divisor][0]
+
+
+def is_radiance(values: np.ndarray, bands: Bands) -> bool | None:
+    """Whether the atmosphere's absorptions show in the spectra, as in radiance or counts. None if it is unclear."""
+    if bands.wavelengths is None or len(values) == 0:
+        return None
+    some = values[:: max(1, len(values) // 1000)]
+    for places in _ABSORPTIONS:
+        nearest = [int(np.abs(bands.wavelengths - place).argmin()) for place in places]
+        if (np.abs(bands.wavelengths[nearest] - places) > (places[2] - places[0]) / 10).any():
+            continue
+        left, centre, right = some[:, nearest].astype(float).T
+        shoulders = np.sqrt(np.maximum(left, 0) * np.maximum(right, 0))
+        bright = shoulders > 0.5 * np.nanpercentile(shoulders, 99)
+        if not bright.any():
+            continue
+        depth = np.nanmedian(centre[bright] / shoulders[bright])
+        if depth < _DEEP:
+            return True
+        if depth > _SHALLOW and places[1] > 900:  # wide bands blur the narrow oxygen line away
+            return False
+    return None
+
+
+def value_range(values: np.ndarray) -> str:
+    """Where nearly all the values lie, for a message."""
+    low, high = np.nanpercentile(values[:: max(1, len(values) // 1000)], [1, 99])
+    return f"{low:.4g} to {high:.4g}"
