@@ -1,0 +1,77 @@
+"""Options of `orf:selectbands`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from .blocks import Seeded, Threaded, TrainingData, report_option
+from .fields import Job, Kind, PathLike, option
+from .preparation import FEATURES_EXTENSION, SpectralOptions
+
+METHODS = ("forward", "importance", "boruta", "nssa", "pca", "lda", "gp")
+MAX_FEATURES = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelectBands(TrainingData, SpectralOptions, Seeded, Threaded, Job):
+    """Finds the few bands that tell the classes apart, or builds a few features from all of them.
+
+    Give labelled spectra as for training. The report shows the chosen bands on the class spectra, and the accuracy
+    that they reach beside all bands and beside as many evenly spaced bands. The selection is repeated without the
+    spectra that test it, so that accuracy is not flattered.
+
+    Give the saved result to 'Train classifier' as its selected bands or features. It can also be applied to an
+    image, to write a reduced image with one band for each feature.
+    """
+
+    id = "selectbands"
+    command = "select-bands"
+    title = "Select bands"
+    returns: ClassVar = {
+        "feature_count": (Kind.NUMBER, "Number of bands or features"),
+        "overall_accuracy": (Kind.NUMBER, "Overall accuracy"),
+    }
+
+    method: str = option(
+        Kind.CHOICE,
+        "Method",
+        "forward adds the band that tells most beyond those already chosen, and suits most jobs. importance drops "
+        "the bands that a random forest misses least. boruta keeps every band that beats chance. nssa keeps the "
+        "bands where the class spectra differ most in shape. pca and lda mix all bands into components. "
+        "gp evolves formulas of bands.",
+        METHODS[0],
+        choices=METHODS,
+    )
+    count: int = option(
+        Kind.INTEGER,
+        "Number of bands or features",
+        "0 leaves it to the method: 20 for forward and pca, and the others decide from the data.",
+        0,
+        minimum=0,
+        maximum=MAX_FEATURES,
+    )
+    image: PathLike | None = option(
+        Kind.RASTER, "Image to reduce", "By default the image that the labels are drawn on.", advanced=True
+    )
+    features: PathLike | None = option(
+        Kind.FILE,
+        "Earlier selection to apply",
+        "Only writes the reduced image, from a result that was saved before. No labels are needed.",
+        extension=FEATURES_EXTENSION,
+        advanced=True,
+    )
+    folds: int = option(
+        Kind.INTEGER,
+        "Validation folds",
+        "The selection is repeated in each. 0 skips the validation.",
+        5,
+        minimum=0,
+        maximum=20,
+        advanced=True,
+    )
+    output: PathLike | None = option(
+        Kind.NEW_FILE, "Selected bands or features", extension=FEATURES_EXTENSION, key="OUTPUT", suggested=True
+    )
+    reduced: PathLike | None = option(Kind.NEW_RASTER, "Reduced image", key="OUTPUT_REDUCED")
+    report: PathLike | None = report_option()
