@@ -26,7 +26,7 @@ class Fit:
 class Problem:
     """Training rows, with the settings of the fit."""
 
-    features: np.ndarray  # rows x features, float32
+    features: np.ndarray  # rows x features
     index: np.ndarray
     n_classes: int
     units: np.ndarray
@@ -41,6 +41,15 @@ class Problem:
     def present(self) -> np.ndarray:
         """The indices of the classes that have rows, ascending."""
         return np.unique(self.index)
+
+    @property
+    def compact_index(self) -> np.ndarray:
+        """Each row's class, as its place in `present`."""
+        return np.searchsorted(self.present, self.index)
+
+    def targets(self) -> np.ndarray:
+        """Rows x present classes: 1 for the row's own class and -1 for the others."""
+        return np.where(self.index[:, None] == self.present, 1.0, -1.0)
 
     def take(self, rows: np.ndarray) -> Problem:
         """The same problem on some of its rows."""

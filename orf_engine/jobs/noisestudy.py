@@ -46,9 +46,7 @@ class NoiseStudy(TrainingData, NoiseStrength, PreparationOptions, Seeded, Thread
         maximum=100,
     )
     noise_on: str = option(Kind.CHOICE, "Add the noise to", "", "training", choices=("training", "test", "both"))
-    by: str | None = option(
-        Kind.TEXT, "Repeat for each value of", "A column or field, such as the week or the site."
-    )
+    by: str | None = option(Kind.TEXT, "Repeat for each value of", "A column or field, such as the week or the site.")
     noise: str = noise_option(SPECTRAL_NOISE, advanced=True)
     repeats: int = option(Kind.INTEGER, "Repeated splits", "", 10, minimum=1, maximum=100, advanced=True)
     test_share: float = option(
