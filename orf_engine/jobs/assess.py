@@ -1,0 +1,91 @@
+"""Options of `orf:assess`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from .blocks import report_option
+from .fields import REQUIRED, Job, Kind, Options, PathLike, VectorSink, VectorSource, option
+
+#: The fields of the points that `orf:samplevalidation` draws.
+LABEL_FIELD, STRATUM_FIELD, WEIGHT_FIELD, STRATUM_SIZE_FIELD = "reference", "stratum", "weight", "stratum_sz"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReferenceDesign(Options):
+    """How reference points were chosen, and what must be left out of them."""
+
+    stratum_field: str | None = option(
+        Kind.FIELD,
+        "Stratum field",
+        f"By default '{STRATUM_FIELD}', if the points have both that and '{WEIGHT_FIELD}'.",
+        parent="reference",
+        advanced=True,
+    )
+    weight_field: str | None = option(
+        Kind.FIELD,
+        "Weight field",
+        "The area that each point stands for, in any unit. Without weights, the map's classes are the strata.",
+        parent="reference",
+        advanced=True,
+    )
+    training_labels: VectorSource | None = option(
+        Kind.VECTOR,
+        "Training points or polygons",
+        "References that touch these are left out. Not needed for a map of the image that the model was trained on.",
+        advanced=True,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assess(ReferenceDesign, Job):
+    """Compares a class map with reference data, and estimates the true area of each class.
+
+    Any class map will do. Classes are matched by name if both sides have names, and otherwise by code.
+
+    Random points, such as those from 'Draw validation points', give the accuracy and error-adjusted hectares with
+    95% intervals. Polygons or a reference raster give the accuracy only; a polygon counts as one sample.
+    References that were used for training are left out.
+    """
+
+    id = "assess"
+    command = "assess"
+    title = "Assess accuracy and area"
+    returns: ClassVar = {"overall_accuracy": (Kind.NUMBER, "Overall accuracy"), "kappa": (Kind.NUMBER, "Kappa")}
+
+    map: PathLike = option(Kind.RASTER, "Class map", default=REQUIRED, positional=True, key="INPUT")
+    reference: VectorSource | None = option(
+        Kind.VECTOR, "Reference points or polygons", "On the command line, a raster too."
+    )
+    label_field: str | None = option(
+        Kind.FIELD,
+        "Class field",
+        f"By default a field named '{LABEL_FIELD}', 'class' or 'label'.",
+        parent="reference",
+    )
+    reference_raster: PathLike | None = option(Kind.RASTER, "Reference raster", "In place of points or polygons.")
+    second_map: PathLike | None = option(
+        Kind.RASTER, "Second map", "Tests whether the two maps differ in accuracy.", advanced=True
+    )
+    random_points: bool = option(
+        Kind.FLAG,
+        "The points were placed at random",
+        "Points that someone chose give accuracy figures, but no area estimate.",
+        True,
+        advanced=True,
+    )
+    zero_is_class: bool = option(
+        Kind.FLAG,
+        "0 in the reference raster is a class",
+        "Without a no-data value or a name for it, 0 means unlabelled.",
+        False,
+        advanced=True,
+    )
+    report: PathLike = report_option(REQUIRED)
+    errors: VectorSink | None = option(
+        Kind.NEW_VECTOR,
+        "Misclassified points",
+        "A point for each reference point or polygon that the map gets wrong.",
+        key="OUTPUT_ERRORS",
+    )

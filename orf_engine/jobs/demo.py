@@ -1,0 +1,40 @@
+"""Options of `orf:demo`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from .fields import REQUIRED, Job, Kind, PathLike, option
+
+#: The simulated site. Its README.txt describes the files.
+SAMPLE_DATA = Path(__file__).resolve().parents[1] / "sample_data"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Demo(Job):
+    """Runs the whole job on a small simulated water-hyacinth site, and loads the result.
+
+    It trains a model on a field library, maps three dates, checks the last map against reference points, and reports
+    the infestation by zone. The inputs are copied to the folder too, so that you can repeat each step yourself.
+
+    The data are simulated: they show how the tools work, not how accurate they will be on your site.
+    """
+
+    id = "demo"
+    command = "demo"
+    title = "Run the demo"
+    returns: ClassVar = {
+        "report": (Kind.FILE, "Infestation report"),
+        "assessment": (Kind.FILE, "Accuracy report"),
+    }
+
+    folder: PathLike = option(
+        Kind.NEW_FOLDER,
+        "Folder for the demo",
+        "No file in it is replaced: a second run goes into a new sub-folder.",
+        REQUIRED,
+        positional=True,
+        key="OUTPUT",
+    )

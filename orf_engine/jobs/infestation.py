@@ -1,0 +1,89 @@
+"""Options of `orf:infestation`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from .assess import ReferenceDesign
+from .blocks import report_option
+from .fields import REQUIRED, Job, Kind, PathLike, VectorSink, VectorSource, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class Infestation(ReferenceDesign, Job):
+    """Reports how many hectares are infested, where, and how that has changed.
+
+    Give one class map, or several of different dates. Zones, such as lakes, reaches or a grid, split the figures.
+    With labelled random points, the total is also corrected for the map's errors and given a 95% interval.
+
+    Trends use only the pixels that are known on every date. The report says how much change the maps' errors alone
+    would show.
+    """
+
+    id = "infestation"
+    command = "infestation"
+    title = "Report infestation"
+    returns: ClassVar = {
+        "infested_ha": (Kind.NUMBER, "Mapped infested hectares on the last date"),
+        "percent_infested": (Kind.NUMBER, "Percentage of the plants infested on the last date"),
+    }
+
+    maps: tuple[PathLike, ...] = option(
+        Kind.RASTERS, "Class maps", "One for each date.", REQUIRED, positional=True, key="INPUT"
+    )
+    dates: tuple[str, ...] = option(
+        Kind.TEXTS,
+        "Dates of the maps",
+        "As 2024-03-18, in the order of the maps. By default the date stored in each map, or else in its file name.",
+        (),
+    )
+    infested: tuple[str, ...] = option(
+        Kind.TEXTS, "Infested classes", "Names or codes. By default those with 'infested' in their names.", ()
+    )
+    healthy: tuple[str, ...] = option(
+        Kind.TEXTS, "Healthy classes", "Names or codes. By default those with 'healthy' in their names.", ()
+    )
+    water: tuple[str, ...] = option(
+        Kind.TEXTS,
+        "Open water classes",
+        "By default those whose names end in 'water', or with none, all other classes.",
+        (),
+        advanced=True,
+    )
+    zones: VectorSource | None = option(Kind.VECTOR, "Zones", "Polygons. They may overlap.")
+    zone_field: str | None = option(Kind.FIELD, "Zone name field", "By default a field named 'name'.", parent="zones")
+    reference: VectorSource | None = option(
+        Kind.VECTOR, "Reference points", "Labelled random points, for error-adjusted areas."
+    )
+    label_fields: tuple[str, ...] = option(
+        Kind.TEXTS,
+        "Class fields of the reference points",
+        "One field for the latest map; or one for each map in their order, with a hyphen for a map that has none.",
+        (),
+    )
+    minimum_patch: float = option(
+        Kind.NUMBER,
+        "Smallest patch, in hectares",
+        "Smaller patches get no polygon. They still count in every area.",
+        0.0,
+        minimum=0,
+        advanced=True,
+    )
+    report: PathLike = report_option(REQUIRED)
+    output_zones: VectorSink | None = option(
+        Kind.NEW_VECTOR, "Infestation by zone", "The zones, with hectares and percent infested.", suggested=True
+    )
+    change: PathLike | None = option(
+        Kind.NEW_RASTER,
+        "Change map",
+        "From the first date to the last. It needs two maps.",
+        key="OUTPUT_CHANGE",
+        suggested=True,
+    )
+    patches: VectorSink | None = option(
+        Kind.NEW_VECTOR, "Infested patches", "Polygons on the last date.", key="OUTPUT_PATCHES", suggested=True
+    )
+    table: PathLike | None = option(
+        Kind.NEW_FILE, "Table", "A row for each zone and date.", extension="csv", key="OUTPUT_TABLE", suggested=True
+    )

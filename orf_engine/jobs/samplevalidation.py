@@ -1,0 +1,63 @@
+"""Options of `orf:samplevalidation`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from .blocks import Seeded
+from .fields import REQUIRED, Job, Kind, PathLike, VectorSink, option
+
+MAX_POINTS = 100_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampleValidation(Seeded, Job):
+    """Draws random points in each class of a map, for you to label in the field or on a better image.
+
+    Fill in each point's 'reference' field with what is really there, then give the layer to 'Assess accuracy and
+    area'. Do not move the points. They are numbered in random order, so if time runs out, stop at any number and
+    leave the rest empty.
+
+    Many points fall in the large classes on purpose: infestation that the map has missed can only be found there.
+    """
+
+    id = "samplevalidation"
+    command = "sample"
+    title = "Draw validation points"
+    returns: ClassVar = {
+        "points": (Kind.NUMBER, "Number of points"),
+        "standard_error": (Kind.NUMBER, "Expected standard error of the overall accuracy, in percentage points"),
+    }
+
+    map: PathLike = option(Kind.RASTER, "Class map", default=REQUIRED, positional=True, key="INPUT")
+    count: int | None = option(
+        Kind.INTEGER, "Number of points", "If empty, as many as the target needs.", minimum=2, maximum=MAX_POINTS
+    )
+    target_error: float = option(
+        Kind.NUMBER,
+        "Target standard error, in percentage points",
+        "Of the overall accuracy. The 95% interval reaches twice as far to either side.",
+        2.0,
+        minimum=0.01,
+        maximum=25,
+    )
+    minimum: int = option(
+        Kind.INTEGER, "Fewest points in a class", "Keeps rare classes in the sample.", 30, minimum=2, maximum=MAX_POINTS
+    )
+    focus: str | None = option(
+        Kind.TEXT,
+        "Class whose area matters most",
+        "By default a class with 'infested' in its name. With none, points follow the classes' areas.",
+        advanced=True,
+    )
+    expected_accuracy: float = option(
+        Kind.NUMBER,
+        "Expected accuracy of the map, in percent",
+        "A guess. It affects only the number of points and their spread, never the validity of the result.",
+        85.0,
+        minimum=50,
+        maximum=99,
+        advanced=True,
+    )
+    output: VectorSink = option(Kind.NEW_VECTOR, "Validation points", default=REQUIRED)

@@ -1,0 +1,147 @@
+"""Reading any class map, ours or another program's, a strip at a time."""
+
+from __future__ import annotations
+
+from collections import Counter
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from rasterio.enums import ColorInterp
+from rasterio.errors import RasterioIOError
+from rasterio.windows import Window
+
+from ..classes import MAX_CLASSES, UNKNOWN, Classes, class_colours, label_key
+from ..errors import OrfError
+from ..jobs.fields import PathLike, source_name
+from ..progress import Progress
+from .area import is_georeferenced, pixel_hectares
+from .classmap import read_legend, read_origin
+from .cube import open_raster
+from .grid import Grid
+
+STRIP_PIXELS = 2**20
+#: The class index of a pixel without data.
+NO_DATA = -1
+_UNKNOWN_NAMES = (label_key(UNKNOWN), "unclassified")
+
+
+def strips(grid: Grid) -> list[Window]:
+    """Windows of whole rows, from the top down."""
+    rows = max(1, STRIP_PIXELS // grid.width)
+    return [Window(0, top, grid.width, min(rows, grid.height - top)) for top in range(0, grid.height, rows)]
+
+
+def pixel_areas(grid: Grid, window: Window) -> np.ndarray:
+    """The area of each pixel in a window, rows x columns: in hectares, or 1 without georeferencing."""
+    hectares = pixel_hectares(grid, window)
+    return np.broadcast_to(1.0 if hectares is None else hectares, (window.height, window.width))
+
+
+def area_unit(grid: Grid) -> str:
+    """The unit of `pixel_areas`."""
+    return "ha" if is_georeferenced(grid) else "pixels"
+
+
+def is_unknown(name: str) -> bool:
+    """Whether a class stands for pixels that the classifier would not label."""
+    return label_key(name) in _UNKNOWN_NAMES
+
+
+@dataclass(frozen=True, eq=False)
+class Census:
+    """How much a map holds of each class."""
+
+    pixels: np.ndarray
+    areas: np.ndarray  # in `area_unit`
+
+
+class ClassRaster(AbstractContextManager["ClassRaster"]):
+    """An open class map. `classes` starts as its legend; reading appends any code that the legend lacks."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.name = source_name(path)
+        self.dataset = open_raster(path)
+        self.grid = Grid.of(self.dataset)
+        self.classes = Classes((), (), ())
+        self._index: dict[int, int] = {}  # code -> class index; codes with one name share a class
+        try:
+            if sum(kind != ColorInterp.alpha for kind in self.dataset.colorinterp) != 1:
+                raise OrfError(f"{self.name} has {self.dataset.count} bands, so it is not a class map, which has one.")
+            self.origin = read_origin(self.dataset)
+            legend = read_legend(self.dataset) or self.classes
+            for name, code, colour in zip(legend.names, legend.codes, legend.colours, strict=True):
+                self._add(name, code, colour)
+        except OrfError:
+            self.dataset.close()
+            raise
+
+    def __exit__(self, *_: object) -> None:
+        self.dataset.close()
+
+    def read(self, window: Window | None = None, source: Any = None, shape: tuple[int, int] | None = None) -> np.ndarray:
+        """Class indices, or NO_DATA. `source` is a view of the map on another grid; `shape` reduces the result."""
+        try:
+            raw = (source or self.dataset).read(1, window=window, out_shape=shape, masked=True)
+        except RasterioIOError as error:
+            raise OrfError(f"{self.name} is damaged or incomplete: {error.__cause__ or error}") from error
+        valid = ~np.ma.getmaskarray(raw) & np.isfinite(raw.data)
+        index = np.full(raw.shape, NO_DATA, np.int16)
+        index[valid] = self._encode(raw.data[valid])
+        return index
+
+    def census(self, progress: Progress) -> Census:
+        """Count the whole map. Afterwards `classes` is complete, and in the order of the codes."""
+        pixels: Counter[int] = Counter()
+        areas: Counter[int] = Counter()
+        for window, _ in progress.steps(strips(self.grid)):
+            shifted = self.read(window).ravel() + 1
+            pixels.update(dict(enumerate(np.bincount(shifted)[1:])))
+            areas.update(dict(enumerate(np.bincount(shifted, pixel_areas(self.grid, window).ravel())[1:])))
+        if not pixels.total():
+            raise OrfError(f"{self.name} holds no classified pixel: it is no-data everywhere.")
+        order = np.argsort(self.classes.codes).tolist()
+        self._index = {code: order.index(k) for code, k in self._index.items()}
+        self.classes = pick_classes(self.classes, order)
+        return Census(np.array([pixels[k] for k in order], np.int64), np.array([areas[k] for k in order], float))
+
+    def _encode(self, values: np.ndarray) -> np.ndarray:
+        small = values.dtype.kind == "u" and values.dtype.itemsize <= 2
+        codes = np.flatnonzero(np.bincount(values)) if small else np.unique(values)
+        if (codes != np.round(codes)).any():
+            raise OrfError(f"{self.name} holds fractions, so it is not a class map, which holds whole numbers.")
+        for code in map(int, codes):
+            if code not in self._index:
+                self._add(str(code), code, "")
+        found = np.array([self._index[int(code)] for code in codes], np.int16)
+        if not small:
+            return found[np.searchsorted(codes, values)]
+        table = np.zeros(2**16, np.int16)
+        table[codes] = found
+        return table[values]
+
+    def _add(self, name: str, code: int, colour: str) -> None:
+        keys = [label_key(own) for own in self.classes.names]
+        if label_key(name) in keys:
+            self._index[code] = keys.index(label_key(name))
+            return
+        if len(keys) > MAX_CLASSES:
+            raise OrfError(f"{self.name} holds more than {MAX_CLASSES} different values, so it is not a class map.")
+        self._index[code] = len(keys)
+        self.classes = with_class(self.classes, name, code, colour)
+
+
+def with_class(classes: Classes, name: str, code: int, colour: str = "") -> Classes:
+    """The classes and one more, which gets an unused colour if it has none."""
+    colour = colour or class_colours([*classes.names, name], dict(zip(classes.names, classes.colours, strict=True)))[-1]
+    return Classes((*classes.names, name), (*classes.codes, code), (*classes.colours, colour))
+
+
+def pick_classes(classes: Classes, indices: list[int]) -> Classes:
+    """Some of the classes, in the order given."""
+    return Classes(
+        tuple(classes.names[k] for k in indices),
+        tuple(classes.codes[k] for k in indices),
+        tuple(classes.colours[k] for k in indices),
+    )

@@ -1,0 +1,94 @@
+"""Class maps as figures."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.patheffects import withStroke
+from rasterio.windows import Window
+
+from ..jobs.fields import PathLike
+from ..raster.area import pixel_hectares
+from ..raster.classified import ClassRaster
+from ..raster.grid import Grid
+from .charts import INK, PAGE_WIDTH, literal
+
+#: A map is read at no more than this many pixels a side.
+_MAX_SIDE = 1000
+_MAX_HEIGHT = 5.2  # inches
+_MAX_LEGEND_ENTRIES = 40
+HALO = [withStroke(linewidth=3, foreground="white")]
+
+
+def map_figure(path: PathLike) -> Figure:
+    """A class map with its legend and scale bar. The axes are in pixels: x is the column and y the row."""
+    with ClassRaster(path) as raster:
+        return maps_figure([raster], [""])
+
+
+def maps_figure(rasters: Sequence[ClassRaster], titles: Sequence[str]) -> Figure:
+    """Class maps side by side, three to a row, above one legend."""
+    columns = 2 if len(rasters) == 4 else min(len(rasters), 3)
+    rows = math.ceil(len(rasters) / columns)
+    figure = Figure(layout="constrained")
+    legend: dict[tuple[str, str], None] = {}
+    for place, (raster, title) in enumerate(zip(rasters, titles, strict=True), 1):
+        axes = figure.add_subplot(rows, columns, place)
+        legend |= dict.fromkeys(_draw_map(axes, raster))
+        axes.set_title(literal(title), fontsize=10, color=INK)
+    entries = [Patch(facecolor=colour, label=literal(name[:32])) for name, colour in legend][:_MAX_LEGEND_ENTRIES]
+    if entries:
+        figure.legend(handles=entries, loc="lower center", ncol=min(len(entries), 4), frameon=False, fontsize=9)
+    grid = rasters[0].grid
+    panel = min(max(PAGE_WIDTH / columns * grid.height * _pixel_aspect(grid) / grid.width, 1), _MAX_HEIGHT / rows**0.5)
+    legend_height = 0.15 + 0.21 * math.ceil(len(entries) / 4)
+    height = rows * (panel + 0.25 * any(titles)) + legend_height
+    figure.set_size_inches(PAGE_WIDTH, height)
+    figure.set_layout_engine("constrained", rect=(0, legend_height / height, 1, 1 - legend_height / height))
+    return figure
+
+
+def _draw_map(axes: Axes, raster: ClassRaster) -> list[tuple[str, str]]:
+    """Draw one map, and return the name and colour of each class that shows."""
+    grid = raster.grid
+    step = math.ceil(max(grid.width, grid.height) / _MAX_SIDE)
+    index = raster.read(shape=(math.ceil(grid.height / step), math.ceil(grid.width / step)))
+    classes = raster.classes
+    colours = (to_rgba_array([*classes.colours, "none"]) * 255).round().astype(np.uint8)
+    extent = (0, grid.width, grid.height, 0)
+    axes.imshow(colours[index], extent=extent, interpolation="nearest", aspect=_pixel_aspect(grid))
+    axes.set(xticks=[], yticks=[], autoscale_on=False)
+    if grid.crs and grid.transform.e > 0 and not grid.transform.is_identity:
+        axes.invert_yaxis()  # stored from south to north
+    for spine in axes.spines.values():
+        spine.set_color("#aab4bc")
+    _draw_scale_bar(axes, grid)
+    shown = sorted(np.unique(index[index >= 0]), key=lambda k: classes.codes[k])
+    return [(classes.names[k], classes.colours[k]) for k in shown]
+
+
+def _pixel_aspect(grid: Grid) -> float:
+    """The height of the middle pixel on the ground over its width."""
+    a, b, _, d, e, _ = grid.transform[:6]
+    if grid.crs and grid.crs.is_geographic:
+        shrink = math.cos((grid.transform * (grid.width / 2, grid.height / 2))[1] * grid.crs.units_factor[1])
+        a, b = a * shrink, b * shrink
+    return math.hypot(b, e) / math.hypot(a, d)
+
+
+def _draw_scale_bar(axes: Axes, grid: Grid) -> None:
+    hectares = pixel_hectares(grid, Window(grid.width // 2, grid.height // 2, 1, 1))
+    if hectares is None:
+        return
+    across = grid.width * math.sqrt(hectares.item() * 1e4 / _pixel_aspect(grid))  # metres
+    power = 10 ** math.floor(math.log10(across / 4))
+    length = max(step * power for step in (1, 2, 5) if step * power <= across / 4 * 1.001)
+    style = {"color": "black", "transform": axes.transAxes, "path_effects": HALO}
+    axes.plot([0.03, 0.03 + length / across], [0.035, 0.035], linewidth=1.6, solid_capstyle="butt", **style)
+    axes.text(0.03, 0.055, f"{length / 1000:g} km" if length >= 1000 else f"{length:g} m", fontsize=8, **style)
