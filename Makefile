@@ -1,0 +1,31 @@
+# Each target installs what it needs, outside the checkout: see tools/run.sh. STACK=conda or STACK=debian picks the QGIS.
+RUN := bash tools/run.sh
+SHIPPED := build/shipped
+
+.PHONY: demo test zip lint bench generated
+
+demo:  # Map Indian Pines and the simulated sample site through qgis_process, into demo-output/.
+	@$(RUN) demo python -m tools.demo
+
+test:  # TESTS=tests/qgis runs a part.
+	$(RUN) test python -m pytest $(TESTS)
+
+zip:  # The plugin, in dist/.
+	python3 -m tools.build_zip
+
+lint:  # Types and the plugin repository's rules are checked on the unpacked ZIP, which has the plugin's import name.
+	$(RUN) lint ruff format --check .
+	$(RUN) lint ruff check .
+	rm -rf $(SHIPPED)
+	$(RUN) lint sh -c 'python -m zipfile -e "$$(python -m tools.build_zip $(SHIPPED))" $(SHIPPED)'
+	$(RUN) lint env MYPYPATH=$(SHIPPED) mypy --package oblique_forest
+	$(RUN) lint mypy --explicit-package-bases --follow-imports=silent tools
+	$(RUN) lint bandit --quiet --recursive $(SHIPPED)
+	$(RUN) lint flake8 $(SHIPPED)
+
+bench:
+	$(RUN) bench python -m benchmarks
+
+generated:  # The algorithm reference and the Processing models, after a job's options have changed.
+	$(RUN) test python -m tools.write_reference
+	$(RUN) test python -m tools.write_models

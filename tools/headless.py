@@ -1,0 +1,48 @@
+"""A clean QGIS profile with the plugin installed from its ZIP, and qgis_process running in it."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import subprocess
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from .build_zip import PLUGIN
+
+
+def program(name: str) -> str:
+    """A QGIS program. Debian wraps each in a script that passes an option which qgis_process refuses."""
+    path = shutil.which(name)
+    if path is None:
+        raise FileNotFoundError(f"{name} is not on the PATH. Run this through make.")
+    return f"{path}.bin" if os.path.exists(f"{path}.bin") else path
+
+
+class Profile:
+    """A QGIS user profile in `folder` that holds nothing but the plugin."""
+
+    def __init__(self, folder: Path, plugin_zip: Path) -> None:
+        self.folder = folder
+        self.plugins = folder / "profiles" / "default" / "python" / "plugins"
+        self.environment = os.environ | {"QGIS_CUSTOM_CONFIG_PATH": str(folder), "QT_QPA_PLATFORM": "offscreen"}
+        shutil.rmtree(self.plugins, ignore_errors=True)
+        with zipfile.ZipFile(plugin_zip) as archive:
+            archive.extractall(self.plugins)
+        self.call("plugins", "enable", PLUGIN)
+
+    def call(self, *arguments: str, **environment: str) -> subprocess.CompletedProcess[str]:
+        """Run qgis_process with these arguments, and these variables besides the profile's."""
+        command = [program("qgis_process"), *arguments]
+        return subprocess.run(
+            command, env=self.environment | environment, cwd=self.folder, capture_output=True, text=True
+        )
+
+    def run(self, algorithm: str, **parameters: object) -> dict[str, Any]:
+        """The outputs of an algorithm. Raises RuntimeError with its log if it fails."""
+        done = self.call("--json", "run", algorithm, "--", *(f"{key}={value}" for key, value in parameters.items()))
+        if done.returncode:
+            raise RuntimeError(f"{algorithm} failed:\n{done.stdout}\n{done.stderr}")
+        return json.loads(done.stdout)["results"]

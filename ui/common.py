@@ -1,0 +1,24 @@
+"""The plugin's name, icons and translation."""
+
+from pathlib import Path
+
+from qgis.PyQt.QtCore import QCoreApplication
+from qgis.PyQt.QtGui import QIcon
+
+NAME = "Oblique Forest"
+RESOURCES = Path(__file__).parents[1] / "resources"
+
+
+def tr(text: str) -> str:
+    """`text` in the user's language."""
+    return QCoreApplication.translate("ObliqueForest", text.encode())
+
+
+def icon_path(name: str) -> str:
+    """The file of one of the plugin's icons."""
+    return str(RESOURCES / "icons" / f"{name}.svg")
+
+
+def icon(name: str) -> QIcon:
+    """One of the plugin's icons."""
+    return QIcon(icon_path(name))

@@ -1,0 +1,96 @@
+"""QGIS layers as the engine's plain inputs."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from qgis.core import (
+    QgsCoordinateReferenceSystem,
+    QgsFeature,
+    QgsFeatureSource,
+    QgsGeometry,
+    QgsProviderRegistry,
+    QgsRasterLayer,
+    QgsVectorLayer,
+)
+from qgis.PyQt.QtCore import QDate, QDateTime, Qt, QTime
+
+from ..orf_engine.errors import OrfError
+from ..orf_engine.progress import SILENT, Progress
+
+if TYPE_CHECKING:
+    from ..orf_engine.vectors import Features
+
+#: Decimals of a coordinate: 0.1 mm in degrees. With more, QGIS's rounding would move whole metres off a pixel's edge.
+_DECIMALS = 9
+
+
+def raster_path(layer: QgsRasterLayer, progress: Progress = SILENT) -> str:
+    """The name by which rasterio opens the layer's data."""
+    name, provider = layer.name(), layer.dataProvider()
+    if layer.providerType() != "gdal":
+        raise OrfError(
+            f"The layer '{name}' is not a raster file: it comes from QGIS's '{layer.providerType()}' provider. "
+            "Save it as a GeoTIFF first (Export, Save As)."
+        )
+    if provider.crs().isValid() and layer.crs().isValid() and layer.crs() != provider.crs():
+        raise OrfError(
+            f"The layer '{name}' has another CRS in this project than in its file. "
+            "Write the right one into the file first (Raster, Projections, Assign Projection)."
+        )
+    if provider.userNoDataValues(1):
+        progress.warn(f"The additional no-data value of '{name}' is set in QGIS only, and is not applied.")
+    return layer.source().partition("|")[0]
+
+
+def crs_text(crs: QgsCoordinateReferenceSystem) -> str | None:
+    """The CRS as rasterio reads it, or None if there is none."""
+    return crs.toWkt(QgsCoordinateReferenceSystem.WktVariant.WKT_PREFERRED) if crs.isValid() else None
+
+
+class Snapshot:
+    """A layer's features as they are now, with unsaved edits.
+
+    Make it on the layer's own thread. It can then be read once, on any thread, even after the layer has been removed.
+    """
+
+    def __init__(self, source: QgsFeatureSource, features: Iterable[QgsFeature], layer: QgsVectorLayer | None) -> None:
+        self._features = features
+        self._names = source.fields().names()
+        self._crs = crs_text(source.sourceCrs())
+        self._title = source.sourceName()
+        uri = {} if layer is None else QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
+        self.path: str = uri.get("path") or ""
+        self.table: str = uri.get("layerName") or ""
+
+    def read(self, progress: Progress = SILENT) -> Features:
+        """The features, with straight, two-dimensional geometries."""
+        from ..orf_engine.vectors import Features
+
+        geometries = []
+        columns: dict[str, list[Any]] = {name: [] for name in self._names}
+        for feature in self._features:
+            progress.check()
+            geometries.append(_geojson(feature.geometry()))
+            for column, value in zip(columns.values(), feature.attributes(), strict=True):
+                column.append(_plain(value))
+        return Features(geometries, columns, self._crs, self._title, self.path)
+
+
+def _geojson(geometry: QgsGeometry) -> dict[str, Any] | None:
+    if geometry.isNull() or geometry.isEmpty():
+        return None
+    geometry.convertToStraightSegment()
+    geometry.get().dropZValue()
+    geometry.get().dropMValue()
+    return json.loads(geometry.asJson(_DECIMALS))
+
+
+def _plain(value: Any) -> str | int | float | None:
+    if isinstance(value, str | int | float):
+        return None if value != value else value
+    if isinstance(value, QDate | QDateTime | QTime):
+        return value.toString(Qt.DateFormat.ISODate) or None
+    return str(value) if value else None  # NULL is false

@@ -1,0 +1,1 @@
+"""The Processing provider. Its algorithms are generated from the engine's jobs."""

@@ -1,0 +1,188 @@
+"""One Processing algorithm that serves every job: it translates the parameters and runs the job."""
+
+from __future__ import annotations
+
+import html
+import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeedback,
+    QgsProcessingUtils,
+)
+from qgis.PyQt.QtGui import QIcon
+
+from ...orf_engine.errors import OrfError
+from ...orf_engine.files import Outputs
+from ...orf_engine.jobs.fields import OUTPUT_KINDS, Job, Kind, Options, Result
+from ...orf_engine.progress import Progress
+from .. import dependencies
+from ..common import icon, icon_path, tr
+from ..layers import Snapshot
+from .arguments import argument
+from .catalogue import ENTRIES, GROUPS
+from .parameters import output, parameter
+from .sinks import VectorOutput, apply_style, write_layer
+
+Parameters = dict[str, Any]
+
+
+class JobAlgorithm(QgsProcessingAlgorithm):
+    """A job of the engine, with a parameter for each of its options."""
+
+    def __init__(self, job: type[Job]) -> None:
+        super().__init__()
+        self.job = job
+        self._arguments: dict[str, Any] = {}
+        self._results: dict[str, Any] = {}
+        self._styles: dict[str, str] = {}  # layer identifier -> QML; empty where the style lies beside the file
+
+    def createInstance(self) -> JobAlgorithm:
+        return JobAlgorithm(self.job)
+
+    def name(self) -> str:
+        return self.job.id
+
+    def displayName(self) -> str:
+        return tr(self.job.title)
+
+    def groupId(self) -> str:
+        return ENTRIES[self.job.id][0]
+
+    def group(self) -> str:
+        return tr(GROUPS[self.groupId()])
+
+    def tags(self) -> list[str]:
+        return tr(f"hyperspectral,classification,{ENTRIES[self.job.id][1]}").split(",")
+
+    def icon(self) -> QIcon:
+        return icon(self.groupId())
+
+    def svgIconPath(self) -> str:
+        return icon_path(self.groupId())
+
+    def shortDescription(self) -> str:
+        return self.shortHelpString().partition("\n")[0]
+
+    def shortHelpString(self) -> str:
+        paragraphs = (inspect.getdoc(self.job) or "").split("\n\n")
+        return "\n".join(html.escape(tr(" ".join(text.split())), quote=False) for text in paragraphs)
+
+    def initAlgorithm(self, configuration: Parameters | None = None) -> None:
+        keys = {spec.name: spec.key for spec in self.job.options()}
+        for spec in self.job.options():
+            self.addParameter(parameter(spec, keys))
+        for name, (kind, label) in self.job.returns.items():
+            self.addOutput(output(name, kind, label))
+
+    def prepareAlgorithm(
+        self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> bool:
+        """Take what is needed from the project's layers, on their own thread."""
+        if advice := dependencies.advice(dependencies.missing()):
+            raise QgsProcessingException(advice)
+        progress = progress_of(feedback)
+        with _explained():
+            specs = self.job.options()
+            self._arguments = {spec.name: argument(self, spec, parameters, context, progress) for spec in specs}
+        return True
+
+    def processAlgorithm(
+        self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> Parameters:
+        progress, arguments, self._arguments = progress_of(feedback), self._arguments, {}
+        vectors = [value for value in arguments.values() if isinstance(value, VectorOutput)]
+        snapshots = {name: value for name, value in arguments.items() if isinstance(value, Snapshot)}
+        with _explained(), Outputs(Options()) as staging:
+            for vector in vectors:
+                vector.refuse_tables(snapshots.values())
+                if vector.path:
+                    staging.stage(vector.path)  # An unwritable folder stops the job before it starts.
+            job = self.job(**arguments | {name: snapshot.read(progress) for name, snapshot in snapshots.items()})
+            result = job.run(progress)
+            self._collect(job, result, context)
+            for vector in vectors:
+                self._write(vector, staging, parameters, context)
+        progress.info(result.summary)
+        return self._results
+
+    def postProcessAlgorithm(self, context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> Parameters:
+        """Style the layers that are about to be loaded: Processing opens them without their own styles."""
+        for identifier, style in self._styles.items():
+            if not (style or context.willLoadLayerOnCompletion(identifier)):
+                continue
+            layer = QgsProcessingUtils.mapLayerFromString(identifier, context)
+            if layer is not None and style:
+                apply_style(layer, style)
+            elif layer is not None:
+                layer.loadDefaultStyle()
+        return self._results
+
+    def _collect(self, job: Job, result: Result, context: QgsProcessingContext) -> None:
+        """Note the job's files and values under their keys, and which layers to load."""
+        self._results = {name.upper(): _native(result.values.get(name)) for name in job.returns}
+        for spec in job.options():
+            path = getattr(job, spec.name)
+            if spec.kind in OUTPUT_KINDS and isinstance(path, str):
+                self._results[spec.key] = path
+                if spec.kind is Kind.NEW_RASTER:
+                    self._styles[path] = ""
+        for place, path in enumerate(result.layers if context.project() else ()):
+            details = QgsProcessingContext.LayerDetails(Path(path).stem, context.project(), Path(path).stem)
+            details.layerSortKey = place
+            context.addLayerToLoadOnCompletion(str(path), details)
+            self._styles[str(path)] = ""
+
+    def _write(
+        self, vector: VectorOutput, staging: Outputs, parameters: Parameters, context: QgsProcessingContext
+    ) -> None:
+        """Write a file under a hidden name with its style beside it, or else fill a temporary or database layer."""
+        features, key = vector.features, vector.key
+        if features is None:
+            return
+        if not vector.path:
+            self._results[key] = write_layer(features, partial(self.parameterAsSink, parameters, key, context))
+            self._styles[self._results[key]] = features.style
+            return
+        staged = staging.stage(vector.path)
+        write_layer(features, partial(self.parameterAsSink, {key: str(staged)}, key, context))
+        if features.style:
+            staged.with_suffix(".qml").write_text(features.style, encoding="utf-8")
+        if project := getattr(parameters[key], "destinationProject", None):
+            name = parameters[key].destinationName or self.parameterDefinition(key).description()
+            context.addLayerToLoadOnCompletion(vector.path, QgsProcessingContext.LayerDetails(name, project, key))
+        self._results[key], self._styles[vector.path] = vector.path, ""
+
+
+def progress_of(feedback: QgsProcessingFeedback) -> Progress:
+    """The engine's view of Processing's log, progress bar and cancel button."""
+    return Progress(
+        feedback.pushInfo, feedback.pushWarning, lambda done: feedback.setProgress(100 * done), feedback.isCanceled
+    )
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """Turn the failures that a user can act on into Processing's own exception, which is shown without a traceback."""
+    try:
+        yield
+    except OrfError as error:
+        raise QgsProcessingException(str(error)) from None
+    except MemoryError:
+        raise QgsProcessingException(tr("The computer ran out of memory.")) from None
+    except dependencies.IMPORT_FAILURES:
+        if advice := dependencies.advice(dependencies.unusable()):
+            raise QgsProcessingException(advice) from None
+        raise
+
+
+def _native(value: Any) -> Any:
+    """A NumPy number or a path as a value that Qt can carry."""
+    return str(value) if isinstance(value, Path) else value.item() if hasattr(value, "item") else value

@@ -1,0 +1,71 @@
+"""The values of Processing parameters as a job's arguments."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from qgis.core import (
+    QgsFeatureRequest,
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingFeatureSource,
+    QgsProcessingFeatureSourceDefinition,
+    QgsProperty,
+)
+from qgis.PyQt.QtCore import QVariant
+
+from ...orf_engine.errors import OrfError
+from ...orf_engine.jobs.fields import Kind, Option
+from ...orf_engine.progress import Progress
+from ..layers import Snapshot, raster_path
+from .sinks import VectorOutput
+
+#: The method of QgsProcessingAlgorithm that reads each simple kind. The job itself checks numbers typed as text.
+_READERS = {
+    Kind.FLAG: "parameterAsBoolean",
+    Kind.INTEGER: "parameterAsInt",
+    Kind.NUMBER: "parameterAsDouble",
+    Kind.FILE: "parameterAsFile",
+    Kind.FOLDER: "parameterAsFile",
+    Kind.CHOICE: "parameterAsEnumString",
+    Kind.CHOICES: "parameterAsEnumStrings",
+    Kind.NEW_FILE: "parameterAsFileOutput",
+    Kind.NEW_FOLDER: "parameterAsFileOutput",
+    Kind.NEW_RASTER: "parameterAsOutputLayer",
+}
+
+
+def argument(
+    algorithm: QgsProcessingAlgorithm,
+    spec: Option,
+    parameters: dict[str, Any],
+    context: QgsProcessingContext,
+    progress: Progress,
+) -> Any:
+    """The value of one option, or None for its default. A vector layer is a `Snapshot` that is yet to be read."""
+    value, where = parameters.get(spec.key), (parameters, spec.key, context)
+    if isinstance(value, QgsProperty):
+        value, _ = value.value(context.expressionContext())
+    if value is None or value == "" or (isinstance(value, QVariant) and value.isNull()):
+        return None
+    if spec.kind is Kind.RASTER:
+        return raster_path(_loaded(algorithm.parameterAsRasterLayer(*where), spec), progress)
+    if spec.kind is Kind.RASTERS:
+        return [raster_path(layer, progress) for layer in algorithm.parameterAsLayerList(*where)]
+    if spec.kind in (Kind.VECTOR, Kind.TABLE):
+        source = _loaded(algorithm.parameterAsSource(*where), spec)
+        whole = value.source if isinstance(value, QgsProcessingFeatureSourceDefinition) else value
+        layer = algorithm.parameterAsVectorLayer({spec.key: whole}, spec.key, context)
+        unchecked = QgsProcessingFeatureSource.Flag.FlagSkipGeometryValidityChecks
+        return Snapshot(source, source.getFeatures(QgsFeatureRequest(), unchecked), layer)
+    if spec.kind is Kind.NEW_VECTOR:
+        return VectorOutput(spec.key, algorithm.parameterAsFileOutput(*where))
+    if spec.kind in (Kind.TEXTS, Kind.NUMBERS) and isinstance(value, list):
+        return value
+    return getattr(algorithm, _READERS.get(spec.kind, "parameterAsString"))(*where)
+
+
+def _loaded(layer: Any, spec: Option) -> Any:
+    if layer is None:
+        raise OrfError(f"QGIS cannot open the layer given as '{spec.label}'.")
+    return layer

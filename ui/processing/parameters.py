@@ -1,0 +1,104 @@
+"""A job's options as Processing parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from qgis.core import (
+    QgsProcessing,
+    QgsProcessingOutputDefinition,
+    QgsProcessingOutputFile,
+    QgsProcessingOutputHtml,
+    QgsProcessingOutputNumber,
+    QgsProcessingOutputString,
+    QgsProcessingParameterBoolean,
+    QgsProcessingParameterDefinition,
+    QgsProcessingParameterEnum,
+    QgsProcessingParameterFeatureSink,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterField,
+    QgsProcessingParameterFile,
+    QgsProcessingParameterFileDestination,
+    QgsProcessingParameterFolderDestination,
+    QgsProcessingParameterMultipleLayers,
+    QgsProcessingParameterNumber,
+    QgsProcessingParameterRasterDestination,
+    QgsProcessingParameterRasterLayer,
+    QgsProcessingParameterString,
+)
+
+from ...orf_engine.jobs.fields import OUTPUT_KINDS, REQUIRED, Kind, Option
+from ..common import tr
+
+_SOURCE = QgsProcessing.SourceType
+_NUMBER = QgsProcessingParameterNumber.Type
+#: The parameter class of each kind of option, and the arguments that the kind fixes.
+_PARAMETERS: dict[Kind, tuple[type, dict[str, Any]]] = {
+    Kind.FLAG: (QgsProcessingParameterBoolean, {}),
+    Kind.INTEGER: (QgsProcessingParameterNumber, {"type": _NUMBER.Integer}),
+    Kind.NUMBER: (QgsProcessingParameterNumber, {"type": _NUMBER.Double}),
+    Kind.TEXT: (QgsProcessingParameterString, {}),
+    Kind.TEXTS: (QgsProcessingParameterString, {}),
+    Kind.NUMBERS: (QgsProcessingParameterString, {}),
+    Kind.CHOICE: (QgsProcessingParameterEnum, {"usesStaticStrings": True}),
+    Kind.CHOICES: (QgsProcessingParameterEnum, {"usesStaticStrings": True, "allowMultiple": True}),
+    Kind.FIELD: (QgsProcessingParameterField, {}),
+    Kind.FILE: (QgsProcessingParameterFile, {}),
+    Kind.FOLDER: (QgsProcessingParameterFile, {"behavior": QgsProcessingParameterFile.Behavior.Folder}),
+    Kind.RASTER: (QgsProcessingParameterRasterLayer, {}),
+    Kind.RASTERS: (QgsProcessingParameterMultipleLayers, {"layerType": _SOURCE.TypeRaster}),
+    Kind.VECTOR: (QgsProcessingParameterFeatureSource, {"types": [_SOURCE.TypeVectorAnyGeometry]}),
+    Kind.TABLE: (QgsProcessingParameterFeatureSource, {"types": [_SOURCE.TypeVector]}),
+    Kind.NEW_FILE: (QgsProcessingParameterFileDestination, {}),
+    Kind.NEW_FOLDER: (QgsProcessingParameterFolderDestination, {}),
+    Kind.NEW_RASTER: (QgsProcessingParameterRasterDestination, {}),
+    Kind.NEW_VECTOR: (QgsProcessingParameterFeatureSink, {}),
+}
+
+
+def parameter(spec: Option, keys: Mapping[str, str]) -> QgsProcessingParameterDefinition:
+    """The parameter for an option. `keys` gives the Processing name of each of the job's options."""
+    kind, fixed = _PARAMETERS[spec.kind]
+    default = _default(spec)
+    optional = spec.default is not REQUIRED and default is None
+    details = {
+        "options": list(spec.choices) or None,
+        "minValue": spec.minimum if kind is QgsProcessingParameterNumber else None,
+        "maxValue": spec.maximum if kind is QgsProcessingParameterNumber else None,
+        "parentLayerParameterName": keys.get(spec.parent),
+        "fileFilter": file_filter(spec),
+    }
+    given = {name: value for name, value in details.items() if value is not None}
+    definition = kind(spec.key, tr(spec.label), defaultValue=default, optional=optional, **fixed, **given)
+    definition.setHelp(tr(spec.help))
+    if spec.kind in OUTPUT_KINDS:
+        definition.setCreateByDefault(spec.suggested or not optional)
+    if spec.advanced:
+        definition.setFlags(definition.flags() | QgsProcessingParameterDefinition.Flag.FlagAdvanced)
+    return definition
+
+
+def file_filter(spec: Option) -> str | None:
+    """What a file dialog offers for the option."""
+    if spec.kind not in (Kind.FILE, Kind.NEW_FILE) or not spec.extension:
+        return None
+    own = f"{spec.extension.upper()} files (*.{spec.extension})"
+    return own if spec.kind is Kind.NEW_FILE else f"{own};;All files (*.*)"
+
+
+def output(name: str, kind: Kind, label: str) -> QgsProcessingOutputDefinition:
+    """The output for one of a job's `returns`. A report is listed in the results viewer."""
+    file = QgsProcessingOutputHtml if name.endswith("report") else QgsProcessingOutputFile
+    outputs = {Kind.NUMBER: QgsProcessingOutputNumber, Kind.TEXT: QgsProcessingOutputString, Kind.FILE: file}
+    return outputs[kind](name.upper(), tr(label))
+
+
+def _default(spec: Option) -> Any:
+    if spec.default is REQUIRED or spec.default in ("", ()):
+        return None
+    if spec.kind is Kind.CHOICES:
+        return list(spec.default)
+    if isinstance(spec.default, tuple):
+        return ", ".join(item if isinstance(item, str) else f"{item:g}" for item in spec.default)
+    return spec.default
