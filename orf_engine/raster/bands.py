@@ -1,0 +1,134 @@
+"""What a raster's metadata say about its bands: wavelengths, bad bands, scale and date."""
+
+from __future__ import annotations
+
+import datetime
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from rasterio.enums import ColorInterp
+
+from ..errors import OrfError
+from ..jobs.fields import PathLike, source_name
+from ..spectra.core import Bands
+from ..spectra.wavelengths import are_wavelengths, stated_wavelength, to_nanometres
+
+# Tags in the form that `_tags` gives, the most exact first: GDAL rounds those of its IMAGERY domain to 1 nm.
+_CENTRES = ("wavelength", "wavelengths", "netcdf dim wavelength", "netcdf dim wavelengths", "central wavelength um")
+_UNITS = ("wavelength units", "wavelength unit")
+_DATES = ("acquisition time", "acquisitiondatetime", "acquisition date", "start time", "time coverage start")
+_DOMAINS = ("IMAGERY", "ENVI", None)  # later ones win
+
+
+class RasterBands(NamedTuple):
+    """Every band of a raster. A value is its raw number x gain + offset."""
+
+    bands: Bands
+    good: np.ndarray  # False for alpha bands and those that `bbl` marks
+    gain: np.ndarray
+    offset: np.ndarray
+    date: str | None  # of acquisition, in ISO form
+
+
+class _Metadata(NamedTuple):
+    whole: dict[str, str]
+    per_band: list[dict[str, str]]
+
+    def numbers(self, name: str) -> np.ndarray | None:
+        """A number for each band (NaN where there is none), from the bands' tags or else the dataset's list."""
+        texts = [tags.get(name, "nan") for tags in self.per_band]
+        if all(text == "nan" for text in texts):
+            texts = re.findall(r"[^\s,;{}\[\]]+", self.whole.get(name, ""))
+        if len(texts) != len(self.per_band):  # a list left over from before bands were removed
+            return None
+        found = (re.match(r"\s*[-+]?[\d.,]*\d(e[-+]?\d+)?", text, re.IGNORECASE) for text in texts)
+        try:
+            return np.array([match[0].replace(",", ".") if match else "nan" for match in found], float)
+        except ValueError:
+            return None
+
+    def text(self, names: tuple[str, ...]) -> str:
+        """The first of these tags that the first band or the dataset has."""
+        return next((tags[name] for name in names for tags in (self.per_band[0], self.whole) if name in tags), "")
+
+
+def read_bands(dataset: Any, wavelengths_file: PathLike | None = None) -> RasterBands:
+    """The bands of an open rasterio dataset. A file of wavelengths overrides the dataset's own."""
+    metadata = _Metadata(_tags(dataset, 0), [_tags(dataset, band) for band in dataset.indexes])
+    good = np.array([meaning != ColorInterp.alpha for meaning in dataset.colorinterp])
+    if (marks := metadata.numbers("bbl")) is not None:
+        good &= marks != 0
+    if not good.any():
+        raise OrfError(f"Every band of {source_name(dataset.name)} is marked as bad (bbl) or as transparency.")
+    if wavelengths_file:
+        from ..spectra.readers.sensors import read_sensor
+
+        bands = read_sensor(Path(wavelengths_file), good)
+    else:
+        descriptions = [(text or "").strip() for text in dataset.descriptions]
+        bands = _tagged(metadata, good) or _described(descriptions, good)
+    gain, offset, scaled = _scale(dataset, metadata, good)
+    return RasterBands(replace(bands, scaled=scaled), good, gain, offset, _date(metadata.text(_DATES)))
+
+
+def _tags(dataset: Any, band: int) -> dict[str, str]:
+    domains = [dataset.tags(band, ns=domain) for domain in _DOMAINS]
+    return {name.casefold().replace("_", " "): value for tags in domains for name, value in tags.items()}
+
+
+def _tagged(metadata: _Metadata, good: np.ndarray) -> Bands | None:
+    unit = metadata.text(_UNITS)
+    for name in _CENTRES:
+        centres = metadata.numbers(name)
+        if centres is not None and are_wavelengths(centres[good]) and unit.casefold() != "index":
+            centres, widths = to_nanometres(centres, metadata.numbers("fwhm"), "" if name.endswith(" um") else unit)
+            if widths is None and (microns := metadata.numbers("fwhm um")) is not None:
+                widths = np.round(microns * 1000, 7)
+            usable = widths is not None and np.all((widths[good] > 0) & (widths[good] < centres[good]))
+            return Bands.at(centres, widths if usable else None)
+    return None
+
+
+def _described(descriptions: list[str], good: np.ndarray) -> Bands:
+    """Bands from their names: 'Band 1 (418.2 Nanometers)', '418.2' and 'wl_418' are wavelengths, 'red' is a name."""
+    stated = np.array([stated_wavelength(text[:200]) or np.nan for text in descriptions])
+    if are_wavelengths(stated[good]):
+        return Bands.at(stated)
+    named = [text for text, used in zip(descriptions, good, strict=True) if used]
+    if not all(named) or len(set(named)) < len(named):
+        return Bands.numbered(len(descriptions))
+    from ..spectra.readers.names import find_bands
+
+    found = find_bands([re.sub(r".*\(([\d.]+)\)$", r"\1", text[:200]) for text in named])
+    if found and found.sure and found.bands.wavelengths is not None and len(found.columns) == len(named):
+        stated[good] = found.bands.wavelengths
+        return Bands.at(stated)
+    if all(re.fullmatch(r"(band|layer)[ _]?\d+", text, re.IGNORECASE) for text in named):
+        return Bands.numbered(len(descriptions))
+    return Bands(tuple(text or f"b{number}" for number, text in enumerate(descriptions, 1)))
+
+
+def _scale(dataset: Any, metadata: _Metadata, good: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
+    """Gain, offset, and whether they are declared to give reflectance from 0 to 1."""
+    gain, offset = np.array(dataset.scales, float), np.array(dataset.offsets, float)
+    gain[~np.isfinite(gain) | (gain == 0)] = 1
+    offset[~np.isfinite(offset)] = 0
+    if np.any(gain != 1):
+        # Gains to radiance differ from band to band. One small gain for all is how reflectance is packed.
+        return gain, offset, bool(np.ptp(gain[good]) == 0 and gain[good][0] <= 1e-3)
+    stated = re.match(r"\{?\s*(\d+\.?\d*(e[-+]?\d\d?)?)", metadata.text(("reflectance scale factor",)), re.IGNORECASE)
+    factor = float(stated[1]) if stated else 1.0
+    if factor > 1:  # ENVI writes a factor of 1 whatever the values are
+        return gain / factor, offset / factor, True
+    return gain, offset, False
+
+
+def _date(text: str) -> str | None:
+    match = re.search(r"(\d{4})[-:/]?(\d\d)[-:/]?(\d\d)", text)
+    try:
+        return datetime.date(*map(int, match.groups())).isoformat() if match else None
+    except ValueError:
+        return None

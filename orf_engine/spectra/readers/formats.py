@@ -1,0 +1,80 @@
+"""Which reader a file needs."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ...errors import OrfError
+from ...progress import Progress
+from ...vectors import Features, read_features
+from ..core import Spectra
+from . import envi, instruments
+from .limits import check_file
+from .sheet import WORKBOOKS, sheet_of
+from .tables import read_table_spectra, sheet_spectra
+
+TABLES = (".csv", ".tsv", ".txt", ".tab", *WORKBOOKS)
+LIBRARIES = (".sli", ".esl")
+_INSTRUMENTS = {".asd": instruments.read_asd, ".sig": instruments.read_sig, ".sed": instruments.read_sed}
+_LAYERS = (".gpkg", ".shp", ".geojson", ".json", ".fgb", ".sqlite", ".dbf", ".gml", ".kml")
+_IMAGES = (".tif", ".tiff", ".vrt", ".jp2", ".nc", ".h5", ".he5", ".png", ".jpg")
+
+
+def suffix_of(path: Path) -> str:
+    """The extension in lower case. ASD's software can number its files .000, .001 in place of .asd."""
+    return ".asd" if re.fullmatch(r"\.\d{3}", path.suffix) else path.suffix.lower()
+
+
+def holds_spectra(path: Path) -> bool:
+    """Whether the name of a file in a folder says that it is to be read."""
+    return suffix_of(path) in (*_INSTRUMENTS, *TABLES, *LIBRARIES)
+
+
+def library_of(path: Path) -> list[Path]:
+    """The files of the ENVI library that `path` names, if it names one."""
+    return [] if suffix_of(path) in (*_INSTRUMENTS, *TABLES, *_LAYERS, *_IMAGES) else envi.library_files(path)
+
+
+def read_file(path: Path, layer: str, progress: Progress) -> Spectra:
+    """The spectra of one file, with attributes but no labels yet. `layer` picks a layer or worksheet."""
+    suffix = suffix_of(path)
+    if suffix in _INSTRUMENTS:
+        return _INSTRUMENTS[suffix](path)
+    if suffix in _LAYERS:
+        return read_layer(read_features(f"{path}|layername={layer}" if layer else path), progress)
+    if suffix in _IMAGES:
+        raise OrfError(f"{path.name} is an image, not a file of spectra. Give it as the image, with labels.")
+    if suffix in (".xls", ".ods"):
+        raise OrfError(f"{path.name} is in a format that is not read. Save it as XLSX or as 'CSV UTF-8'.")
+    if path.is_file() and (files := library_of(path)):
+        return envi.read_library(files, progress)
+    check_file(path)
+    if suffix in LIBRARIES:
+        raise OrfError(f"The library {path.name} needs its header, {path.stem}.hdr, beside it.")
+    if suffix == ".txt" and instruments.is_ecostress(path):
+        return instruments.read_ecostress(path)
+    return instruments.checked_asd_export(read_table_spectra(path, layer, progress), path)
+
+
+def read_layer(features: Features, progress: Progress) -> Spectra:
+    """The spectra of a layer with a field for each band. Points give them coordinates."""
+    if not features.fields:
+        raise OrfError(f"{features.name} has no fields, so it holds no spectra.")
+    # The numbers keep features whose fields are all empty, and find each spectrum's geometry afterwards.
+    rows = zip(*features.fields.values(), range(len(features)), strict=True)
+    spectra = sheet_spectra(sheet_of(features.name, [[*features.fields, "#"], *rows], progress), progress)
+    attributes = dict(spectra.attributes)
+    if "#" not in attributes:  # the fields are spectra, and the features wavelengths
+        return spectra.take(np.arange(len(spectra) - 1))
+    points = np.array([_point(features.geometries[int(row)]) for row in attributes.pop("#")], float)
+    return replace(spectra, attributes=attributes, coordinates=points if np.isfinite(points).any() else None)
+
+
+def _point(geometry: dict | None) -> tuple[float, float]:
+    if geometry and geometry["type"] == "MultiPoint" and len(geometry["coordinates"]) == 1:
+        return geometry["coordinates"][0][:2]
+    return geometry["coordinates"][:2] if geometry and geometry["type"] == "Point" else (np.nan, np.nan)
