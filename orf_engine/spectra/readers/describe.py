@@ -82,7 +82,9 @@ def _take_coordinates(attributes: dict[str, np.ndarray]) -> np.ndarray | None:
     for pair in COORDINATE_NAMES:
         if all(axis in names for axis in pair):
             try:
-                points = np.array([[to_number(cell, _mark(cell)) for cell in attributes[names[axis]]] for axis in pair]).T
+                points = np.array(
+                    [[to_number(cell, _mark(cell)) for cell in attributes[names[axis]]] for axis in pair]
+                ).T
             except ValueError:
                 continue
             placed = np.isfinite(points).all(axis=1)

@@ -100,7 +100,9 @@ def _values(path: Path, header: dict[str, str]) -> np.ndarray:
         raise ValueError("its sizes are not positive")
     size, needed = path.stat().st_size, offset + count * width * kind.itemsize
     if not needed <= size < needed + width * kind.itemsize:
-        raise OrfError(f"{path.name} is cut short or damaged: it has {size:,} bytes, and its header implies {needed:,}.")
+        raise OrfError(
+            f"{path.name} is cut short or damaged: it has {size:,} bytes, and its header implies {needed:,}."
+        )
     check_values(count * width, path.name)
     raw = np.fromfile(path, kind, count * width, offset=offset).reshape(count, width)
     with np.errstate(all="ignore"):

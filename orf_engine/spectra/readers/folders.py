@@ -109,7 +109,9 @@ def _read_all(files: list[Path], folder: Path, progress: Progress) -> dict[str, 
         values += part.values.size
         check_values(values, f"The folder {folder.name}")
     # Field notes beside spectrometer files are no fault. A bad table among good ones is.
-    notes = [own for own, error in failures.items() if isinstance(error, NotSpectra) and suffix_of(Path(own)) not in kinds]
+    notes = [
+        own for own, error in failures.items() if isinstance(error, NotSpectra) and suffix_of(Path(own)) not in kinds
+    ]
     if notes and parts:
         progress.warn(f"Not read, because no bands were found in them: {_some(notes)}.")
         failures = {place: error for place, error in failures.items() if place not in notes}

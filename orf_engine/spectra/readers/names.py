@@ -25,7 +25,9 @@ _NUMBERED = re.compile(r"(\D*?)(\d{1,6}(?:[.,_]\d+)?(?:e[-+]?\d\d?)?)(\D*)")
 _TITLED = re.compile(r"b\d+ \((.+)\)")
 _BAND = re.compile(r"(sr|toa)?(b|band|ch|channel)|oa")
 _WAVELENGTH = re.compile(r"|x|w|wl|wv|wvl|wave|wavelength|lambda|nm|r|rrs|rho|ref|refl|reflectance|spc|spec")
-_COLOUR = re.compile(r"(band)?(coastal(aerosol|blue)?|blue|green|yellow|red|rededge|nir|nearinfrared|swir|[rgb])\d{0,2}")
+_COLOUR = re.compile(
+    r"(band)?(coastal(aerosol|blue)?|blue|green|yellow|red|rededge|nir|nearinfrared|swir|[rgb])\d{0,2}"
+)
 _SHORTEST_NM, _SHORTEST_UM = 180, 0.18
 _LONG_SERIES = 8
 _MAX_NAME = 200
@@ -71,7 +73,11 @@ def find_bands(names: Sequence[str]) -> BandColumns | None:
         if _COLOUR.fullmatch(key(name)):
             colours[column] = name
     found = [_family(prefix, suffix, members, names) for (prefix, suffix), members in families.items()]
-    found += [_at(_main_series(stated, names)), _named(titled, True), _named(colours, True) if len(colours) > 1 else None]
+    found += [
+        _at(_main_series(stated, names)),
+        _named(titled, True),
+        _named(colours, True) if len(colours) > 1 else None,
+    ]
     return max(filter(None, found), key=_rank, default=None)
 
 

@@ -137,7 +137,7 @@ def read_sheets(path: Path, progress: Progress = SILENT) -> dict[str, Sheet]:
 
 def sheet_of(name: str, rows: Iterable[Iterable[object]], progress: Progress = SILENT) -> Sheet:
     """A sheet of cells that are text, numbers or None."""
-    return _gathered(name, enumerate((_joined(map(_as_text, row), ",") for row in rows), 1), ",", progress)
+    return _gathered(name, enumerate((_joined(map(as_text, row), ",") for row in rows), 1), ",", progress)
 
 
 def _gathered(name: str, numbered: Iterable[tuple[int, str]], separator: str, progress: Progress) -> Sheet:
@@ -243,7 +243,8 @@ def _joined(cells: Iterable[str], separator: str) -> str:
     return separator.join('"{}"'.format(c.replace('"', '""')) if separator in c or '"' in c else c for c in cells)
 
 
-def _as_text(value: object) -> str:
+def as_text(value: object) -> str:
+    """A field or cell as text, with whole numbers written as such."""
     if isinstance(value, float):
         return str(value).removesuffix(".0")
     return "" if value is None else str(value)

@@ -230,7 +230,11 @@ def _columns_as_spectra(
 ) -> Spectra | None:
     """`rows` are those that describe the spectra; the one that heads the wavelengths holds their names."""
     rows = [cells for cells in rows if _filled(cells[axis + 1 :])]
-    rows = rows if width > 2 else [cells for cells in rows if is_axis(cells[axis]) or is_descriptive(cells[axis])] or rows[-1:]
+    rows = (
+        rows
+        if width > 2
+        else [cells for cells in rows if is_axis(cells[axis]) or is_descriptive(cells[axis])] or rows[-1:]
+    )
     header = next((cells for cells in rows if is_axis(cells[axis])), rows[0] if rows else [""] * width)
     widths = [column for column in range(axis + 1, width) if key(header[column]).startswith("fwhm")]
     columns = [column for column in range(axis + 1, width) if column not in widths and not is_axis(header[column])]
@@ -244,7 +248,9 @@ def _columns_as_spectra(
     columns = list(itertools.compress(columns, used))
     named = not any(key(cells[axis]) in SPECTRUM_NAMES[:1] for cells in rows)
     titles = [
-        "name" if cells is header and named and (is_axis(cells[axis]) or key(cells[axis]) in ("", "band")) else cells[axis]
+        "name"
+        if cells is header and named and (is_axis(cells[axis]) or key(cells[axis]) in ("", "band"))
+        else cells[axis]
         for cells in rows
     ]
     attributes = text_columns(titles, ([cells[column] for column in columns] for cells in rows))

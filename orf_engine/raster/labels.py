@@ -1,0 +1,242 @@
+"""Which pixels of a grid a layer or a label raster labels, and as what."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from rasterio.errors import RasterioError
+
+from ..classes import MAX_CLASSES, UNKNOWN, clean_labels, label_key
+from ..errors import OrfError
+from ..jobs.fields import PathLike, source_name
+from ..progress import Progress
+from ..report.words import counted
+from ..spectra.readers.describe import clean_groups
+from ..spectra.readers.names import GROUP_NAMES, LABEL_NAMES, key
+from ..spectra.readers.sheet import as_text
+from ..spectra.readers.tables import text_columns
+from ..vectors import Features
+from .alignment import aligned, reproject
+from .cube import open_raster
+from .footprints import Runs, footprints, spread
+from .grid import Grid
+from .legend import read_legend
+
+_NO_CLASS = frozenset({"unclassified", "unlabelled", "unlabeled", "undefined", "nodata", "masked"})
+_WINDOW_PIXELS = 1 << 22
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledPixels:
+    """Pixels in row order, numbered row x width + column, with what `Spectra` keeps about them."""
+
+    name: str  # of the layer or raster
+    pixels: np.ndarray
+    labels: np.ndarray
+    groups: np.ndarray | None = None
+    attributes: Mapping[str, np.ndarray] = field(default_factory=dict)
+    colours: Mapping[str, str] = field(default_factory=dict)
+    codes: Mapping[str, int] = field(default_factory=dict)
+
+
+def layer_pixels(
+    features: Features, grid: Grid, label_field: str | None, group_field: str | None, limit: int, progress: Progress
+) -> LabelledPixels:
+    """The pixels under labelled features, each once, and about `limit` at most."""
+    label_field = label_field or _usual_field(features, LABEL_NAMES)
+    if not label_field:
+        raise OrfError(f"Choose the class field of {features.name}. Its fields are: {', '.join(features.fields)}.")
+    labels = _feature_labels(features, label_field, progress)
+    labelled = labels != "" if labels.dtype.kind == "U" else np.ones(len(labels), bool)
+    if not labelled.any():
+        raise OrfError(f"{features.name} has no features with a value in the field '{label_field}'.")
+    if not labelled.all():
+        progress.warn(f"{features.name}: {counted(np.sum(~labelled), 'feature')} without a class, left out.")
+    runs = footprints(reproject(features, grid.crs), grid)
+    runs = runs.take(labelled[runs.feature])
+    _check_placed(features, runs, labelled, progress)
+    runs, links = _without_overlaps(runs, labels, features.name, progress)
+    pixels, owners = _listed(runs, limit, features.name, progress)
+    group_field = group_field or _usual_field(features, GROUP_NAMES)
+    groups = clean_groups(features.column(group_field)) if group_field else None
+    if groups is None and any(geometry and geometry["type"] != "Point" for geometry in features.geometries):
+        groups = _connected(len(features), links)
+    used = {label_key(name) for name in (label_field, group_field) if name and key(name) in LABEL_NAMES | GROUP_NAMES}
+    others = [name for name in features.fields if label_key(name) not in used]
+    attributes = text_columns(others, ([as_text(value) for value in features.fields[name]] for name in others))
+    return LabelledPixels(
+        features.name,
+        pixels,
+        clean_labels(labels[owners].tolist()),
+        None if groups is None else groups[owners],
+        # Python strings are shared between a polygon's pixels.
+        {name: column.astype(object)[owners] for name, column in attributes.items()},
+    )
+
+
+def _usual_field(features: Features, usual: frozenset[str]) -> str | None:
+    fitting = [name for name in features.fields if key(name) in usual]
+    if len(fitting) > 1:
+        raise OrfError(f"{features.name} has fields {' and '.join(map(repr, fitting))}. Say which one to use.")
+    return fitting[0] if fitting else None
+
+
+def _feature_labels(features: Features, label_field: str, progress: Progress) -> np.ndarray:
+    values = features.column(label_field)
+    if any(isinstance(value, str) and len(value) > 255 for value in values):
+        raise OrfError(f"The field '{label_field}' of {features.name} holds long texts, not class names.")
+    return clean_labels(values, progress)
+
+
+def _check_placed(features: Features, runs: Runs, labelled: np.ndarray, progress: Progress) -> None:
+    if not len(runs.feature):
+        if not any(features.geometries):
+            raise OrfError(f"{features.name} has no points or polygons, only a table.")
+        advice = "Check its coordinate system." if features.crs else "It states no coordinate system: assign it one."
+        raise OrfError(f"The labels miss the image: no feature of {features.name} overlaps it. {advice}")
+    if missed := labelled.sum() - len(np.unique(runs.feature)):
+        progress.warn(f"{features.name}: {counted(missed, 'feature')} outside the image, left out.")
+
+
+def _without_overlaps(runs: Runs, labels: np.ndarray, name: str, progress: Progress) -> tuple[Runs, np.ndarray]:
+    """Runs in order that share no pixel, and the pairs (2 x n) of features of one class that overlapped.
+
+    Pixels that features of different classes claim are left out. Others go to the first feature that claims them.
+    """
+    cuts = np.unique(np.concatenate([runs.start, runs.stop]))
+    first = np.searchsorted(cuts, runs.start)
+    piece, run = spread(first, np.searchsorted(cuts, runs.stop) - first)
+    order = np.lexsort((runs.feature[run], piece))
+    claimant = runs.feature[run][order]
+    pieces, firsts, piece = np.unique(piece[order], return_index=True, return_inverse=True)
+    owner, classes = claimant[firsts], np.unique(labels, return_inverse=True)[1]
+    clash = classes[claimant] != classes[owner[piece]]
+    disputed = np.bincount(piece, clash) > 0
+    merged = Runs(cuts[pieces], cuts[pieces + 1], owner)
+    if disputed.any():
+        example = np.argmax(clash)
+        pair = f"such as '{labels[owner[piece[example]]]}' and '{labels[claimant[example]]}'"
+        if disputed.all():
+            raise OrfError(f"Every labelled pixel of {name} lies where features of different classes overlap, {pair}.")
+        count = counted(np.sum((merged.stop - merged.start)[disputed]), "pixel")
+        progress.warn(f"{name}: {count} left out where features of different classes overlap, {pair}.")
+        if len(lost := np.setdiff1d(labels[claimant], labels[owner[~disputed]])):
+            progress.warn(f"{name}: the overlaps leave no pixels of: {', '.join(map(str, lost))}.")
+    return merged.take(~disputed), np.stack([owner[piece], claimant])[:, ~clash & (claimant != owner[piece])]
+
+
+def _connected(count: int, links: np.ndarray) -> np.ndarray:
+    """A number from 1 for each feature, shared by features that are linked."""
+    if not links.size:
+        return np.arange(1, count + 1)
+    from scipy.sparse import coo_matrix
+    from scipy.sparse.csgraph import connected_components
+
+    graph = coo_matrix((np.ones(links.shape[1]), tuple(links)), shape=(count, count))
+    return connected_components(graph, directed=False)[1] + 1
+
+
+def _listed(runs: Runs, limit: int, name: str, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
+    """The pixels of ordered runs, thinned if need be, and the feature of each."""
+    runs = runs.take(np.argsort(runs.feature, kind="stable"))
+    lengths = runs.stop - runs.start
+    ranks = _thinned(np.bincount(runs.feature, lengths).astype(np.int64), limit, name, "feature", progress)
+    ends = np.cumsum(lengths)
+    run = np.searchsorted(ends, ranks, side="right")
+    pixels = runs.stop[run] - (ends[run] - ranks)
+    order = np.argsort(pixels)
+    return pixels[order], runs.feature[run][order]
+
+
+def _thinned(sizes: np.ndarray, limit: int, name: str, unit: str, progress: Progress) -> np.ndarray:
+    """Which pixels to keep, as ranks when the pixels of each feature or class in turn are counted.
+
+    Small ones stay whole. The others keep equally many, one at random from each equal stretch of their pixels.
+    """
+    if sizes.sum() <= limit:
+        return np.arange(sizes.sum())
+    ordered = np.sort(sizes)
+    shares = (limit - np.cumsum(ordered) + ordered) // np.arange(len(sizes), 0, -1)
+    cap = max(1, shares[np.argmax(shares < ordered)])
+    kept = np.minimum(sizes, cap)
+    progress.warn(
+        f"{name} labels {sizes.sum():,} pixels, which are thinned evenly to {kept.sum():,}: at most {cap:,} a {unit}."
+    )
+    number, own = spread(np.zeros(len(sizes), np.int64), kept)
+    low, high = (step * sizes[own] // kept[own] for step in (number, number + 1))
+    return (np.cumsum(sizes) - sizes)[own] + np.random.default_rng(0).integers(low, high)
+
+
+def raster_pixels(path: PathLike, grid: Grid, zero_is_class: bool, limit: int, progress: Progress) -> LabelledPixels:
+    """The labelled pixels of a label raster, on `grid`, and `limit` at most."""
+    name = source_name(path)
+    with open_raster(path) as dataset:
+        if dataset.count != 1:
+            raise OrfError(f"The label raster {name} has {dataset.count} bands. It needs one, of class codes.")
+        legend = read_legend(dataset)
+        names = dict(zip(legend.codes, legend.names, strict=True)) if legend else {}
+        skipped = {code for code, own in names.items() if key(own) in _NO_CLASS or own == UNKNOWN}
+        if zero_is_class:
+            skipped.discard(0)
+        elif 0 not in names and (dataset.nodata is None or not _has_no_data(dataset)):
+            skipped.add(0)
+            progress.info(f"{name}: 0 is taken as unlabelled.")
+        with aligned(dataset, grid) as view:
+            pixels, codes = _coded_pixels(view, skipped, limit, name, progress)
+    if not legend:
+        return LabelledPixels(name, pixels, codes)
+    found, index = np.unique(codes, return_inverse=True)
+    titles = clean_labels([names.get(code, code) for code in found.tolist()], progress)
+    own_codes = dict(zip(titles.astype(str).tolist(), found.tolist(), strict=True))
+    colours = dict(zip(legend.names, legend.colours, strict=True))
+    return LabelledPixels(name, pixels, titles[index], colours=colours, codes=own_codes)
+
+
+def _has_no_data(dataset: Any) -> bool:
+    """Whether any pixel is no-data. A tag that no pixel has is a program's default, and zeros do its job."""
+    windows = Grid.of(dataset).windows(max(1, _WINDOW_PIXELS // dataset.width), dataset.width)
+    return dataset.nodata == 0 or not all(dataset.read_masks(1, window=window).all() for window in windows)
+
+
+def _coded_pixels(view: Any, skipped: set[int], limit: int, name: str, progress: Progress) -> tuple[np.ndarray, ...]:
+    """Pixels and their codes. The first pass counts the classes, and the second picks from each."""
+    counts: Counter[int] = Counter()
+    for _, codes in _strips(view, skipped, name, progress.part(0, 0.5)):
+        found, sizes = np.unique(codes, return_counts=True)
+        counts.update(dict(zip(found[: MAX_CLASSES + 1].tolist(), sizes.tolist(), strict=False)))
+        if len(counts) > MAX_CLASSES:
+            raise OrfError(f"The label raster {name} has more than {MAX_CLASSES} different values. Is it a class map?")
+    if not counts:
+        raise OrfError(f"The labels miss the image: {name} has no labelled pixels on it, only zeros or no-data.")
+    classes, sizes = np.array(sorted(counts.items())).T
+    ranks = _thinned(sizes, limit, name, "class", progress)
+    passed, picked = np.cumsum(sizes) - sizes, []
+    for pixels, codes in _strips(view, skipped, name, progress.part(0.5, 1)):
+        index = np.searchsorted(classes, codes).astype(np.uint8)
+        here, order = np.bincount(index, minlength=len(classes)), np.argsort(index, kind="stable")
+        low, high = np.searchsorted(ranks, passed), np.searchsorted(ranks, passed + here)
+        wanted, own = spread(low, high - low)
+        chosen = np.sort(order[ranks[wanted] - passed[own] + (np.cumsum(here) - here)[own]])
+        picked.append((pixels[chosen], codes[chosen]))
+        passed += here
+    return tuple(map(np.concatenate, zip(*picked, strict=True)))
+
+
+def _strips(view: Any, skipped: set[int], name: str, progress: Progress) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The labelled pixels and their codes, a strip at a time."""
+    for window, _ in progress.steps(Grid.of(view).windows(max(1, _WINDOW_PIXELS // view.width), view.width)):
+        try:
+            block = view.read(1, window=window, masked=True).ravel()
+        except RasterioError as error:
+            raise OrfError(f"{name} is damaged or incomplete: {error.__cause__ or error}") from error
+        labelled = ~np.ma.getmaskarray(block) & np.isfinite(block.data)
+        for code in skipped:
+            labelled &= block.data != np.float64(code)
+        values = block.data[labelled]
+        if values.dtype.kind == "f" and len(odd := values[(values != np.round(values)) | (np.abs(values) > 2**53)]):
+            raise OrfError(f"The label raster {name} has values such as {odd[0]:g}, which are not class codes.")
+        yield np.flatnonzero(labelled) + int(window.row_off) * view.width, values.astype(np.int64)
