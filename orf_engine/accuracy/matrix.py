@@ -79,12 +79,19 @@ class ErrorMatrix:
 
 
 def jeffreys(share: np.ndarray, size: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
-    """The lower and upper 95% Jeffreys limits of shares seen among `size` independent cases."""
+    """The lower and upper 95% Jeffreys limits of shares seen among `size` independent cases.
+
+    With no hit or one, and likewise at the other end, the limits are widened as Brown, Cai and DasGupta (2001)
+    propose, because the plain ones miss too often there.
+    """
     from scipy.special import betaincinv
 
-    share = np.clip(share, 0, 1)
-    low, high = (betaincinv(share * size + 0.5, (1 - share) * size + 0.5, level) for level in (0.025, 0.975))
-    return np.minimum(low, share), np.maximum(high, share)
+    def lower(hits: np.ndarray, misses: np.ndarray) -> np.ndarray:
+        plain = np.where(hits < 1 + 1e-6, 0, betaincinv(hits + 0.5, misses + 0.5, 0.025))
+        return np.where(misses < 1e-6, 0.025 ** (1 / np.maximum(hits, 1e-3)), plain)
+
+    hits, misses = np.clip(share, 0, 1) * size, np.clip(1 - share, 0, 1) * size
+    return np.minimum(lower(hits, misses), share), np.maximum(1 - lower(misses, hits), share)
 
 
 def clustered_interval(hits: np.ndarray, totals: np.ndarray) -> tuple[float, float]:
@@ -102,7 +109,7 @@ def clustered_interval(hits: np.ndarray, totals: np.ndarray) -> tuple[float, flo
     share = hits.sum() / total
     size = total**2 / np.square(totals, dtype=float).sum()  # if each unit were all right or all wrong
     spread = np.square((hits - share * totals) / total).sum()
-    if n_units > 1 and spread > 1e-20 and totals.max() > 1:
+    if n_units > 1 and spread > 1e-20 and totals.max() >= 2:
         by_spread = share * (1 - share) * (n_units - 1) / (spread * n_units)
         size = min(total, by_spread * (Z95 / stdtrit(n_units - 1, 0.975)) ** 2)
     low, high = jeffreys(share, size)

@@ -1,0 +1,205 @@
+"""Simulate the sample site in orf_engine/sample_data: `pip install prosail`, then `python -m tools.make_sample_data`.
+
+Plants come from the PROSPECT-D leaf model and the SAIL canopy model. Weevil feeding is modelled as a little less
+chlorophyll, water and leaf area, and a little brown pigment: changes smaller than the spread between healthy plants.
+"""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+import numpy as np
+import prosail
+import rasterio
+from affine import Affine
+from rasterio import warp
+from rasterio.crs import CRS
+from scipy import ndimage
+
+from orf_engine.classes import Classes
+from orf_engine.files import write_csv
+from orf_engine.jobs.demo import SAMPLE_DATA
+from orf_engine.raster.classmap import create_class_map
+from orf_engine.raster.grid import Grid
+
+GRID = Grid(150, 96, Affine(10, 0, 290_000, 0, -10, 6_690_000), CRS.from_epsg(32736))
+DATES = ("2024-03-04", "2024-03-11", "2024-03-18")
+CLASSES = Classes(("Bank", "Healthy", "Infested", "Water"), (1, 2, 3, 4), ("#e69f00", "#009e73", "#d55e00", "#0072b2"))
+BANK, HEALTHY, INFESTED, WATER = range(4)
+NM = np.arange(400, 2501)
+SENSOR_BANDS, SENSOR_FWHM = np.arange(420.0, 911, 10), 11.0
+#: Every 5 nm, without the bands that water vapour absorbs.
+LIBRARY_BANDS = [nm for nm in range(400, 2400, 5) if not (1350 <= nm <= 1450 or 1773 <= nm <= 2020)]
+#: Spectra simulated for each class and date. A pixel takes one of them.
+POOL_SIZE = 900
+ROWS, COLUMNS = np.mgrid[: GRID.height, : GRID.width]
+
+rng = np.random.default_rng(2024)
+
+
+def water() -> np.ndarray:
+    """Turbid, eutrophic water: peaks in the green and at 705 nm, and almost black beyond."""
+    peaks = ((560, 75, rng.uniform(0.025, 0.06)), (705, 22, rng.uniform(0.008, 0.025)), (810, 30, 0.006))
+    glint = rng.uniform(0.004, 0.014)
+    return glint + sum(height * np.exp(-0.5 * ((NM - centre) / width) ** 2) for centre, width, height in peaks)
+
+
+def canopy(cab: float, cbrown: float, cw: float, lai: float, **background: Any) -> np.ndarray:
+    """A canopy seen from above, with the traits that feeding leaves alone drawn at random."""
+    leaf = {"n": rng.normal(1.7, 0.15), "car": cab * rng.normal(0.22, 0.02), "cm": rng.uniform(0.003, 0.006)}
+    view = {"lidfa": rng.normal(55, 6), "hspot": 0.1, "tts": 35, "tto": 0, "psi": 0}
+    return prosail.run_prosail(cab=cab, cbrown=cbrown, cw=cw, lai=lai, prospect_version="D", **leaf, **view, **background)
+
+
+def spectrum(kind: int, week: int, vigour: float) -> np.ndarray:
+    """Reflectance at NM. `vigour` is a standard normal that plants near each other share."""
+    if kind == WATER:
+        return water()
+    if kind == BANK:
+        soil = {"rsoil": rng.uniform(0.6, 1.1), "psoil": rng.uniform(0.4, 1)}
+        return canopy(rng.uniform(15, 35), rng.uniform(0.1, 0.7), 0.008, 0.7 * np.exp(0.5 * vigour), **soil)
+    damage = (kind == INFESTED) * rng.uniform(0.6, 1.2) * (0.8 + 0.15 * week)
+    return canopy(
+        cab=48 + 4 * vigour + rng.normal(0, 4) - 4 * damage,
+        cbrown=abs(rng.normal(0.03, 0.025)) + 0.085 * damage,
+        cw=0.024 * np.exp(rng.normal(0, 0.12) - 0.08 * damage),
+        lai=3.6 * np.exp(0.15 * vigour + rng.normal(0, 0.15) - 0.08 * damage),
+        rsoil0=water(),
+    )
+
+
+def write_library() -> None:
+    """Three containers a treatment, each scanned 32 times a week; and three plots each of bank and water."""
+    rows = []
+    for kind, name in enumerate(CLASSES.names):
+        in_container = kind in (HEALTHY, INFESTED)
+        for number in range(1, 4):
+            own_vigour = rng.normal(0, 0.5)
+            group = f"{name} {'container' if in_container else 'plot'} {number}"
+            for week, date in enumerate(DATES):
+                for _ in range(32 if in_container else 10):
+                    scan = spectrum(kind, week, own_vigour + rng.normal(0, 0.9)) * rng.normal(1, 0.03)
+                    scan = scan[np.subtract(LIBRARY_BANDS, NM[0])] + rng.normal(0, 2e-4, len(LIBRARY_BANDS))
+                    rows.append([name, group, date, *scan.round(4).tolist()])
+    write_csv(SAMPLE_DATA / "library.csv", ["class", "group", "date", *LIBRARY_BANDS], rows)
+
+
+def smooth_field(scale: float) -> np.ndarray:
+    """Standard normal noise that varies over about `scale` pixels."""
+    field = ndimage.gaussian_filter(rng.normal(size=ROWS.shape), scale)
+    return (field - field.mean()) / field.std()
+
+
+def true_maps() -> list[np.ndarray]:
+    """A reservoir whose mats line the shore and choke the inlet. Weevils spread from three release sites."""
+    middle = 48 + 9 * np.sin(COLUMNS / 24)
+    half_width = (10 + 29 * np.sin(np.pi * (COLUMNS / GRID.width) ** 1.25) ** 0.6) + 2.5 * smooth_field(5)
+    depth = np.minimum(half_width - abs(ROWS - middle), GRID.width - 5 - COLUMNS)
+    shelter = 7 + 22 * np.exp(-COLUMNS / 45) + 6 * smooth_field(6) - depth
+    sites = ((58, 30), (26, 76), (68, 100))
+    distance = np.min([np.hypot(ROWS - row, COLUMNS - column) for row, column in sites], axis=0) + 3 * smooth_field(3)
+    regrowth = smooth_field(3) > 1.5
+    maps = []
+    for week in range(len(DATES)):
+        truth = np.where(shelter + 0.5 * week > 0, HEALTHY, WATER)
+        truth[(truth == HEALTHY) & (distance < 10 + 4.5 * week) & ~(regrowth & (week == 2))] = INFESTED
+        truth[distance < (-9, 2, 5.5)[week]] = WATER  # the oldest infestation sinks
+        truth[depth <= 0] = BANK
+        maps.append(truth)
+    return maps
+
+
+def write_image(week: int, truth: np.ndarray, vigour: np.ndarray) -> None:
+    """An airborne image, with mixed pixels at edges, sensor noise, and in the second week a small cloud."""
+    response = np.exp(-4 * np.log(2) * ((NM - SENSOR_BANDS[:, None]) / SENSOR_FWHM) ** 2)
+    response /= response.sum(axis=1, keepdims=True)
+    levels = np.sort(rng.normal(size=POOL_SIZE))
+    cube = np.zeros((*truth.shape, len(SENSOR_BANDS)))
+    for kind in range(len(CLASSES)):
+        pool = np.array([response @ spectrum(kind, week, level) for level in levels])
+        choice = np.searchsorted(levels[:-1], 0.8 * vigour + rng.normal(0, 0.5, truth.shape))
+        cube += pool[choice] * ndimage.gaussian_filter((truth == kind).astype(float), 0.36)[..., None]
+    cube *= (1 + 0.03 * smooth_field(12))[..., None]
+    if week == 1:
+        cloud = np.clip(7 - np.hypot(ROWS - 24, (COLUMNS - 112) / 1.5) + smooth_field(2), 0, 1)[..., None]
+        cube += cloud * (0.62 - cube)
+    cube += rng.normal(0, 0.0012, cube.shape)
+    profile = {"width": GRID.width, "height": GRID.height, "crs": GRID.crs, "transform": GRID.transform}
+    packing = {"compress": "deflate", "predictor": 2, "interleave": "band", "blockysize": GRID.height}
+    path = SAMPLE_DATA / f"image_{DATES[week]}.tif"
+    with rasterio.open(path, "w", driver="GTiff", count=len(SENSOR_BANDS), dtype="int16", **profile, **packing) as image:
+        image.write((np.moveaxis(cube, 2, 0) * 2500).round().astype(np.int16) * 4)  # steps of 0.0004 pack better
+        image.scales = [1e-4] * image.count
+        image.update_tags(TIFFTAG_IMAGEDESCRIPTION="Simulated data, not a real place", acquisition_date=DATES[week])
+        for band, centre in enumerate(SENSOR_BANDS, 1):
+            image.set_band_description(band, f"{centre:g} nm")
+            image.update_tags(band, wavelength=centre, fwhm=SENSOR_FWHM, wavelength_units="Nanometers")
+
+
+def box(top: int, left: int, bottom: int, right: int) -> dict[str, Any]:
+    """The polygon around these pixels."""
+    corners = ((left, top), (left, bottom), (right, bottom), (right, top), (left, top))
+    return {"type": "Polygon", "coordinates": [[GRID.transform * corner for corner in corners]]}
+
+
+def write_layer(name: str, features: list[tuple[dict[str, Any], dict[str, Any]]]) -> None:
+    """GeoJSON in longitude and latitude, a feature a line."""
+    lines = [
+        json.dumps(
+            {
+                "type": "Feature",
+                "properties": fields,
+                "geometry": warp.transform_geom(GRID.crs, "EPSG:4326", geometry, precision=7),
+            }
+        )
+        for geometry, fields in features
+    ]
+    text = '{"type": "FeatureCollection", "features": [\n' + ",\n".join(lines) + "\n]}\n"
+    (SAMPLE_DATA / f"{name}.geojson").write_text(text, encoding="utf-8")
+
+
+def write_training_polygons(truth: np.ndarray) -> None:
+    """Ten separate squares of 4 x 4 pixels inside each class on the last date."""
+    features = []
+    for kind, name in enumerate(CLASSES.names):
+        free = ndimage.binary_erosion(truth == kind, np.ones((5, 5)))
+        for _ in range(10):
+            row, column = rng.choice(np.argwhere(free)).tolist()
+            free &= np.maximum(abs(ROWS - row), abs(COLUMNS - column)) > 6
+            features.append((box(row - 2, column - 2, row + 2, column + 2), {"class": name}))
+    write_layer("training", features)
+
+
+def write_reference_points(maps: list[np.ndarray]) -> None:
+    """A stratified random sample, labelled on each date. Its strata are a sketch made before the first flight."""
+    mats = ndimage.binary_dilation(np.isin(maps[0], (HEALTHY, INFESTED)))
+    strata = {"Mats": (mats, 400), "Shore": (~mats & (maps[0] == BANK), 100), "Lake": (~mats & (maps[0] == WATER), 100)}
+    features = []
+    for stratum, (inside, count) in strata.items():
+        hectares = inside.sum() * GRID.transform.a**2 / 1e4
+        design = {"stratum": stratum, "weight": round(hectares / count, 6), "stratum_sz": round(hectares, 2)}
+        for row, column in rng.choice(np.argwhere(inside), count, replace=False).tolist():
+            labels = [CLASSES.names[truth[row, column]] for truth in maps]
+            point = {"type": "Point", "coordinates": GRID.transform * (column + 0.5, row + 0.5)}
+            features.append((point, dict(zip(("class_wk1", "class_wk2", "class"), labels, strict=True)) | design))
+    write_layer("reference", features)
+
+
+def main() -> None:
+    """Write every file but README.txt."""
+    maps, vigour = true_maps(), smooth_field(4)
+    write_library()
+    for week, truth in enumerate(maps):
+        write_image(week, truth, vigour)
+        print(DATES[week], dict(zip(CLASSES.names, (np.bincount(truth.ravel()) / 100).tolist(), strict=True)), "ha")
+    with create_class_map(SAMPLE_DATA / f"truth_{DATES[-1]}.tif", GRID, CLASSES) as dataset:
+        dataset.write((maps[-1] + 1).astype(np.uint8), 1)
+    reaches = {"Inlet": (0, 50), "Middle reach": (50, 100), "Dam wall": (100, GRID.width)}
+    write_layer("zones", [(box(0, left, GRID.height, right), {"name": name}) for name, (left, right) in reaches.items()])
+    write_training_polygons(maps[-1])
+    write_reference_points(maps)
+
+
+if __name__ == "__main__":
+    main()
