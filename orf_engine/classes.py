@@ -15,7 +15,7 @@ from .progress import SILENT, Progress
 
 MAX_CLASSES = 250
 #: A map is at most 32-bit, and needs two codes beyond those of the classes.
-_MAX_CODE = 2**32 - 3
+MAX_CODE = 2**32 - 3
 UNKNOWN = "Unknown"
 UNKNOWN_COLOUR = "#8c8c8c"
 
@@ -26,7 +26,7 @@ PALETTE = (
     *("#99ddff", "#bbcc33", "#ffaabb", "#ee8866", "#77aadd"),
 )
 # A reader expects blue water and green healthy plants, whatever the order of the names.
-_EXPECTED_COLOURS = {"healthy": "#009e73", "infested": "#d55e00", "water": "#0072b2"}
+_EXPECTED_COLOURS = {"healthy": "#009e73", "infested": "#d55e00", "water": "#0072b2", "bank": "#ddcc77"}
 
 
 def label_key(label: object) -> str:
@@ -104,7 +104,7 @@ def encode_labels(
         values = np.array([codes[name] for name in names])
         order = np.argsort(values)
         names, found, index = [names[i] for i in order], values[order], np.argsort(order)[index]
-    own = found.dtype.kind in "iu" and len(found) > 0 and found[0] >= 0 and found[-1] <= _MAX_CODE
+    own = found.dtype.kind in "iu" and len(found) > 0 and found[0] >= 0 and found[-1] <= MAX_CODE
     numbers = tuple(int(code) for code in found) if own else tuple(range(1, len(names) + 1))
     return Classes(tuple(names), numbers, class_colours(names, colours or {})), index
 

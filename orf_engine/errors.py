@@ -10,3 +10,14 @@ class Cancelled(OrfError):
 
     def __init__(self, message: str = "Cancelled.") -> None:
         super().__init__(message)
+
+
+class NotRepresented(OrfError):
+    """Almost all of an input lies outside the training data."""
+
+    def __init__(self, name: str, reason: str, remedy: str) -> None:
+        self.reason = reason
+        super().__init__(
+            f"The training spectra do not represent {name}: {reason}. {remedy}. "
+            "To go on all the same, choose 'Classify even if the training spectra do not represent the input' (--force)."
+        )

@@ -41,6 +41,11 @@ class Scheme:
         """Every row on its own."""
         return cls("random", np.arange(len(index)), index, np.ones(len(index), bool))
 
+    @classmethod
+    def grouped(cls, index: np.ndarray, groups: np.ndarray) -> Scheme:
+        """Rows with the same value in `groups` together."""
+        return cls("group", _numbered(groups), index, np.ones(len(index), bool))
+
     @property
     def title(self) -> str:
         """A few words to put beside a figure."""
@@ -50,6 +55,10 @@ class Scheme:
     def description(self) -> str:
         """What a figure from this scheme means."""
         return _DESCRIPTIONS[self.kind]
+
+    def take(self, rows: np.ndarray) -> Scheme:
+        """The scheme for some of the rows."""
+        return Scheme(self.kind, _numbered(self.units[rows]), self.index[rows], self.testable[rows])
 
     def folds(self, count: int, seed: int) -> list[Split]:
         """Training and test rows of up to `count` folds, with each class spread as evenly as the units allow."""
@@ -63,7 +72,9 @@ class Scheme:
         for k in np.setdiff1d(self.index, self.index[~held]):
             held &= self.units != self.units[self.index == k][0]
         if not held.any():
-            raise OrfError("Nothing can be held out for testing: each class needs at least two separate groups or areas.")
+            raise OrfError(
+                "Nothing can be held out for testing: each class needs at least two separate groups or areas."
+            )
         return np.flatnonzero(~held), np.flatnonzero(held)
 
     def _deal(self, shares: np.ndarray, seed: int) -> np.ndarray:
@@ -101,7 +112,20 @@ def _deal_greedily(content: np.ndarray, shares: np.ndarray, rng: np.random.Gener
     return part
 
 
-def plan_validation(data: Labelled, seed: int = 0) -> Scheme:
+def stratified_rows(index: np.ndarray, limit: int, seed: int) -> np.ndarray:
+    """At most about `limit` rows, ascending. Classes keep their proportions, once each has had a small equal share."""
+    if len(index) <= limit:
+        return np.arange(len(index))
+    order = np.lexsort((np.random.default_rng(seed).random(len(index)), index))
+    rank = np.empty(len(index), np.int64)
+    rank[order] = np.arange(len(index)) - np.searchsorted(index[order], index[order])
+    sizes = np.bincount(index)
+    present = np.count_nonzero(sizes)
+    priority = np.where(rank < max(1, limit // (4 * present)), -1.0, (rank + 0.5) / sizes[index])
+    return np.sort(np.argsort(priority, kind="stable")[: max(limit, present)])
+
+
+def plan_validation(data: Labelled) -> Scheme:
     """The strictest scheme that the data allow."""
     spectra, index = data.spectra, data.index
     everything = np.ones(len(index), bool)
@@ -114,8 +138,8 @@ def plan_validation(data: Labelled, seed: int = 0) -> Scheme:
         units[placed] = units.max() + 1 + _blocks(spectra.coordinates[placed], units[placed])
         return Scheme("spatial", _numbered(units), index, placed if spectra.grid is not None else everything)
     if groups is not None:
-        return Scheme("group", groups, index, everything)
-    direction = np.random.default_rng(seed).normal(size=spectra.values.shape[1])
+        return Scheme.grouped(index, groups)
+    direction = np.random.default_rng(0).normal(size=spectra.values.shape[1])
     copies = _if_workable(_numbered(np.einsum("ij,j->i", spectra.values, direction)), index)
     return Scheme.random(index) if copies is None else Scheme("random", copies, index, everything)
 

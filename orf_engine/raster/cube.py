@@ -23,6 +23,7 @@ from ..spectra.core import Spectra
 from .bands import read_bands
 from .grid import Grid
 from .pixels import Block
+from .survey import survey
 
 _WINDOW_BYTES = 24 << 20
 _WINDOW_PIXELS = 1 << 17
@@ -66,7 +67,6 @@ class Cube:
         progress: Progress = SILENT,
     ) -> None:
         from .mask import Mask
-        from .survey import survey
 
         self.path, self.name = os.fspath(path), source_name(path)
         self._idle: SimpleQueue[Any] = SimpleQueue()
@@ -126,6 +126,10 @@ class Cube:
         """
         return Spectra(self._surveyed[:count], self.bands, grid=self.grid)
 
+    def survey_all(self, progress: Progress = SILENT) -> Spectra:
+        """Like `sample`, but drawn from every part of the image, which takes a pass over the file."""
+        return Spectra(survey(self, progress, whole=True), self.bands, grid=self.grid)
+
     def windows(self, columns: np.ndarray | None = None) -> list[Window]:
         """Windows that cover the image, each of bounded size and made of whole blocks of the file."""
         count = len(self._declared.good) if self._by_pixel else len(self.indexes if columns is None else columns)
@@ -169,7 +173,9 @@ class Cube:
             raise OrfError(f"{self.name} is damaged or incomplete: {error.__cause__ or error}") from error
         return [*masks, raw.any(axis=0)] if self._zero_is_fill else masks
 
-    def read(self, window: Window, columns: np.ndarray | None = None, shape: tuple[int, int] | None = None) -> np.ndarray:
+    def read(
+        self, window: Window, columns: np.ndarray | None = None, shape: tuple[int, int] | None = None
+    ) -> np.ndarray:
         """Bands x rows x columns, float32, with the declared scale applied and NaN for no-data."""
         block = self.block(window, columns, shape)
         return block.values().reshape(-1, *block.shape)

@@ -32,7 +32,9 @@ def write_legend(dataset: Any, classes: Classes) -> None:
         dataset.write_colormap(1, {code: (*bytes.fromhex(colour[1:]), 255) for code, _, colour in entries})
         names = dict(zip(classes.codes, classes.names, strict=True))
         listed = "".join(f"<Category>{xml_text(names.get(code, ''))}</Category>" for code in range(max(names) + 1))
-        pam = f'<PAMDataset><PAMRasterBand band="1"><CategoryNames>{listed}</CategoryNames></PAMRasterBand></PAMDataset>'
+        pam = (
+            f'<PAMDataset><PAMRasterBand band="1"><CategoryNames>{listed}</CategoryNames></PAMRasterBand></PAMDataset>'
+        )
         Path(f"{dataset.name}.aux.xml").write_text(pam, encoding="utf-8")
     palette = "".join(
         f'<paletteEntry value="{code}" label="{xml_text(name)}" color="{colour}" alpha="255"/>\n'

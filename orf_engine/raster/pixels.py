@@ -59,7 +59,9 @@ class Block:
 
 
 @kernel
-def _calibrate(values: np.ndarray, nodata: np.ndarray, gain: np.ndarray, offset: np.ndarray, complete: np.ndarray) -> None:
+def _calibrate(
+    values: np.ndarray, nodata: np.ndarray, gain: np.ndarray, offset: np.ndarray, complete: np.ndarray
+) -> None:
     """Scale bands x pixels in place. No-data becomes NaN, and clears the pixel's flag in `complete`."""
     for band in range(values.shape[0]):
         row, fill, scale, shift = values[band], nodata[band], gain[band], offset[band]

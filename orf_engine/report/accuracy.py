@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..accuracy.matrix import ErrorMatrix
@@ -21,10 +23,11 @@ ACCURACY_TERMS = (
 )
 
 
-def add_error_matrix(report: Report, matrix: ErrorMatrix, classes: Classes) -> None:
-    """Add the accuracy of each class, and the error matrix."""
+def add_error_matrix(report: Report, matrix: ErrorMatrix, classes: Classes, untested: Sequence[str] = ()) -> None:
+    """Add the accuracy of each class, or that it is one of the `untested`, and the error matrix."""
     columns = (matrix.users, matrix.producers, matrix.f1)
     rows = [[name, *(percent(column[k]) for column in columns)] for k, name in enumerate(classes.names)]
+    rows = [[row[0], *["not validated"] * len(columns)] if row[0] in untested else row for row in rows]
     report.table(["Class", "User's accuracy", "Producer's accuracy", "F1"], rows, ACCURACY_TERMS, classes.colours)
     add_matrix_table(report, matrix.counts, classes, "Error matrix.")
 

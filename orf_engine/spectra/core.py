@@ -68,6 +68,7 @@ class Spectra:
     grid: Grid | None = None  # of the image that the spectra were sampled from; `coordinates` are then on it
     colours: Mapping[str, str] = field(default_factory=dict)  # class name -> #rrggbb, where the source has them
     codes: Mapping[str, int] = field(default_factory=dict)  # class name -> its value in a label raster
+    numbers: np.ndarray | None = None  # each spectrum's place in its source, from 1, once some have been left out
 
     def __len__(self) -> int:
         return len(self.values)
@@ -86,6 +87,7 @@ class Spectra:
             groups=_take(self.groups, rows),
             attributes={name: column[rows] for name, column in self.attributes.items()},
             coordinates=_take(self.coordinates, rows),
+            numbers=(np.arange(1, len(self) + 1) if self.numbers is None else self.numbers)[rows],
         )
 
     def take_bands(self, columns: np.ndarray) -> Spectra:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from .core import Bands
+from ..errors import NotRepresented
+from .core import Bands, Spectra
 
 #: Divisor -> its name, and the highest `upper_level` that is read so. Snow and glint pass 100%.
-_SCALES = {1.0: ("0 to 1", 2.0), 100.0: ("percent", 150.0), 10000.0: ("reflectance x 10000", 20000.0)}
+_SCALES = {1.0: ("reflectance from 0 to 1", 2.0), 100.0: ("percent", 150.0), 10000.0: ("reflectance x 10000", 20000.0)}
+_LIKE_MAGNITUDE = 8
 #: (shoulder, centre, shoulder) in nm of the atmosphere's absorptions: water vapour twice, then oxygen.
 _ABSORPTIONS = ((870.0, 940.0, 1030.0), (1050.0, 1130.0, 1240.0), (870.0, 940.0, 990.0), (750.0, 761.0, 778.0))
 _DEEP, _SHALLOW = 0.65, 0.82
@@ -26,11 +28,6 @@ def reflectance_scale(values: np.ndarray, bands: Bands) -> float | None:
     if bands.scaled and level <= 2 * _SCALES[1.0][1]:
         return 1.0
     return next((divisor for divisor, (_, highest) in _SCALES.items() if level <= highest), None)
-
-
-def scale_name(divisor: float) -> str:
-    """How the log names a `reflectance_scale`."""
-    return _SCALES[divisor][0]
 
 
 def is_radiance(values: np.ndarray, bands: Bands) -> bool | None:
@@ -59,3 +56,33 @@ def value_range(values: np.ndarray) -> str:
     """Where nearly all the values lie, for a message."""
     low, high = np.nanpercentile(values[:: max(1, len(values) // 1000)], [1, 99])
     return f"{low:.4g} to {high:.4g}"
+
+
+def refuse_mixed_quantities(training: Spectra, other: Spectra, name: str) -> None:
+    """Raise OrfError if one side is plainly radiance or counts, and the other plainly reflectance."""
+    kinds = [is_radiance(side.values, side.bands) for side in (training, other)]
+    if None not in kinds and kinds[0] != kinds[1]:
+        own, theirs = ("radiance or raw counts" if kind else "reflectance" for kind in kinds)
+        raise NotRepresented(
+            name,
+            f"by their shape the training spectra are {own} (values from {value_range(training.values)}), "
+            f"but {name} holds {theirs} (values from {value_range(other.values)})",
+            "Convert the radiance to surface reflectance, or train on labels drawn on the image",
+        )
+
+
+def unit_factor(training: Spectra, other: Spectra, name: str) -> tuple[float, str]:
+    """What to multiply the other spectra by to give them the training spectra's unit, and a sentence if that is not 1.
+
+    Each side's scale is judged on its own. Sides of like magnitude have the same unit, whatever it is.
+    """
+    levels = [max(upper_level(side.values), 1e-30) for side in (training, other)]
+    if abs(np.log(levels[0] / levels[1])) < np.log(_LIKE_MAGNITUDE):
+        return 1.0, ""
+    own, theirs = (reflectance_scale(side.values, side.bands) for side in (training, other))
+    if own is None or theirs is None or own == theirs:
+        return 1.0, ""
+    return own / theirs, (
+        f"The training spectra are taken as {_SCALES[own][0]} (values from {value_range(training.values)}), "
+        f"and {name} as {_SCALES[theirs][0]} (values from {value_range(other.values)})."
+    )

@@ -1,0 +1,116 @@
+"""Reading the shared input blocks of a job."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import OrfError
+from ..files import Outputs
+from ..jobs.blocks import ImageLabels, SpectraInput, TrainingData
+from ..jobs.classifier import ClassifierSettings
+from ..jobs.preparation import SpectralOptions
+from ..progress import Progress
+from ..raster.cube import Cube, is_raster, open_raster
+from ..report.words import counted
+from ..spectra.core import Spectra
+from ..spectra.preparation import Steps, average_replicates
+from ..training import Labelled
+
+
+def load_spectra(job: SpectraInput, outputs: Outputs, progress: Progress) -> Spectra:
+    """All that the job's inputs hold: a library, labelled pixels, or both. Unlabelled rows and NaN are kept."""
+    library = _library(job, outputs, progress)
+    pixels = _pixels(job, outputs, progress) if isinstance(job, TrainingData) else None
+    if library is not None and pixels is not None:
+        from ..spectra.combining import combine
+
+        return combine(_complete(pixels, job, progress), _complete(library, job, progress), _steps(job), progress)
+    if (spectra := library if pixels is None else pixels) is None:
+        either = ", or an image with labels" if isinstance(job, ImageLabels) else ""
+        raise OrfError(f"There are no spectra to work on. Give a file, folder or layer of spectra{either}.")
+    return spectra
+
+
+def load_training(job: TrainingData, outputs: Outputs, progress: Progress) -> Labelled:
+    """The labelled, complete spectra among the job's inputs."""
+    spectra = load_spectra(job, outputs, progress)
+    if spectra.labels is None:
+        columns = f" The other columns are: {', '.join(spectra.attributes)}." if spectra.attributes else ""
+        raise OrfError(f"The spectra have no classes. Name the class field or column.{columns}")
+    if spectra.labels.dtype.kind == "U" and (unlabelled := spectra.labels == "").any():
+        progress.info(f"{counted(unlabelled.sum(), 'spectrum', 'spectra')} without a class: left out.")
+        spectra = spectra.take(~unlabelled)
+    spectra = _complete(spectra, job, progress)
+    if isinstance(job, SpectralOptions) and job.average_by:
+        before, spectra = len(spectra), average_replicates(spectra, job.average_by)
+        progress.info(f"{before:,} replicates are averaged into {len(spectra):,} spectra.")
+    data = Labelled.of(spectra)
+    if len(data.classes) < 2:
+        found = f"only one class, '{data.classes.names[0]}'" if data.classes else "no class"
+        raise OrfError(f"The labelled spectra have {found}. At least two are needed.")
+    if isinstance(job, ClassifierSettings) and job.target_class:
+        data = data.one_against_rest(job.target_class)
+    progress.info(f"{len(data):,} spectra of {len(data.classes)} classes on {counted(len(spectra.bands), 'band')}.")
+    return data
+
+
+def _library(job: SpectraInput, outputs: Outputs, progress: Progress) -> Spectra | None:
+    sources = [source for source in (job.spectra, job.spectra_folder, job.spectra_layer) if source is not None]
+    if not sources:
+        return None
+    if len(sources) > 1:
+        raise OrfError("Give the spectra as one file, one folder or one layer, not as several of these.")
+    from ..spectra.readers import read_spectra
+
+    label, group = job.label_column, job.group_column
+    if isinstance(job, ImageLabels) and job.labels is None:
+        label, group = label or job.label_field, group or job.group_field
+    if isinstance(sources[0], str):
+        path = Path(sources[0])
+        companions = (path.with_suffix(suffix) for suffix in (".hdr", ".sli", ".csv"))
+        outputs.protect(companions if path.suffix.lower() in ("", ".sli", ".hdr") and path.is_file() else ())
+        if path.suffix.lower() in (".tif", ".tiff", ".vrt", ".bsq", ".bil", ".bip") and is_raster(path):
+            raise OrfError(f"{path.name} is an image, not a table of spectra. An image needs labels to go with it.")
+    return read_spectra(
+        sources[0], label, group, name_pattern=job.name_pattern, join_table=job.join_table, progress=progress
+    )
+
+
+def _pixels(job: TrainingData, outputs: Outputs, progress: Progress) -> Spectra | None:
+    if job.labels is None and job.label_raster is None:
+        if job.raster is not None and all(own is None for own in (job.spectra, job.spectra_folder, job.spectra_layer)):
+            raise OrfError("The image needs labels: points, polygons or a label raster.")
+        return None
+    if job.raster is None:
+        raise OrfError("The labels need the image that they are drawn on.")
+    from ..raster.sampling import sample_labels
+
+    if job.label_raster is not None:
+        with open_raster(job.label_raster) as dataset:
+            outputs.protect(dataset.files)
+    with Cube(job.raster, job.wavelengths, progress=progress) as cube:
+        outputs.protect(cube.files)
+        return sample_labels(cube, job, progress)
+
+
+def _steps(job: SpectraInput) -> Steps:
+    return Steps.of(job) if isinstance(job, SpectralOptions) else Steps()
+
+
+def _complete(spectra: Spectra, job: SpectraInput, progress: Progress) -> Spectra:
+    """Without missing values: a band that most spectra lack goes, and then any spectrum that still lacks a value."""
+    missing = ~np.isfinite(spectra.values)
+    if not missing.any():
+        return spectra
+    share = missing[~missing.all(axis=1)].mean(axis=0) if not missing.all() else np.zeros(missing.shape[1])
+    empty = (share > 0.5) | ((share > 0) & ~_steps(job).kept(spectra.bands))
+    if empty.any():
+        progress.info(f"{counted(empty.sum(), 'band')} with too many missing values: left out.")
+    incomplete = missing[:, ~empty].any(axis=1)
+    if incomplete.all() or empty.all():
+        raise OrfError("Every labelled spectrum has missing values. Drop the wavelength ranges in which they lie.")
+    if incomplete.any():
+        progress.warn(f"{counted(incomplete.sum(), 'spectrum', 'spectra')} with missing values: left out.")
+    return spectra.take(~incomplete).take_bands(~empty)

@@ -1,0 +1,44 @@
+"""`orf:train`: validate, fit on everything, and write the model and its report."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..files import Outputs
+from ..jobs.fields import Result
+from ..jobs.train import Train
+from ..model import Recipe
+from ..modelfile import save_model
+from ..progress import Progress
+from ..report.words import percent
+from ..spectra.noise import add_white_noise
+from ..validation import Trained, train
+from .inputs import load_training
+
+
+def run(job: Train, outputs: Outputs, progress: Progress) -> Result:
+    """Train a classifier."""
+    clean = data = load_training(job, outputs, progress.part(0, 0.1))
+    if job.noise_share:
+        values, hit = add_white_noise(
+            data.spectra.values, job.noise_share / 100, job.snr, np.random.default_rng(job.seed)
+        )
+        progress.info(f"Simulated noise at a signal-to-noise ratio of {job.snr:g} is added to {len(hit):,} spectra.")
+        data = data.with_values(values)
+    trained = train(data, Recipe.of(job), job.folds, job.threads, progress.part(0.1, 0.95), clean.spectra.values)
+    save_model(trained.model, outputs.stage(job.model))
+    if job.report:
+        from ..report.training import training_report
+
+        training_report(trained, job, clean.spectra).write(job.report, job, outputs)
+    if trained.estimate is None:
+        return Result("The model is trained, but its accuracy is not validated." + _beside(trained))
+    matrix = trained.estimate.matrix
+    summary = f"Overall accuracy {percent(matrix.overall)} ({trained.estimate.scheme.title}).{_beside(trained)}"
+    return Result(summary, {"overall_accuracy": matrix.overall, "kappa": matrix.kappa})
+
+
+def _beside(trained: Trained) -> str:
+    if trained.random_split is None or trained.random_split is trained.estimate:
+        return ""
+    return f" A random split, which flatters, gives {percent(trained.random_split.matrix.overall)}."
