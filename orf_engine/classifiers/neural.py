@@ -9,6 +9,7 @@ import numpy as np
 from scipy import linalg
 from sklearn.neural_network import MLPClassifier
 
+from ..blas import single_threaded_blas
 from ..errors import OrfError
 from ..progress import Progress
 from .dense import Frame
@@ -28,6 +29,7 @@ _ELM_SPREADS = (0.3, 1, 3)
 _ELM_COSTS = (1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7)
 
 
+@single_threaded_blas()
 def fit_mlp(problem: Problem, progress: Progress) -> Fit:
     """A perceptron with rectified hidden neurons, trained by Adam."""
     layers = given = problem.options.hidden_layers()
@@ -38,6 +40,7 @@ def fit_mlp(problem: Problem, progress: Progress) -> Fit:
     return Fit(network, details={"layers": list(layers), "cycles": cycles, "searched": [] if given else ["layers"]})
 
 
+@single_threaded_blas()
 def fit_elm(problem: Problem, progress: Progress) -> Fit:
     """Fixed random logistic neurons, with output weights by ridge regression (Huang et al. 2006)."""
     frame = Frame.of(problem.features, problem.present, problem.n_classes)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..accuracy.splits import Scheme, Split
 from ..jobs.classifier import ClassifierOptions
 from ..predictor import Predictor
 
@@ -74,16 +75,22 @@ class Problem:
         """Each row's weight when it is held out. A search that ignored the balance would undo it."""
         return np.ones(len(self)) if self.options.balance == "none" else equal_class_weights(self.index)
 
-    def folds(self, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    def folds(self, count: int) -> list[Split]:
         """Up to `count` stratified (training rows, held-out rows) that keep units whole and train on every class.
 
-        If no unit can be held out, as when each class is one polygon, single rows are. The list may be empty.
+        A class that lies in a single unit is held out row by row: untested, it would count for nothing in a search
+        and be pruned from a tree. The list is empty if every class is one row.
         """
-        for units in (self.units, np.arange(len(self))):
-            fold = _deal(units, self.index, count, np.random.default_rng(self.seed))
-            if fold.max() >= 0:
-                return [(np.flatnonzero(fold != f), np.flatnonzero(fold == f)) for f in np.unique(fold[fold >= 0])]
-        return []
+        units = np.unique(self.units, return_inverse=True)[1]
+        confined = np.isin(self.index, [k for k in self.present if np.ptp(units[self.index == k]) == 0])
+        units[confined] = len(self) + np.flatnonzero(confined)
+        splits = []
+        for train, test in Scheme.grouped(self.index, units).folds(count, self.seed):
+            needed = [units[self.index == k][0] for k in np.setdiff1d(self.present, self.index[train])]
+            returned = np.isin(units[test], needed)
+            if not returned.all():
+                splits.append((np.union1d(train, test[returned]), test[~returned]))
+        return splits
 
 
 def balance_weights(index: np.ndarray, balance: str, rng: np.random.Generator) -> np.ndarray:
@@ -112,15 +119,3 @@ def _random_rank(index: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     rank = np.empty(len(index), np.int64)
     rank[order] = np.arange(len(index)) - np.searchsorted(index[order], index[order])
     return rank
-
-
-def _deal(units: np.ndarray, index: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Each row's fold: units are dealt out class by class. -1 marks a unit that training cannot do without."""
-    _, first, unit = np.unique(units, return_index=True, return_inverse=True)
-    turn = np.argsort(np.lexsort((rng.random(len(first)), index[first])))
-    fold = (turn % count)[unit]
-    for k in np.unique(index):
-        own = np.flatnonzero(index == k)
-        if np.ptp(fold[own]) == 0:
-            fold[unit == unit[own[0]]] = -1
-    return fold

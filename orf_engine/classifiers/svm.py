@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 from sklearn.svm import SVC
 
+from ..blas import single_threaded_blas
 from ..progress import Progress
 from .dense import Frame
 from .machine import Expansion, Kernel, KernelMachine
@@ -37,6 +38,7 @@ def fit_ls_svm(problem: Problem, progress: Progress) -> Fit:
     return _fit(problem, _LS_SVM_COSTS, least_squares, progress)
 
 
+@single_threaded_blas()
 def _fit(problem: Problem, costs: Sequence[float], solve: Solver, progress: Progress) -> Fit:
     options = problem.options
     frame = Frame.of(problem.features, problem.present, problem.n_classes)

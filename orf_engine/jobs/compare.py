@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from .blocks import Seeded, Threaded, TrainingData, report_option
 from .classifier import CLASSIFIERS, ClassifierSettings
 from .fields import REQUIRED, Job, Kind, PathLike, option
 from .preparation import PreparationOptions
+
+
+def results_option() -> Any:
+    """The CSV table of a job that compares classifiers."""
+    help = "If empty, it is written beside the report, as NAME-results.csv."
+    return option(Kind.NEW_FILE, "Table of results", help, extension="csv", suggested=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,9 +42,7 @@ class Compare(TrainingData, ClassifierSettings, PreparationOptions, Seeded, Thre
     )
     folds: int = option(Kind.INTEGER, "Validation folds", "", 5, minimum=2, maximum=20, advanced=True)
     report: PathLike = report_option(REQUIRED)
-    output: PathLike | None = option(
-        Kind.NEW_FILE, "Table of results", "If empty, it is written beside the report.", extension="csv"
-    )
+    output: PathLike | None = results_option()
     model: PathLike | None = option(
         Kind.NEW_FILE, "Model of the most accurate classifier", extension="orf", key="OUTPUT_MODEL"
     )

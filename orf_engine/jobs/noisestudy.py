@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from .blocks import Seeded, Threaded, TrainingData, report_option
 from .classifier import CLASSIFIERS
+from .compare import results_option
 from .fields import REQUIRED, Job, Kind, PathLike, option
 from .noise import SPECTRAL_NOISE, NoiseStrength, noise_option
 from .preparation import PreparationOptions
@@ -54,6 +55,4 @@ class NoiseStudy(TrainingData, NoiseStrength, PreparationOptions, Seeded, Thread
     )
     trees: int = option(Kind.INTEGER, "Trees in each forest", "", 100, minimum=1, maximum=5000, advanced=True)
     report: PathLike = report_option(REQUIRED)
-    output: PathLike | None = option(
-        Kind.NEW_FILE, "Table of results", "If empty, it is written beside the report.", extension="csv"
-    )
+    output: PathLike | None = results_option()

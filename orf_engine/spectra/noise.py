@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..jobs.noise import NoiseStrength
+
 #: Band-dependent noise has this many times the standard deviation at the ends of the range as in the middle.
 _END_TO_MIDDLE = 5.0
 
@@ -14,12 +16,27 @@ _END_TO_MIDDLE = 5.0
 class Noise:
     """One kind of noise on the values of spectra, at one strength."""
 
-    kind: str = "white"  # or band-dependent, correlated, gain
+    kind: str = "white"  # or band-dependent, correlated or gain; striping and labels are applied by their callers
     snr: float = 1.0
     width: float = 2.0  # of correlated noise: the standard deviation of its Gaussian smoothing, in bands
     gain_error: float = 0.02  # the standard deviation of the bands' gains
     #: The signal's variance in each band. If None, each spectrum's own variance over its bands is the signal.
     band_variance: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, kind: str, strength: NoiseStrength, sample: np.ndarray) -> Noise:
+        """The noise that a job asks for. `sample` (spectra x bands) gives the bands' variance if that is the signal."""
+        band_variance = variance(sample, axis=0) if strength.signal == "band" else None
+        return cls(kind, strength.ratio, strength.width, strength.gain_error / 100, band_variance)
+
+    @property
+    def description(self) -> str:
+        """What a report or log calls it."""
+        if self.kind in ("gain", "striping"):
+            return f"{'striping' if self.kind == 'striping' else 'band gain error'} of {self.gain_error * 100:.4g}%"
+        if self.kind == "labels":
+            return "wrong labels"
+        return f"{self.kind} noise at a signal-to-noise ratio of {self.snr:,.6g}"
 
     def add(self, values: np.ndarray, share: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """A copy of spectra x bands with noise on a share (0 to 1) of the rows, and those rows' ascending indices."""
