@@ -49,7 +49,9 @@ def canopy(cab: float, cbrown: float, cw: float, lai: float, **background: Any) 
     """A canopy seen from above, with the traits that feeding leaves alone drawn at random."""
     leaf = {"n": rng.normal(1.7, 0.15), "car": cab * rng.normal(0.22, 0.02), "cm": rng.uniform(0.003, 0.006)}
     view = {"lidfa": rng.normal(55, 6), "hspot": 0.1, "tts": 35, "tto": 0, "psi": 0}
-    return prosail.run_prosail(cab=cab, cbrown=cbrown, cw=cw, lai=lai, prospect_version="D", **leaf, **view, **background)
+    return prosail.run_prosail(
+        cab=cab, cbrown=cbrown, cw=cw, lai=lai, prospect_version="D", **leaf, **view, **background
+    )
 
 
 def spectrum(kind: int, week: int, vigour: float) -> np.ndarray:
@@ -128,7 +130,9 @@ def write_image(week: int, truth: np.ndarray, vigour: np.ndarray) -> None:
     profile = {"width": GRID.width, "height": GRID.height, "crs": GRID.crs, "transform": GRID.transform}
     packing = {"compress": "deflate", "predictor": 2, "interleave": "band", "blockysize": GRID.height}
     path = SAMPLE_DATA / f"image_{DATES[week]}.tif"
-    with rasterio.open(path, "w", driver="GTiff", count=len(SENSOR_BANDS), dtype="int16", **profile, **packing) as image:
+    with rasterio.open(
+        path, "w", driver="GTiff", count=len(SENSOR_BANDS), dtype="int16", **profile, **packing
+    ) as image:
         image.write((np.moveaxis(cube, 2, 0) * 2500).round().astype(np.int16) * 4)  # steps of 0.0004 pack better
         image.scales = [1e-4] * image.count
         image.update_tags(TIFFTAG_IMAGEDESCRIPTION="Simulated data, not a real place", acquisition_date=DATES[week])
@@ -196,7 +200,9 @@ def main() -> None:
     with create_class_map(SAMPLE_DATA / f"truth_{DATES[-1]}.tif", GRID, CLASSES) as dataset:
         dataset.write((maps[-1] + 1).astype(np.uint8), 1)
     reaches = {"Inlet": (0, 50), "Middle reach": (50, 100), "Dam wall": (100, GRID.width)}
-    write_layer("zones", [(box(0, left, GRID.height, right), {"name": name}) for name, (left, right) in reaches.items()])
+    write_layer(
+        "zones", [(box(0, left, GRID.height, right), {"name": name}) for name, (left, right) in reaches.items()]
+    )
     write_training_polygons(maps[-1])
     write_reference_points(maps)
 

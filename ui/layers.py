@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from qgis.core import (
@@ -77,6 +77,11 @@ class Snapshot:
             for column, value in zip(columns.values(), feature.attributes(), strict=True):
                 column.append(_plain(value))
         return Features(geometries, columns, self._crs, self._title, self.path)
+
+
+def read_snapshots(arguments: Mapping[str, Any], progress: Progress) -> dict[str, Any]:
+    """The same arguments, with features in place of each snapshot."""
+    return {name: value.read(progress) if isinstance(value, Snapshot) else value for name, value in arguments.items()}
 
 
 def _geojson(geometry: QgsGeometry) -> dict[str, Any] | None:

@@ -25,8 +25,8 @@ from ...orf_engine.jobs.fields import OUTPUT_KINDS, Job, Kind, Options, Result
 from ...orf_engine.progress import Progress
 from .. import dependencies
 from ..common import icon, icon_path, tr
-from ..layers import Snapshot
-from .arguments import argument
+from ..layers import Snapshot, read_snapshots
+from .arguments import arguments_of
 from .catalogue import ENTRIES, GROUPS
 from .parameters import output, parameter
 from .sinks import VectorOutput, apply_style, write_layer
@@ -81,6 +81,7 @@ class JobAlgorithm(QgsProcessingAlgorithm):
             self.addParameter(parameter(spec, keys))
         for name, (kind, label) in self.job.returns.items():
             self.addOutput(output(name, kind, label))
+        self.addOutput(output("summary", Kind.TEXT, "Summary"))
 
     def prepareAlgorithm(
         self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
@@ -88,24 +89,22 @@ class JobAlgorithm(QgsProcessingAlgorithm):
         """Take what is needed from the project's layers, on their own thread."""
         if advice := dependencies.advice(dependencies.missing()):
             raise QgsProcessingException(advice)
-        progress = progress_of(feedback)
         with _explained():
-            specs = self.job.options()
-            self._arguments = {spec.name: argument(self, spec, parameters, context, progress) for spec in specs}
+            self._arguments = arguments_of(self, self.job.options(), parameters, context, _progress_of(feedback))
         return True
 
     def processAlgorithm(
         self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> Parameters:
-        progress, arguments, self._arguments = progress_of(feedback), self._arguments, {}
+        progress, arguments, self._arguments = _progress_of(feedback), self._arguments, {}
         vectors = [value for value in arguments.values() if isinstance(value, VectorOutput)]
-        snapshots = {name: value for name, value in arguments.items() if isinstance(value, Snapshot)}
+        snapshots = [value for value in arguments.values() if isinstance(value, Snapshot)]
         with _explained(), Outputs(Options()) as staging:
             for vector in vectors:
-                vector.refuse_tables(snapshots.values())
+                vector.refuse_tables(snapshots)
                 if vector.path:
                     staging.stage(vector.path)  # An unwritable folder stops the job before it starts.
-            job = self.job(**arguments | {name: snapshot.read(progress) for name, snapshot in snapshots.items()})
+            job = self.job(**read_snapshots(arguments, progress))
             result = job.run(progress)
             self._collect(job, result, context)
             for vector in vectors:
@@ -128,12 +127,16 @@ class JobAlgorithm(QgsProcessingAlgorithm):
     def _collect(self, job: Job, result: Result, context: QgsProcessingContext) -> None:
         """Note the job's files and values under their keys, and which layers to load."""
         self._results = {name.upper(): _native(result.values.get(name)) for name in job.returns}
+        self._results["SUMMARY"] = result.summary
         for spec in job.options():
             path = getattr(job, spec.name)
-            if spec.kind in OUTPUT_KINDS and isinstance(path, str):
-                self._results[spec.key] = path
-                if spec.kind is Kind.NEW_RASTER:
-                    self._styles[path] = ""
+            if spec.kind not in OUTPUT_KINDS or not isinstance(path, str):
+                continue
+            if Path(path).exists():
+                self._results[spec.key], self._styles[path] = path, ""
+            else:  # The job had no use for this output.
+                wanted = context.layersToLoadOnCompletion()
+                context.setLayersToLoadOnCompletion({own: wanted[own] for own in wanted if own != path})
         for place, path in enumerate(result.layers if context.project() else ()):
             details = QgsProcessingContext.LayerDetails(Path(path).stem, context.project(), Path(path).stem)
             details.layerSortKey = place
@@ -161,7 +164,7 @@ class JobAlgorithm(QgsProcessingAlgorithm):
         self._results[key], self._styles[vector.path] = vector.path, ""
 
 
-def progress_of(feedback: QgsProcessingFeedback) -> Progress:
+def _progress_of(feedback: QgsProcessingFeedback) -> Progress:
     """The engine's view of Processing's log, progress bar and cancel button."""
     return Progress(
         feedback.pushInfo, feedback.pushWarning, lambda done: feedback.setProgress(100 * done), feedback.isCanceled
@@ -184,5 +187,7 @@ def _explained() -> Iterator[None]:
 
 
 def _native(value: Any) -> Any:
-    """A NumPy number or a path as a value that Qt can carry."""
+    """NumPy numbers and paths as values that Qt can carry."""
+    if isinstance(value, list | tuple):
+        return [_native(item) for item in value]
     return str(value) if isinstance(value, Path) else value.item() if hasattr(value, "item") else value

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from qgis.core import (
@@ -15,34 +16,43 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QVariant
 
 from ...orf_engine.errors import OrfError
-from ...orf_engine.jobs.fields import Kind, Option
-from ...orf_engine.progress import Progress
+from ...orf_engine.jobs.fields import LIST_KINDS, Kind, Option
+from ...orf_engine.progress import SILENT, Progress
 from ..layers import Snapshot, raster_path
 from .sinks import VectorOutput
 
-#: The method of QgsProcessingAlgorithm that reads each simple kind. The job itself checks numbers typed as text.
+#: The method of QgsProcessingAlgorithm that reads each simple kind. The others are passed as text for the job to
+#: check, because QGIS would silently replace a misspelt choice by the default.
 _READERS = {
     Kind.FLAG: "parameterAsBoolean",
     Kind.INTEGER: "parameterAsInt",
     Kind.NUMBER: "parameterAsDouble",
     Kind.FILE: "parameterAsFile",
     Kind.FOLDER: "parameterAsFile",
-    Kind.CHOICE: "parameterAsEnumString",
-    Kind.CHOICES: "parameterAsEnumStrings",
     Kind.NEW_FILE: "parameterAsFileOutput",
     Kind.NEW_FOLDER: "parameterAsFileOutput",
     Kind.NEW_RASTER: "parameterAsOutputLayer",
 }
 
 
-def argument(
+def arguments_of(
+    algorithm: QgsProcessingAlgorithm,
+    specs: Iterable[Option],
+    parameters: dict[str, Any],
+    context: QgsProcessingContext,
+    progress: Progress = SILENT,
+) -> dict[str, Any]:
+    """The value of each option, or None for its default. A vector layer is a `Snapshot` that is yet to be read."""
+    return {spec.name: _argument(algorithm, spec, parameters, context, progress) for spec in specs}
+
+
+def _argument(
     algorithm: QgsProcessingAlgorithm,
     spec: Option,
     parameters: dict[str, Any],
     context: QgsProcessingContext,
     progress: Progress,
 ) -> Any:
-    """The value of one option, or None for its default. A vector layer is a `Snapshot` that is yet to be read."""
     value, where = parameters.get(spec.key), (parameters, spec.key, context)
     if isinstance(value, QgsProperty):
         value, _ = value.value(context.expressionContext())
@@ -60,7 +70,7 @@ def argument(
         return Snapshot(source, source.getFeatures(QgsFeatureRequest(), unchecked), layer)
     if spec.kind is Kind.NEW_VECTOR:
         return VectorOutput(spec.key, algorithm.parameterAsFileOutput(*where))
-    if spec.kind in (Kind.TEXTS, Kind.NUMBERS) and isinstance(value, list):
+    if spec.kind in LIST_KINDS and isinstance(value, list):
         return value
     return getattr(algorithm, _READERS.get(spec.kind, "parameterAsString"))(*where)
 

@@ -10,6 +10,7 @@ from qgis.core import (
     QgsProcessingOutputDefinition,
     QgsProcessingOutputFile,
     QgsProcessingOutputHtml,
+    QgsProcessingOutputMultipleLayers,
     QgsProcessingOutputNumber,
     QgsProcessingOutputString,
     QgsProcessingParameterBoolean,
@@ -72,6 +73,8 @@ def parameter(spec: Option, keys: Mapping[str, str]) -> QgsProcessingParameterDe
     given = {name: value for name, value in details.items() if value is not None}
     definition = kind(spec.key, tr(spec.label), defaultValue=default, optional=optional, **fixed, **given)
     definition.setHelp(tr(spec.help))
+    if spec.kind is Kind.NUMBER:
+        definition.setMetadata({"widget_wrapper": {"decimals": _decimals(spec)}})
     if spec.kind in OUTPUT_KINDS:
         definition.setCreateByDefault(spec.suggested or not optional)
     if spec.advanced:
@@ -89,9 +92,19 @@ def file_filter(spec: Option) -> str | None:
 
 def output(name: str, kind: Kind, label: str) -> QgsProcessingOutputDefinition:
     """The output for one of a job's `returns`. A report is listed in the results viewer."""
-    file = QgsProcessingOutputHtml if name.endswith("report") else QgsProcessingOutputFile
-    outputs = {Kind.NUMBER: QgsProcessingOutputNumber, Kind.TEXT: QgsProcessingOutputString, Kind.FILE: file}
+    outputs = {
+        Kind.NUMBER: QgsProcessingOutputNumber,
+        Kind.TEXT: QgsProcessingOutputString,
+        Kind.FILE: QgsProcessingOutputHtml if label.lower().endswith("report") else QgsProcessingOutputFile,
+        Kind.RASTERS: QgsProcessingOutputMultipleLayers,
+    }
     return outputs[kind](name.upper(), tr(label))
+
+
+def _decimals(spec: Option) -> int:
+    """Enough decimals for the option's limits and default, and at least two."""
+    numbers = [number for number in (spec.minimum, spec.maximum, spec.default) if isinstance(number, float)]
+    return max([2, *(len(f"{number:.12f}".rstrip("0").partition(".")[2]) for number in numbers)])
 
 
 def _default(spec: Option) -> Any:

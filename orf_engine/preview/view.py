@@ -1,0 +1,82 @@
+"""The part of an image that is on the screen, at about the screen's resolution."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from affine import Affine
+from rasterio.windows import Window
+
+from ..progress import Progress
+from ..raster.alignment import is_bare
+from ..raster.cube import Cube
+from ..raster.grid import Grid
+from ..raster.pixels import Block
+from ..threads import thread_map
+
+#: A view is coarsened until it is within both limits.
+_MOST_PIXELS, _MOST_BYTES = 1_000_000, 600 << 20
+_STRIP_ROWS = 64
+
+
+class Extent(NamedTuple):
+    """A rectangle in the image's CRS, and the screen pixels that show it."""
+
+    left: float
+    bottom: float
+    right: float
+    top: float
+    width: int
+    height: int
+
+
+def drawn_transform(grid: Grid) -> Affine:
+    """From column and row to where QGIS draws them."""
+    return Affine.scale(1, -1) if is_bare(grid) else grid.transform
+
+
+@dataclass(frozen=True)
+class View:
+    """Every `step`-th pixel of an image, from `row` and `column` on."""
+
+    row: int
+    column: int
+    shape: tuple[int, int]
+    step: int
+
+    @classmethod
+    def of(cls, cube: Cube, extent: Extent) -> View | None:
+        """The view of what the extent shows of the image; None if it shows nothing."""
+        xs, ys = np.meshgrid([extent.left, extent.right], [extent.bottom, extent.top])
+        if not np.isfinite([xs, ys]).all():
+            return None
+        columns, rows = ~drawn_transform(cube.grid) * (xs, ys)
+        top, bottom = np.clip([np.floor(rows.min()), np.ceil(rows.max())], 0, cube.grid.height).astype(int).tolist()
+        left, right = (
+            np.clip([np.floor(columns.min()), np.ceil(columns.max())], 0, cube.grid.width).astype(int).tolist()
+        )
+        height, width = bottom - top, right - left
+        if not height or not width:
+            return None
+        per_screen_pixel = math.sqrt(np.ptp(rows) * np.ptp(columns) / max(extent.width * extent.height, 1))
+        most = min(_MOST_PIXELS, _MOST_BYTES // (len(cube.bands) * cube.dtype.itemsize))
+        step = min(max(round(per_screen_pixel), math.ceil(math.sqrt(height * width / most))), height, width)
+        return cls(top, left, (height // step, width // step), step)
+
+    def transform(self, grid: Grid) -> Affine:
+        """From the view's columns and rows to map coordinates."""
+        return drawn_transform(grid) * Affine.translation(self.column, self.row) * Affine.scale(self.step)
+
+    def read(self, cube: Cube, columns: np.ndarray, progress: Progress) -> list[Block]:
+        """The stored pixels of some bands, in strips from the top down."""
+        height, width = self.shape
+
+        def strip(first: int) -> Block:
+            rows = min(_STRIP_ROWS, height - first)
+            window = Window(self.column, self.row + first * self.step, width * self.step, rows * self.step)
+            return cube.block(window, columns, (rows, width))
+
+        return list(thread_map(strip, range(0, height, _STRIP_ROWS), progress=progress))

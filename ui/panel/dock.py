@@ -1,0 +1,220 @@
+"""The panel: five steps from an image to an assessed map."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from qgis.core import QgsProcessingOutputLayerDefinition, QgsProject, QgsRasterLayer, QgsVectorLayer
+from qgis.gui import QgsDockWidget, QgsFileWidget, QgsScrollArea
+from qgis.PyQt.QtCore import QStandardPaths
+from qgis.PyQt.QtWidgets import QFormLayout, QFrame, QHBoxLayout, QInputDialog, QProgressBar, QVBoxLayout, QWidget
+
+from ...orf_engine.errors import OrfError
+from ...orf_engine.jobs.assess import LABEL_FIELD
+from ..common import NAME, tr
+from .inputs import FILTER, ImageStep, LabelsStep
+from .live import LiveView
+from .new_layers import training_layer
+from .runs import Outcome, Runner
+from .widgets import FieldChoice, LayerChoice, Note, RunStep, file_choice, side_button
+
+
+class Panel(QgsDockWidget):
+    """Every result is a new file in the results folder, so nothing is lost or replaced."""
+
+    def __init__(self, interface: Any) -> None:
+        super().__init__(NAME)
+        self.setObjectName("obliqueForestPanel")
+        self._iface = interface
+        self.image = ImageStep()
+        self.labels = LabelsStep(self.image.layer)
+        self._make_run_steps()
+        self._lay_out()
+        self.runner = Runner(self)
+        self.live = LiveView(interface.mapCanvas(), self.image, self.labels, self)
+        self._connect()
+        self.image.offer([interface.activeLayer(), *QgsProject.instance().layerTreeRoot().layerOrder()])
+        self._refresh()
+
+    def shut_down(self) -> None:
+        """Stop all work and let go of the canvas. The panel cannot be used afterwards."""
+        self.openedStateChanged.disconnect()
+        self.image.layer.blockSignals(True)
+        self.runner.abandon()
+        self.live.shut_down()
+
+    def _make_run_steps(self) -> None:
+        self.training = RunStep(tr("3. Train, and read the accuracy"), tr("Train"))
+        self.mapping = RunStep(tr("4. Map the whole image"), tr("Map"))
+        self.model = file_choice(tr("From step 3, or a saved one"), "ORF files (*.orf)")
+        self.mapping.add(tr("Model"), self.model)
+        self.assessing = RunStep(tr("5. Check the map, and estimate areas"), tr("Assess"))
+        self.map = LayerChoice(FILTER.RasterLayer, tr("The class map to check."))
+        self.reference = LayerChoice(FILTER.HasGeometry, tr("Points or polygons that say what is really there."))
+        self.reference_field = FieldChoice(self.reference, LABEL_FIELD, "class", "label")
+        self.draw = side_button(tr("New"), "mActionCapturePoint", tr("Draw random points to label."), self._draw_points)
+        self.assessing.add(tr("Map"), self.map)
+        self.assessing.add(tr("Reference"), self.reference, self.draw)
+        self.assessing.add(tr("Class field"), self.reference_field)
+        for step in (self.training, self.mapping, self.assessing):
+            step.add_buttons()
+
+    def _lay_out(self) -> None:
+        self.folder = file_choice("")
+        self.folder.setStorageMode(QgsFileWidget.StorageMode.GetDirectory)
+        page, footer = QWidget(), QFormLayout()
+        footer.addRow(tr("Save results in"), self.folder)
+        steps = QVBoxLayout(page)
+        for step in (self.image, self.labels, self.training, self.mapping, self.assessing):
+            steps.addWidget(step)
+        steps.addLayout(footer)
+        steps.addStretch()
+        self.scroller = QgsScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        self.scroller.setWidget(page)
+        self.scroller.setVerticalOnly(True)
+        self.status, self.bar = Note(), QProgressBar()
+        self.cancel = side_button(tr("Cancel"), "mTaskCancel", "")
+        self.running = QWidget()
+        row, column = QHBoxLayout(), QVBoxLayout(self.running)
+        row.addWidget(self.bar)
+        row.addWidget(self.cancel)
+        column.addWidget(self.status)
+        column.addLayout(row)
+        self.setWidget(QWidget())
+        whole = QVBoxLayout(self.widget())
+        whole.setContentsMargins(0, 0, 0, 0)
+        whole.addWidget(self.scroller)
+        whole.addWidget(self.running)
+
+    def _connect(self) -> None:
+        project = QgsProject.instance()
+        project.layersAdded.connect(self.image.offer)
+        project.cleared.connect(self._reset)
+        project.homePathChanged.connect(self._refresh)
+        self.openedStateChanged.connect(self.live.set_active)
+        self.labels.new_layer.clicked.connect(self._ask_for_classes)
+        for step, action in ((self.training, self._train), (self.mapping, self._map), (self.assessing, self._assess)):
+            step.run.clicked.connect(action)
+        self.cancel.clicked.connect(self.runner.cancel)
+        self.runner.progressed.connect(self._show_progress)
+        self.runner.logged.connect(self.status.say)
+        layers = (self.map.layerChanged, self.reference.layerChanged)
+        for signal in (self.labels.changed, self.model.fileChanged, self.runner.busyChanged, *layers):
+            signal.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        """Offer what can be done now."""
+        idle, image, mapped = not self.runner.busy, self.image.layer.currentLayer(), self.map.currentLayer()
+        for widget in (self.image.colours, self.labels.new_layer):
+            widget.setEnabled(image is not None)
+        self.training.run.setEnabled(idle and bool(self.labels.parameters()))
+        self.mapping.run.setEnabled(idle and image is not None and bool(self.model.filePath()))
+        self.draw.setEnabled(idle and mapped is not None)
+        self.assessing.run.setEnabled(idle and mapped is not None and self.reference.currentLayer() is not None)
+        self.running.setVisible(not idle)
+        self.folder.lineEdit().setPlaceholderText(str(_default_folder()))
+
+    def _reset(self) -> None:
+        """Start afresh with the next project."""
+        self.runner.abandon()
+        for choice in (self.labels.library, self.model, self.folder):
+            choice.setFilePath("")
+        for step in (self.training, self.mapping, self.assessing):
+            step.show_outcome(Outcome({}, "", failed=False))
+
+    def _show_progress(self, percent: float) -> None:
+        self.bar.setValue(int(percent))
+
+    def _ask_for_classes(self) -> None:
+        prompt, example = tr("The classes, one on each line:"), "\n".join([tr("Healthy"), tr("Infested"), tr("Water")])
+        text, accepted = QInputDialog.getMultiLineText(self, tr("New training layer"), prompt, example)
+        if accepted and (names := [line.strip() for line in text.splitlines() if line.strip()]):
+            self.start_training_layer(names)
+
+    def start_training_layer(self, names: list[str]) -> None:
+        """Add an empty layer with these classes, ready for the first polygon."""
+        image = self.image.layer.currentLayer()
+        try:
+            layer = training_layer(self._new_path("training", "gpkg"), names, image.crs())
+        except OrfError as error:
+            self.labels.note.say(str(error), problem=True)
+            return
+        project = QgsProject.instance()
+        project.layerTreeRoot().insertLayer(0, project.addMapLayer(layer, addToLegend=False))
+        self.labels.layer.setLayer(layer)
+        self.labels.live.setChecked(True)
+        self._iface.setActiveLayer(layer)
+        layer.startEditing()
+        self._iface.actionAddFeature().trigger()
+
+    def _train(self) -> None:
+        model = self._new_path("model", "orf")
+        outputs = {"OUTPUT_MODEL": str(model), "OUTPUT_REPORT": str(model.with_suffix(".html"))}
+        self._run(self.training, "orf:train", self.labels.parameters() | outputs, self._take_model)
+
+    def _take_model(self, outputs: dict[str, Any]) -> None:
+        self.model.setFilePath(outputs["OUTPUT_MODEL"])
+
+    def _map(self) -> None:
+        path = self._new_path("map", "tif")
+        inputs = {"INPUT": self.image.layer.currentLayer(), "MODEL": self.model.filePath()}
+        outputs = {"OUTPUT": _loaded(path), "OUTPUT_REPORT": str(path.with_suffix(".html"))}
+        self._run(self.mapping, "orf:classify", inputs | outputs, self._take_map)
+
+    def _take_map(self, outputs: dict[str, Any]) -> None:
+        self.labels.live.setChecked(False)  # The preview would hide the map.
+        self.map.setLayer(_layer_of(outputs["OUTPUT"]))
+
+    def _draw_points(self) -> None:
+        parameters = {"INPUT": self.map.currentLayer(), "OUTPUT": _loaded(self._new_path("validation", "gpkg"))}
+        self._run(self.assessing, "orf:samplevalidation", parameters, self._take_points)
+
+    def _take_points(self, outputs: dict[str, Any]) -> None:
+        self.reference.setLayer(_layer_of(outputs["OUTPUT"]))
+
+    def _assess(self) -> None:
+        parameters = {
+            "INPUT": self.map.currentLayer(),
+            "REFERENCE": self.reference.currentLayer(),
+            "LABEL_FIELD": self.reference_field.currentField(),
+            "OUTPUT_REPORT": str(self._new_path("assessment", "html")),
+        }
+        self._run(self.assessing, "orf:assess", parameters)
+
+    def _run(
+        self, step: RunStep, algorithm: str, parameters: dict[str, Any], take: Callable[[dict], None] | None = None
+    ) -> None:
+        def finish(outcome: Outcome) -> None:
+            step.show_outcome(outcome)
+            if outcome.outputs and take is not None:
+                take(outcome.outputs)
+
+        self.status.say("")
+        self.bar.setValue(0)
+        self.runner.start(algorithm, parameters, finish)
+
+    def _new_path(self, what: str, extension: str) -> Path:
+        """A name in the results folder that no file has yet, with any extension."""
+        folder = Path(self.folder.filePath() or _default_folder())
+        taken = {path.stem.casefold() for path in folder.glob(f"{what}_*")}
+        stem = next(stem for number in itertools.count(1) if (stem := f"{what}_{number}") not in taken)
+        return folder / f"{stem}.{extension}"
+
+
+def _default_folder() -> Path:
+    documents = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation)
+    return Path(QgsProject.instance().homePath() or documents, NAME)
+
+
+def _loaded(path: Path) -> QgsProcessingOutputLayerDefinition:
+    definition = QgsProcessingOutputLayerDefinition(str(path), QgsProject.instance())
+    definition.destinationName = path.stem
+    return definition
+
+
+def _layer_of(path: str) -> QgsRasterLayer | QgsVectorLayer | None:
+    layers = QgsProject.instance().mapLayers().values()
+    return next((layer for layer in layers if Path(layer.source().partition("|")[0]) == Path(path)), None)

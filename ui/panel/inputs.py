@@ -1,0 +1,132 @@
+"""The first two steps of the panel: the image, and the labels or library."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from qgis.core import QgsMapLayer, QgsMapLayerProxyModel, QgsRasterLayer, QgsVectorLayer
+from qgis.gui import QgsFilterLineEdit
+from qgis.PyQt.QtCore import Qt, pyqtSignal
+from qgis.PyQt.QtWidgets import QCheckBox, QFileDialog, QMenu, QSlider
+
+from ...orf_engine.preview.composite import COMPOSITES
+from ..common import tr
+from .legend import Legend
+from .widgets import FieldChoice, LayerChoice, Step, button, file_choice, side_button
+
+FILTER = QgsMapLayerProxyModel.Filter
+_EDIT_SIGNALS = ("layerModified", "afterRollBack", "dataChanged", "crsChanged")
+
+
+class ImageStep(Step):
+    """The image, and the colours to see it in."""
+
+    compositeChosen = pyqtSignal(str)
+
+    def __init__(self) -> None:
+        super().__init__(tr("1. Choose the image"))
+        self.layer = LayerChoice(FILTER.RasterLayer, tr("A hyperspectral or multispectral raster in this project."))
+        self.colours = side_button(tr("Colours"), "styleicons/color", tr("Show the image in true or false colour."))
+        self.colours.setMenu(QMenu(self.colours))
+        for name, wavelengths in COMPOSITES.items():
+            action = self.colours.menu().addAction(f"{tr(name)} ({', '.join(map(str, wavelengths))} nm)")
+            action.triggered.connect(lambda _, name=name: self.compositeChosen.emit(name))
+        self.add("", self.layer, self.colours)
+        self.add("", self.note)
+
+    def offer(self, layers: list[QgsMapLayer]) -> None:
+        """Choose the first image among these layers, unless one is chosen already."""
+        for layer in layers:
+            if self.layer.currentLayer() is None and isinstance(layer, QgsRasterLayer) and layer.bandCount() > 1:
+                self.layer.setLayer(layer)
+
+
+class LabelsStep(Step):
+    """What the classifier learns from, what its classes look like, and the tools for improving them."""
+
+    changed = pyqtSignal()
+
+    def __init__(self, image: LayerChoice) -> None:
+        super().__init__(tr("2. Give labels, a library, or both"))
+        self._image = image
+        self._watched: QgsVectorLayer | None = None
+        self._add_sources()
+        self._add_classes()
+        self._add_tools()
+        for signal in (image.layerChanged, self.field.fieldChanged, self.library.fileChanged, self.drop_water.toggled):
+            signal.connect(self.changed)
+        for line in (self.column, self.drop_ranges):
+            line.editingFinished.connect(self.changed)
+            line.cleared.connect(self.changed)
+        self.layer.layerChanged.connect(self._watch)
+
+    def _add_sources(self) -> None:
+        tip = tr("Labelled points or polygons on the image, or a label raster.")
+        self.layer = LayerChoice(FILTER.HasGeometry | FILTER.RasterLayer, tip)
+        self.new_layer = side_button(tr("New…"), "mActionNewVectorLayer", tr("Make a layer to draw polygons in."))
+        self.field = FieldChoice(self.layer, "class", "label", "class_name", "classname")
+        self.library = file_choice(tr("Table or folder of spectra"))
+        folder = side_button("", "mActionFileOpen", tr("Choose a folder of spectrometer files."), self._choose_folder)
+        self.column = _line(tr("Found automatically"))
+        self.add(tr("Labels"), self.layer, self.new_layer)
+        self.add(tr("Class field"), self.field)
+        self.add(tr("Library"), self.library, folder)
+        self.add(tr("Class column"), self.column)
+        self.library.fileChanged.connect(self._show_column)
+        self._show_column("")
+
+    def _add_classes(self) -> None:
+        self.legend = Legend()
+        self.drop_water = QCheckBox(tr("Water vapour"), toolTip=tr("The bands where field spectra are mostly noise."))
+        self.drop_ranges = _line(tr("350-400, … nm"))
+        self.add(tr("Drop bands"), self.drop_water, self.drop_ranges)
+        self.add("", self.legend)
+        self.add("", self.note)
+
+    def _add_tools(self) -> None:
+        self.live = QCheckBox(tr("Live preview"), toolTip=tr("Classify the visible map whenever the labels change."))
+        self.opacity = QSlider(Qt.Orientation.Horizontal, maximum=100, value=65, toolTip=tr("Opacity of the preview"))
+        self.inspect = button(tr("Inspect a pixel"), "mActionIdentify", tr("Click the map to see a pixel's spectrum."))
+        self.inspect.setCheckable(True)
+        tip = tr("Mark the places in the visible map where the classifier is least certain.")
+        self.suggest = button(tr("Where to label next"), "mActionCapturePoint", tip)
+        self.add("", self.live, self.opacity)
+        self.add("", self.inspect, self.suggest)
+
+    def parameters(self) -> dict[str, Any]:
+        """These choices as parameters of orf:train; empty if there is nothing to learn from."""
+        labels, library = self.layer.currentLayer(), self.library.filePath()
+        chosen: dict[str, Any] = {}
+        if labels is not None:
+            chosen["RASTER"] = self._image.currentLayer()
+            chosen["LABELS" if isinstance(labels, QgsVectorLayer) else "LABEL_RASTER"] = labels
+            chosen["LABEL_FIELD"] = self.field.currentField()
+        if library:
+            chosen["SPECTRA_FOLDER" if Path(library).is_dir() else "SPECTRA"] = library
+            chosen["LABEL_COLUMN"] = self.column.value()
+        if chosen:
+            chosen |= {"DROP_WATER": self.drop_water.isChecked(), "DROP_RANGES": self.drop_ranges.value()}
+        return {key: value for key, value in chosen.items() if value not in (None, "")}
+
+    def _choose_folder(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, tr("Folder of spectra")):
+            self.library.setFilePath(folder)
+
+    def _show_column(self, library: str) -> None:
+        for widget in (self.column, self.form.labelForField(self.column)):
+            widget.setVisible(bool(library))
+
+    def _watch(self, layer: QgsMapLayer | None) -> None:
+        for name in _EDIT_SIGNALS if self._watched is not None else ():
+            getattr(self._watched, name).disconnect(self.changed)
+        self._watched = layer if isinstance(layer, QgsVectorLayer) else None
+        for name in _EDIT_SIGNALS if self._watched is not None else ():
+            getattr(self._watched, name).connect(self.changed)
+        self.changed.emit()
+
+
+def _line(placeholder: str) -> QgsFilterLineEdit:
+    line = QgsFilterLineEdit()
+    line.setPlaceholderText(placeholder)
+    return line

@@ -1,0 +1,66 @@
+"""The classes with their counts, and the chart of their spectra."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtGui import QColor, QWheelEvent
+from qgis.PyQt.QtWidgets import QAbstractItemView, QHeaderView, QTreeWidget, QTreeWidgetItem, QVBoxLayout, QWidget
+
+from ...orf_engine.preview.chart import draw_lesson
+from ...orf_engine.report.charts import new_chart
+from ..common import tr
+
+if TYPE_CHECKING:
+    from ...orf_engine.preview.lesson import Lesson
+    from ...orf_engine.preview.session import Pixel
+
+_MOST_ROWS = 7
+_PIXEL_COLUMN = 2
+
+
+class _Chart(FigureCanvasQTAgg):
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # so that the panel scrolls
+
+
+class Legend(QWidget):
+    """Hidden until there are classes. An inspected pixel adds its spectrum and a column of probabilities."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.table = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
+        self.table.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
+        self.table.setHeaderLabels([tr("Class"), tr("Spectra"), tr("This pixel")])
+        header = self.table.header()
+        header.setStretchLastSection(False)
+        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        figure, self.axes = new_chart()
+        self.chart = _Chart(figure)
+        self.chart.setFixedHeight(10 * self.fontMetrics().height())
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.table)
+        layout.addWidget(self.chart)
+        self.hide()
+
+    def show_lesson(self, lesson: Lesson, pixel: Pixel | None = None) -> None:
+        self.table.clear()
+        for name, colour, count in zip(lesson.classes.names, lesson.classes.colours, lesson.counts, strict=True):
+            row = QTreeWidgetItem(self.table, [name, f"{count:,}"])
+            row.setData(0, Qt.ItemDataRole.DecorationRole, QColor(colour))
+            for column in (1, _PIXEL_COLUMN):
+                row.setTextAlignment(column, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        rows_height = min(len(lesson.classes), _MOST_ROWS) * self.table.sizeHintForRow(0)
+        self.table.setFixedHeight(rows_height + self.table.header().sizeHint().height() + 2 * self.table.frameWidth())
+        self.table.setColumnHidden(_PIXEL_COLUMN, pixel is None)
+        if pixel is not None:
+            for index, probability in enumerate(pixel.probabilities):
+                self.table.topLevelItem(index).setText(_PIXEL_COLUMN, f"{probability:.0%}")
+            self.table.scrollToItem(self.table.topLevelItem(int(pixel.probabilities.argmax())))
+        draw_lesson(self.axes, lesson, pixel)
+        self.chart.draw_idle()
+        self.show()

@@ -1,0 +1,203 @@
+"""Connects the panel and the map canvas to the engine's preview."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from qgis.core import QgsPointXY, QgsProject
+from qgis.gui import QgsMapCanvas, QgsMapToolEmitPoint
+from qgis.PyQt import sip
+from qgis.PyQt.QtCore import QObject, QTimer
+
+from ...orf_engine.errors import OrfError
+from ...orf_engine.jobs.train import Train
+from ...orf_engine.preview.lesson import Lesson, LessonOptions
+from ...orf_engine.preview.session import Picture, Pixel, Preview
+from ...orf_engine.preview.view import Extent
+from ...orf_engine.progress import Progress
+from ...orf_engine.vectors import Features
+from ..common import tr
+from ..layers import raster_path, read_snapshots
+from ..processing.algorithm import JobAlgorithm
+from ..processing.arguments import arguments_of
+from .inputs import ImageStep, LabelsStep
+from .new_layers import show_composite, suggestion_layer
+from .overlay import Overlay
+from .runs import project_context
+from .worker import Worker
+
+#: Changes that follow one another within this time cause one update.
+_SETTLE_MILLISECONDS = 60
+
+
+class LiveView(QObject):
+    """Keeps the class list, the chart and the preview up to date while the panel is open."""
+
+    def __init__(self, canvas: QgsMapCanvas, image: ImageStep, labels: LabelsStep, parent: QObject) -> None:
+        super().__init__(parent)
+        self._canvas, self._image, self._labels = canvas, image, labels
+        self._preview = Preview()
+        self._train = JobAlgorithm(Train).create()
+        self._active = False
+        self._suggestions = ""  # the id of their layer
+        self.lesson: Lesson | None = None
+        self.worker = Worker(self)
+        self.overlay = Overlay(canvas)
+        self.tool = QgsMapToolEmitPoint(canvas)
+        self._learn_soon = QTimer(self, singleShot=True, interval=_SETTLE_MILLISECONDS, timeout=self._learn)
+        self._classify_soon = QTimer(self, singleShot=True, interval=_SETTLE_MILLISECONDS, timeout=self._classify)
+        self._connect()
+
+    def _connect(self) -> None:
+        labels = self._labels
+        labels.changed.connect(self._learn_soon.start)
+        labels.live.toggled.connect(self._classify)
+        labels.opacity.valueChanged.connect(self._set_opacity)
+        labels.inspect.clicked.connect(self._use_tool)
+        labels.suggest.clicked.connect(self._suggest)
+        self._image.compositeChosen.connect(self._compose)
+        self._image.layer.layerChanged.connect(self._forget)
+        self._canvas.extentsChanged.connect(self._classify_soon.start)
+        self._canvas.destinationCrsChanged.connect(self._classify_soon.start)
+        self.tool.setButton(labels.inspect)
+        self.tool.canvasClicked.connect(self._inspect)
+        self._set_opacity(labels.opacity.value())
+        self._show_lesson(None)
+
+    @property
+    def busy(self) -> bool:
+        return self.worker.busy or self._learn_soon.isActive() or self._classify_soon.isActive()
+
+    def set_active(self, active: bool) -> None:
+        """A closed panel does no work, shows no preview and holds no pixels."""
+        if active != self._active:
+            self._active = active
+            self._forget()
+
+    def shut_down(self) -> None:
+        self.set_active(False)
+        self._learn_soon.stop()
+        self.worker.shut_down()
+        sip.delete(self.overlay)
+        sip.delete(self.tool)
+
+    def _forget(self) -> None:
+        self.worker.finish_with(self._preview.close)
+        self._image.note.say("")
+        self._show_lesson(None)
+        self._learn_soon.start()
+
+    def _learn(self) -> None:
+        if not self._active:
+            return
+        self._labels.note.say("")
+        self.worker.cancel("inspect")
+        if not (parameters := self._labels.parameters()):
+            self._show_lesson(None)
+            self._labels.note.say(
+                tr("Choose a layer or a library, or press New… and draw a few polygons of each class.")
+            )
+            return
+        parameters["RASTER"] = self._image.layer.currentLayer()
+        try:
+            arguments = arguments_of(self._train, LessonOptions.options(), parameters, project_context())
+        except OrfError as error:
+            self._lose_lesson(str(error))
+            return
+
+        def learn(progress: Progress) -> Lesson | None:
+            return self._preview.learn(LessonOptions(**read_snapshots(arguments, progress)), progress)
+
+        self.worker.submit("learn", learn, self._take_lesson, self._lose_lesson)
+
+    def _take_lesson(self, lesson: Lesson | None) -> None:
+        self._show_lesson(lesson)
+        if lesson is None or len(lesson.classes) < 2:
+            self._labels.note.say(tr("Label at least two classes."))
+        self._classify()
+
+    def _lose_lesson(self, problem: str) -> None:
+        self._show_lesson(None)
+        self._complain(problem)
+
+    def _show_lesson(self, lesson: Lesson | None) -> None:
+        self.lesson = lesson
+        if lesson is None:
+            self.worker.cancel("learn")
+            self._labels.legend.hide()
+        else:
+            self._labels.legend.show_lesson(lesson)
+        for widget in (self._labels.inspect, self._labels.suggest):
+            widget.setEnabled(self._ready)
+        if not self._ready:
+            self.worker.cancel("classify", "inspect", "suggest")
+            self.overlay.clear()
+            self._canvas.unsetMapTool(self.tool)
+
+    @property
+    def _ready(self) -> bool:
+        return self.lesson is not None and len(self.lesson.classes) > 1 and self._image.layer.currentLayer() is not None
+
+    def _classify(self) -> None:
+        if self._ready and self._labels.live.isChecked():
+            self._on_view("classify", self._preview.classify, self._show_picture)
+        elif self._active:
+            self.worker.cancel("classify")
+            self.overlay.clear()
+
+    def _show_picture(self, picture: Picture | None) -> None:
+        if picture is None:
+            self.overlay.clear()
+            return
+        settings, layer = self._canvas.mapSettings(), self._image.layer.currentLayer()
+        self.overlay.show_picture(
+            picture.rgba, [settings.layerToMapCoordinates(layer, QgsPointXY(x, y)) for x, y in picture.corners]
+        )
+
+    def _suggest(self) -> None:
+        self._on_view("suggest", self._preview.suggest, self._show_suggestions)
+
+    def _show_suggestions(self, points: Features) -> None:
+        project = QgsProject.instance()
+        project.removeMapLayer(self._suggestions)
+        layer = project.addMapLayer(suggestion_layer(points), addToLegend=False)
+        project.layerTreeRoot().insertLayer(0, layer)  # This way the layer that is being drawn in stays the active one.
+        self._suggestions = layer.id()
+
+    def _on_view(self, kind: str, work: Callable[..., Any], deliver: Callable[[Any], None]) -> None:
+        """Submit work on the part of the image that the canvas shows."""
+        settings = self._canvas.mapSettings()
+        box = settings.mapToLayerCoordinates(self._image.layer.currentLayer(), settings.visibleExtent())
+        size = settings.outputSize()
+        extent = Extent(box.xMinimum(), box.yMinimum(), box.xMaximum(), box.yMaximum(), size.width(), size.height())
+        self.worker.submit(kind, partial(work, extent), deliver, self._complain)
+
+    def _use_tool(self, wanted: bool) -> None:
+        (self._canvas.setMapTool if wanted else self._canvas.unsetMapTool)(self.tool)
+
+    def _inspect(self, point: QgsPointXY) -> None:
+        place = self._canvas.mapSettings().mapToLayerCoordinates(self._image.layer.currentLayer(), point)
+        self._labels.note.say("")
+        work = partial(self._preview.inspect, place.x(), place.y())
+        self.worker.submit("inspect", work, self._show_pixel, self._complain)
+
+    def _show_pixel(self, pixel: Pixel) -> None:
+        self._labels.legend.show_lesson(pixel.lesson, pixel)
+
+    def _compose(self, name: str) -> None:
+        layer, complain = self._image.layer.currentLayer(), partial(self._image.note.say, problem=True)
+        self._image.note.say("")
+        try:
+            work = partial(self._preview.composite, raster_path(layer), name)
+        except OrfError as error:
+            complain(str(error))
+        else:
+            self.worker.submit("compose", work, partial(show_composite, layer), complain)
+
+    def _set_opacity(self, percent: int) -> None:
+        self.overlay.setOpacity(percent / 100)
+
+    def _complain(self, problem: str) -> None:
+        self._labels.note.say(problem, problem=True)

@@ -1,0 +1,99 @@
+"""The layers and styles that the panel makes itself."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (
+    QgsContrastEnhancement,
+    QgsCoordinateReferenceSystem,
+    QgsEditorWidgetSetup,
+    QgsFeatureSink,
+    QgsFields,
+    QgsFillSymbol,
+    QgsMarkerSymbol,
+    QgsMemoryProviderUtils,
+    QgsMultiBandColorRenderer,
+    QgsPalLayerSettings,
+    QgsProject,
+    QgsRasterLayer,
+    QgsRasterMinMaxOrigin,
+    QgsTextFormat,
+    QgsVectorFileWriter,
+    QgsVectorLayer,
+    QgsVectorLayerSimpleLabeling,
+)
+
+from ...orf_engine.errors import OrfError
+from ...orf_engine.files import Outputs
+from ...orf_engine.jobs.fields import Options
+from ...orf_engine.vectors import Features
+from ..common import tr
+from ..processing.sinks import write_layer
+
+CLASS_FIELD = "class"
+
+
+def training_layer(path: Path, names: Sequence[str], crs: QgsCoordinateReferenceSystem) -> QgsVectorLayer:
+    """A new, empty GeoPackage of polygons, whose form offers these classes."""
+
+    def open_file(fields: QgsFields, geometry_type: Any, _: object) -> tuple[QgsFeatureSink, str]:
+        options, context = QgsVectorFileWriter.SaveVectorOptions(), QgsProject.instance().transformContext()
+        writer = QgsVectorFileWriter.create(str(outputs.stage(path)), fields, geometry_type, crs, context, options)
+        if writer.hasError():
+            raise OrfError(f"Cannot create {path}: {writer.errorMessage()}")
+        return writer, str(path)
+
+    with Outputs(Options()) as outputs:
+        write_layer(Features([], {CLASS_FIELD: []}, None, geometry_type="MultiPolygon"), open_file)
+    layer = QgsVectorLayer(str(path), tr("Training polygons"))
+    column = layer.fields().indexOf(CLASS_FIELD)
+    layer.setEditorWidgetSetup(column, QgsEditorWidgetSetup("ValueMap", {"map": [{name: name} for name in names]}))
+    layer.setEditorWidgetSetup(layer.fields().indexOf("fid"), QgsEditorWidgetSetup("Hidden", {}))
+    form = layer.editFormConfig()
+    form.setReuseLastValue(column, True)
+    layer.setEditFormConfig(form)
+    outline = {"style": "no", "outline_color": "#ffffff", "outline_width": "0.6"}
+    layer.renderer().setSymbol(QgsFillSymbol.createSimple(outline))
+    _label(layer, CLASS_FIELD)
+    layer.saveNamedStyle(str(path.with_suffix(".qml")))
+    return layer
+
+
+def suggestion_layer(points: Features) -> QgsVectorLayer:
+    """A temporary layer of numbered places."""
+    made: list[QgsVectorLayer] = []
+
+    def open_memory(*description: Any) -> tuple[QgsFeatureSink, str]:
+        made.append(QgsMemoryProviderUtils.createMemoryLayer(points.name, *description))
+        return made[0].dataProvider(), ""
+
+    write_layer(points, open_memory)
+    layer = made[0]
+    layer.setCustomProperty("skipMemoryLayersCheck", 1)  # Nothing is lost with it, so QGIS need not ask on closing.
+    ring = {"name": "circle", "color": "#f0e442", "outline_color": "#000000", "outline_width": "0.4", "size": "3"}
+    layer.renderer().setSymbol(QgsMarkerSymbol.createSimple(ring))
+    _label(layer, next(iter(points.fields)))
+    return layer
+
+
+def show_composite(layer: QgsRasterLayer, bands: Sequence[int]) -> None:
+    """Draw these bands as red, green and blue, stretched between their 2nd and 98th percentiles."""
+    layer.setRenderer(QgsMultiBandColorRenderer(layer.dataProvider(), *bands))
+    layer.setContrastEnhancement(
+        QgsContrastEnhancement.ContrastEnhancementAlgorithm.StretchToMinimumMaximum,
+        QgsRasterMinMaxOrigin.Limits.CumulativeCut,
+    )
+    layer.triggerRepaint()
+
+
+def _label(layer: QgsVectorLayer, field: str) -> None:
+    text, settings = QgsTextFormat(), QgsPalLayerSettings()
+    text.setSize(9)
+    text.buffer().setEnabled(True)
+    settings.fieldName, settings.dist = field, 2
+    settings.setFormat(text)
+    layer.setLabeling(QgsVectorLayerSimpleLabeling(settings))
+    layer.setLabelsEnabled(True)

@@ -1,0 +1,137 @@
+"""The pieces that the panel's steps are made of."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from qgis.core import QgsApplication, QgsMapLayer, QgsProject, QgsVectorLayer
+from qgis.gui import QgsCollapsibleGroupBoxBasic, QgsFieldComboBox, QgsFileWidget, QgsMapLayerComboBox
+from qgis.PyQt.QtCore import Qt, QUrl
+from qgis.PyQt.QtGui import QDesktopServices
+from qgis.PyQt.QtWidgets import QComboBox, QFormLayout, QHBoxLayout, QLabel, QPushButton, QSizePolicy, QWidget
+
+from ..common import tr
+from .runs import Outcome
+
+_WEB_PROVIDERS = ["wms", "wcs", "arcgismapserver"]
+
+
+class Note(QLabel):
+    """A wrapped message that is never read as HTML, and takes no room when it is empty."""
+
+    def __init__(self) -> None:
+        super().__init__(wordWrap=True, textFormat=Qt.TextFormat.PlainText)
+        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.setMinimumWidth(1)  # A long file name must not widen the panel.
+        self.hide()
+
+    def say(self, text: str, problem: bool = False) -> None:
+        self.setText(text)
+        self.setStyleSheet("border-left: 3px solid #d55e00; padding-left: 3px" if problem else "")
+        self.setVisible(bool(text))
+
+
+class LayerChoice(QgsMapLayerComboBox):
+    """A choice of layer that starts empty, and empties when its layer is removed instead of taking another."""
+
+    def __init__(self, filters: Any, tip: str) -> None:
+        super().__init__(toolTip=tip)
+        self.setFilters(filters)
+        self.setExcludedProviders(_WEB_PROVIDERS)
+        self.setAllowEmptyLayer(True)
+        self.setLayer(None)
+        _shrinkable(self)
+        QgsProject.instance().layerWillBeRemoved[str].connect(self._forget)
+
+    def _forget(self, layer_id: str) -> None:
+        if self.currentLayer() is not None and self.currentLayer().id() == layer_id:
+            self.setLayer(None)
+
+
+class FieldChoice(QgsFieldComboBox):
+    """The class field of the chosen layer. It starts on a field with one of the `likely` names."""
+
+    def __init__(self, layers: LayerChoice, *likely: str) -> None:
+        super().__init__()
+        self._likely = likely
+        self.setAllowEmptyFieldName(True)
+        self.setEnabled(False)
+        _shrinkable(self)
+        layers.layerChanged.connect(self._follow)
+
+    def _follow(self, layer: QgsMapLayer | None) -> None:
+        vector = layer if isinstance(layer, QgsVectorLayer) else None
+        self.setLayer(vector)
+        self.setEnabled(vector is not None)
+        names = {} if vector is None else {name.casefold(): name for name in vector.fields().names()}
+        self.setField(next((names[name] for name in self._likely if name in names), ""))
+
+
+class Step(QgsCollapsibleGroupBoxBasic):
+    """One numbered step."""
+
+    def __init__(self, title: str) -> None:
+        super().__init__(title)
+        self.form = QFormLayout(self)
+        self.form.setVerticalSpacing(4)
+        self.form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        self.note = Note()
+
+    def add(self, label: str, *widgets: QWidget) -> None:
+        """A row. Without a label, it is as wide as the step."""
+        row = QHBoxLayout()
+        for widget in widgets:
+            row.addWidget(widget)
+        self.form.addRow(*([label] if label else []), widgets[0] if len(widgets) == 1 else row)
+
+
+class RunStep(Step):
+    """A step that runs an algorithm, says how it went, and opens its report."""
+
+    def __init__(self, title: str, verb: str) -> None:
+        super().__init__(title)
+        self.report = ""
+        self.run = button(verb, "mActionStart")
+        self.open_report = button(tr("Open report"), "mIconHtml", action=self._open_report)
+        self.open_report.setEnabled(False)
+
+    def add_buttons(self) -> None:
+        self.add("", self.run, self.open_report)
+        self.add("", self.note)
+
+    def show_outcome(self, outcome: Outcome) -> None:
+        self.note.say(outcome.message, outcome.failed)
+        self.report = outcome.outputs.get("OUTPUT_REPORT", "")
+        self.open_report.setEnabled(bool(self.report))
+
+    def _open_report(self) -> None:
+        QDesktopServices.openUrl(QUrl.fromLocalFile(self.report))
+
+
+def button(text: str, icon: str, tip: str = "", action: Callable[[], None] | None = None) -> QPushButton:
+    """A button with one of QGIS's own icons."""
+    widget = QPushButton(QgsApplication.getThemeIcon(f"/{icon}.svg"), text, toolTip=tip)
+    if action is not None:
+        widget.clicked.connect(lambda: action())
+    return widget
+
+
+def side_button(text: str, icon: str, tip: str, action: Callable[[], None] | None = None) -> QPushButton:
+    """A button that leaves the rest of its row to another widget."""
+    widget = button(text, icon, tip, action)
+    widget.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+    return widget
+
+
+def file_choice(placeholder: str, file_filter: str = "") -> QgsFileWidget:
+    """A file name with a button to browse for it."""
+    widget = QgsFileWidget()
+    widget.setFilter(file_filter)
+    widget.lineEdit().setPlaceholderText(placeholder)
+    return widget
+
+
+def _shrinkable(box: QComboBox) -> None:
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    box.setMinimumContentsLength(8)
