@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 from rasterio.errors import RasterioError
 
-from ..classes import MAX_CLASSES, UNKNOWN, clean_labels, label_key
+from ..classes import MAX_CLASSES, UNKNOWN, Classes, clean_labels, label_key
 from ..errors import OrfError
 from ..jobs.fields import PathLike, source_name
 from ..progress import Progress
 from ..report.words import counted
 from ..spectra.readers.describe import clean_groups
 from ..spectra.readers.names import GROUP_NAMES, LABEL_NAMES, key
+from ..spectra.readers.plain import text_columns
 from ..spectra.readers.sheet import as_text
-from ..spectra.readers.tables import text_columns
 from ..vectors import Features
 from .alignment import aligned, reproject
 from .cube import open_raster
@@ -47,7 +47,7 @@ def layer_pixels(
     features: Features, grid: Grid, label_field: str | None, group_field: str | None, limit: int, progress: Progress
 ) -> LabelledPixels:
     """The pixels under labelled features, each once, and about `limit` at most."""
-    label_field = label_field or _usual_field(features, LABEL_NAMES)
+    label_field = label_field or usual_field(features, LABEL_NAMES)
     if not label_field:
         raise OrfError(f"Choose the class field of {features.name}. Its fields are: {', '.join(features.fields)}.")
     labels = _feature_labels(features, label_field, progress)
@@ -61,7 +61,7 @@ def layer_pixels(
     _check_placed(features, runs, labelled, progress)
     runs, links = _without_overlaps(runs, labels, features.name, progress)
     pixels, owners = _listed(runs, limit, features.name, progress)
-    group_field = group_field or _usual_field(features, GROUP_NAMES)
+    group_field = group_field or usual_field(features, GROUP_NAMES)
     groups = clean_groups(features.column(group_field)) if group_field else None
     if groups is None and any(geometry and geometry["type"] != "Point" for geometry in features.geometries):
         groups = _connected(len(features), links)
@@ -78,7 +78,8 @@ def layer_pixels(
     )
 
 
-def _usual_field(features: Features, usual: frozenset[str]) -> str | None:
+def usual_field(features: Features, usual: frozenset[str]) -> str | None:
+    """The one field with a usual name, such as those in `LABEL_NAMES`, if there is one."""
     fitting = [name for name in features.fields if key(name) in usual]
     if len(fitting) > 1:
         raise OrfError(f"{features.name} has fields {' and '.join(map(repr, fitting))}. Say which one to use.")
@@ -178,17 +179,12 @@ def raster_pixels(path: PathLike, grid: Grid, zero_is_class: bool, limit: int, p
         if dataset.count != 1:
             raise OrfError(f"The label raster {name} has {dataset.count} bands. It needs one, of class codes.")
         legend = read_legend(dataset)
-        names = dict(zip(legend.codes, legend.names, strict=True)) if legend else {}
-        skipped = {code for code, own in names.items() if key(own) in _NO_CLASS or own == UNKNOWN}
-        if zero_is_class:
-            skipped.discard(0)
-        elif 0 not in names and (dataset.nodata is None or not _has_no_data(dataset)):
-            skipped.add(0)
-            progress.info(f"{name}: 0 is taken as unlabelled.")
+        skipped = unlabelled_codes(dataset, legend, zero_is_class, progress)
         with aligned(dataset, grid) as view:
             pixels, codes = _coded_pixels(view, skipped, limit, name, progress)
     if not legend:
         return LabelledPixels(name, pixels, codes)
+    names = dict(zip(legend.codes, legend.names, strict=True))
     found, index = np.unique(codes, return_inverse=True)
     titles = clean_labels([names.get(code, code) for code in found.tolist()], progress)
     own_codes = dict(zip(titles.astype(str).tolist(), found.tolist(), strict=True))
@@ -196,10 +192,18 @@ def raster_pixels(path: PathLike, grid: Grid, zero_is_class: bool, limit: int, p
     return LabelledPixels(name, pixels, titles[index], colours=colours, codes=own_codes)
 
 
-def _has_no_data(dataset: Any) -> bool:
-    """Whether any pixel is no-data. A tag that no pixel has is a program's default, and zeros do its job."""
-    windows = Grid.of(dataset).windows(max(1, _WINDOW_PIXELS // dataset.width), dataset.width)
-    return dataset.nodata == 0 or not all(dataset.read_masks(1, window=window).all() for window in windows)
+def unlabelled_codes(dataset: Any, legend: Classes | None, zero_is_class: bool, progress: Progress) -> set[int]:
+    """The codes of a label raster that stand for no class, besides its no-data value."""
+    names = dict(zip(legend.codes, legend.names, strict=True)) if legend else {}
+    skipped = {code for code, own in names.items() if key(own) in _NO_CLASS or own == UNKNOWN}
+    if zero_is_class:
+        skipped.discard(0)
+    elif 0 not in names and dataset.nodata is None:
+        skipped.add(0)
+    if skipped:
+        listed = (f"{code} ({names[code]})" if code in names else str(code) for code in sorted(skipped))
+        progress.info(f"{source_name(dataset.name)}: pixels of {' and '.join(listed)} are taken as unlabelled.")
+    return skipped
 
 
 def _coded_pixels(view: Any, skipped: set[int], limit: int, name: str, progress: Progress) -> tuple[np.ndarray, ...]:

@@ -45,7 +45,10 @@ def locate(features: Features, grid: Grid) -> tuple[np.ndarray, np.ndarray, np.n
 
 
 def burn(features: Features, grid: Grid, window: Window) -> np.ndarray:
-    """For each pixel of a window, the index of the last feature over its centre, or -1. Features are in the grid's CRS."""
+    """For each pixel of a window, the index of the last feature over its centre, or -1.
+
+    The features are in the grid's CRS.
+    """
     known, runs = _BURNT.get(features, (None, None))
     if runs is None or known != grid:
         runs = footprints(features, grid, keep_small=False)

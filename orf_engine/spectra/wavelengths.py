@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 import numpy as np
+
+from .core import Bands
 
 _UNIT = r"nm|[uµμ]m|nanomet(?:er|re)s?|micromet(?:er|re)s?|microns?"
 _WITH_UNIT = re.compile(rf"(?<![\d.,])(\d{{1,6}}(?:[.,]\d+)?)[ _]?[(\[]?({_UNIT})(?![a-z])", re.IGNORECASE)
@@ -32,6 +35,19 @@ def to_nanometres(centres: np.ndarray, widths: np.ndarray | None, unit: str) -> 
         return centres, widths
     with np.errstate(over="ignore", invalid="ignore"):
         return np.round(centres * factor, 7), None if widths is None else np.round(widths * factor, 7)
+
+
+def with_widths(bands: Bands, widths: np.ndarray) -> Bands:
+    """Bands with these FWHM, in nm or micrometres, if they have wavelengths and every width is given."""
+    if bands.wavelengths is None or not np.all(widths > 0):
+        return bands
+    return replace(bands, fwhm=np.round(widths * 1000, 7) if np.median(widths) < 0.2 else widths)
+
+
+def in_order(numbers: np.ndarray) -> bool:
+    """Whether numbers rise or fall throughout, but for a few steps back where detectors overlap."""
+    steps = np.diff(numbers)
+    return bool(max(np.sum(steps > 0), np.sum(steps < 0)) >= 0.9 * len(steps))
 
 
 def stated_wavelength(name: str) -> float | None:

@@ -16,7 +16,7 @@ from ...report.words import counted
 from ..core import Spectra
 from .names import COORDINATE_NAMES, GROUP_NAMES, LABEL_NAMES, SPECTRUM_NAMES, key
 from .numbers import to_number
-from .tables import read_table, text_columns
+from .plain import read_table, text_columns
 
 _EXTENSIONS = re.compile(r"(\.(asd|sig|sed|txt|csv|tsv|ref|spectrum))+$", re.IGNORECASE)
 _MAX_WILDCARDS = 8

@@ -14,7 +14,7 @@ from ..core import Bands, Spectra
 from ..wavelengths import are_wavelengths, to_nanometres
 from .describe import with_joined_table
 from .limits import MAX_INSTRUMENT_BYTES, check_file, check_values
-from .tables import read_table, text_columns
+from .plain import read_table, text_columns
 
 _TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
 _DATA_SUFFIXES = ("", ".sli", ".SLI", ".esl", ".lib", ".dat", ".img", ".bsq")

@@ -17,7 +17,7 @@ from ...errors import OrfError
 from ..core import Bands, Spectra
 from ..wavelengths import to_nanometres
 from .limits import MAX_INSTRUMENT_BYTES, check_file
-from .tables import text_columns
+from .plain import text_columns
 
 # ASD File Format, version 8: a fixed header, the spectrum, a reference header of varying length, the reference.
 _ASD_HEADER = struct.Struct("<3s183xB4xffB4xH278x")  # version, data type, first and step in nm, format, channels

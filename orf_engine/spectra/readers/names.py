@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core import Bands
-from ..wavelengths import MICROMETRE_LIMIT, stated_wavelength, to_nanometres
+from ..wavelengths import MICROMETRE_LIMIT, in_order, stated_wavelength, to_nanometres
 
 # Names in the form that `key` gives.
 LABEL_NAMES = frozenset({"label", "labels", "class", "classes", "classname", "classlabel", "category"})
@@ -22,6 +22,7 @@ COORDINATE_NAMES = (
 
 _AXIS = re.compile(r"(cent(re|er|ral))?(wavelengths?|wvl|wl|wave|lambda|nm|[uμ]m)(in)?(nm|[uμ]m|nanom.*|micro.*)?")
 _NUMBERED = re.compile(r"(\D*?)(\d{1,6}(?:[.,_]\d+)?(?:e[-+]?\d\d?)?)(\D*)")
+_THOUSANDS = re.compile(r"[12][.,]\d{3}")
 _TITLED = re.compile(r"b\d+ \((.+)\)")
 _BAND = re.compile(r"(sr|toa)?(b|band|ch|channel)|oa")
 _WAVELENGTH = re.compile(r"|x|w|wl|wv|wvl|wave|wavelength|lambda|nm|r|rrs|rho|ref|refl|reflectance|spc|spec")
@@ -29,6 +30,7 @@ _COLOUR = re.compile(
     r"(band)?(coastal(aerosol|blue)?|blue|green|yellow|red|rededge|nir|nearinfrared|swir|[rgb])\d{0,2}"
 )
 _SHORTEST_NM, _SHORTEST_UM = 180, 0.18
+_SENTINEL_8A = (("8", "a"), ("08", "a"))
 _LONG_SERIES = 8
 _MAX_NAME = 200
 
@@ -40,6 +42,11 @@ class BandColumns(NamedTuple):
     bands: Bands
     sure: bool  # False for a mere series, such as v1, v2, v3, which could as well name spectra
 
+    @property
+    def distinct(self) -> bool:
+        """Whether the bands differ, but for a few that rounding has made equal where detectors overlap."""
+        return len(set(self.bands.names)) >= 0.9 * len(self.columns)
+
 
 def key(name: str) -> str:
     """A name without case, spaces and punctuation."""
@@ -49,6 +56,11 @@ def key(name: str) -> str:
 def is_axis(name: str) -> bool:
     """Whether this is the heading of a column of wavelengths."""
     return _AXIS.fullmatch(key(name)) is not None
+
+
+def is_width(name: str) -> bool:
+    """Whether this is the heading of the bands' widths."""
+    return key(name).startswith(("fwhm", "bandwidth"))
 
 
 def is_descriptive(name: str) -> bool:
@@ -81,9 +93,6 @@ def find_bands(names: Sequence[str]) -> BandColumns | None:
     return max(filter(None, found), key=_rank, default=None)
 
 
-_SENTINEL_8A = (("8", "a"), ("08", "a"))
-
-
 def _rank(found: BandColumns) -> tuple[bool, int, bool]:
     return found.sure and len(found.columns) > 2, len(found.columns), found.bands.wavelengths is not None
 
@@ -103,31 +112,37 @@ def _family(prefix: str, suffix: str, members: dict[int, str], names: Sequence[s
     if not banded and len(members) < (2 if spectral else 3 if prefix in ("sample", "rvalue") else _LONG_SERIES):
         return None
     numbers = {column: float(re.sub("[,_]", ".", text)) for column, text in members.items()}
+    if not banded:
+        if max(numbers.values()) >= _SHORTEST_NM:  # 990, 995, 1,000
+            numbers |= {
+                own: float(round(numbers[own] * 1000)) for own, text in members.items() if _THOUSANDS.fullmatch(text)
+            }
+        numbers = _without_years(numbers)
     large = {column: number for column, number in numbers.items() if number >= _SHORTEST_NM}
-    if large and not banded:  # 990, 995, 1,000
-        large |= {c: float(re.sub(r"\D", "", t)) for c, t in members.items() if re.fullmatch(r"[12][.,]\d{3}", t)}
     strays = len(numbers) - len(large)
     if strays <= (0 if banded else 3) and strays < len(large):
-        found = _at(_without_years(dict(sorted(large.items()))))
-        return found and found._replace(sure=banded or spectral)
+        return BandColumns(list(large), Bands.at(np.array(list(large.values()))), banded or spectral)
     if all(number.is_integer() for number in numbers.values()):
-        return _named({column: names[column] for column in members}, banded)
+        return _named({column: names[column] for column in numbers}, banded)
     if (banded or spectral) and _SHORTEST_UM <= min(numbers.values()) <= max(numbers.values()) < MICROMETRE_LIMIT:
         return _at(dict(zip(numbers, to_nanometres(np.array(list(numbers.values())), None, "")[0], strict=True)))
     return None
 
 
-def _without_years(wavelengths: dict[int, float]) -> dict[int, float]:
-    """Columns named 2019 and 2020 are years unless the spectrum has other bands near them."""
-    years = {column for column, value in wavelengths.items() if value.is_integer() and 1980 <= value < 2050}
-    rest = {column: value for column, value in wavelengths.items() if column not in years}
-    if not any(1750 < value < 2350 for value in rest.values()):
-        return rest
-    # Among real bands, a year stands apart from them, or at an end of the row where it breaks their order.
-    first, last = min(rest), max(rest)
-    ordered = np.mean(np.diff(list(rest.values())) > 0) > 0.9 if len(rest) > 1 else False
-    outside = {c for c in years if (c < first and wavelengths[c] > rest[first]) or (c > last and rest[last] > 2050)}
-    return {column: value for column, value in wavelengths.items() if not (ordered and column in outside)}
+def _without_years(numbers: dict[int, float]) -> dict[int, float]:
+    """A column named 2019 is a year if it is far from the other bands, or at one end and out of their order."""
+    rest = {column: value for column, value in numbers.items() if not (value.is_integer() and 1980 <= value < 2050)}
+    if len(rest) < 2:
+        return {}
+    others, first, last = np.array(list(rest.values())), min(rest), max(rest)
+    reach = max(250, 1.5 * np.diff(np.sort(others)).max())
+    rising = in_order(others) and others[0] < others[-1]
+
+    def is_year(column: int, value: float) -> bool:
+        misplaced = (column < first and value > others[0]) or (column > last and value < others[-1])
+        return (rising and misplaced) or np.abs(others - value).min() > reach
+
+    return {column: value for column, value in numbers.items() if column in rest or not is_year(column, value)}
 
 
 def _at(wavelengths: dict[int, float]) -> BandColumns | None:

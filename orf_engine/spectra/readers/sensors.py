@@ -10,9 +10,11 @@ import numpy as np
 from ...errors import OrfError
 from ..core import Bands
 from ..wavelengths import are_wavelengths, to_nanometres
-from .names import is_axis, key
+from .names import is_axis, is_width, key
 from .numbers import is_number
 from .sheet import read_sheets
+
+_GAUSSIAN_AREA = 1.0645  # over its peak and FWHM
 
 
 def read_sensor(path: Path, good: np.ndarray) -> Bands:
@@ -28,7 +30,7 @@ def read_sensor(path: Path, good: np.ndarray) -> Bands:
     counts = (len(good), int(good.sum()))
     after = table[:, axis + 1 :]
     if len(table) in counts:
-        named = [column for column, title in enumerate(titles) if "fwhm" in key(title) or "width" in key(title)]
+        named = [column for column, title in enumerate(titles) if is_width(title) or key(title) == "width"]
         widths = table[:, named[0]] if named else after[:, 0] if after.size and not any(titles) else None
         bands = Bands.at(*to_nanometres(table[:, axis], widths, ""))
         if bands.fwhm is not None and not np.all(bands.fwhm > 0):
@@ -37,7 +39,7 @@ def read_sensor(path: Path, good: np.ndarray) -> Bands:
         bands = _from_response(path, to_nanometres(table[:, axis], None, "")[0], after.T)
     else:
         raise OrfError(
-            f"{path.name} has {len(table):,} rows, but the image has {len(good):,} bands. It needs a row for each band, "
+            f"{path.name} has {len(table):,} rows, but the image has {len(good):,} bands. It needs a row a band, "
             "or (as a response table) a column of wavelengths and a column for each band."
         )
     # Bands that are not used borrow a neighbour's description.
@@ -70,11 +72,12 @@ def _mostly_numbers(cells: list[str]) -> bool:
 
 
 def _from_response(path: Path, wavelengths: np.ndarray, weights: np.ndarray) -> Bands:
-    """Bands from their response: each centre is the weighted mean, and each width the area over the peak."""
+    """Bands from their response: each has the centre, peak and area of its curve."""
     order = np.argsort(wavelengths)
     wavelengths, weights = wavelengths[order], np.nan_to_num(weights[:, order], posinf=0).clip(0)
     if len(wavelengths) < 2 or not weights.any(axis=1).all():
         raise OrfError(f"{path.name} is read as a response table, but some band has no response in it.")
     areas = weights * np.gradient(wavelengths)
     centres = np.round(areas @ wavelengths / areas.sum(axis=1), 3)
-    return replace(Bands.at(centres, areas.sum(axis=1) / weights.max(axis=1)), response=(wavelengths, weights))
+    widths = areas.sum(axis=1) / weights.max(axis=1) / _GAUSSIAN_AREA
+    return replace(Bands.at(centres, widths), response=(wavelengths, weights))
