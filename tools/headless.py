@@ -1,4 +1,4 @@
-"""A clean QGIS profile with the plugin installed from its ZIP, and qgis_process running in it."""
+"""A clean QGIS profile with the plugin installed from its ZIP, and QGIS's programs running in it."""
 
 from __future__ import annotations
 
@@ -7,10 +7,21 @@ import os
 import shutil
 import subprocess
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from .build_zip import PLUGIN
+
+#: The plugin is switched on, and the desktop's news feed and update checks off.
+_SETTINGS = rf"""[PythonPlugins]
+{PLUGIN}=true
+[core]
+httpsfeedqgisorg\disabled=true
+NewsFeed\httpsfeedqgisorg\disabled=true
+[plugin-manager]
+automatically-check-for-updates=false
+"""
 
 
 def program(name: str) -> str:
@@ -28,17 +39,26 @@ class Profile:
         self.folder = folder
         self.plugins = folder / "profiles" / "default" / "python" / "plugins"
         self.environment = os.environ | {"QGIS_CUSTOM_CONFIG_PATH": str(folder), "QT_QPA_PLATFORM": "offscreen"}
-        shutil.rmtree(self.plugins, ignore_errors=True)
         with zipfile.ZipFile(plugin_zip) as archive:
             archive.extractall(self.plugins)
-        self.call("plugins", "enable", PLUGIN)
+        settings = folder / "profiles" / "default" / "QGIS" / "QGIS3.ini"
+        settings.parent.mkdir()
+        settings.write_text(_SETTINGS)
 
     def call(self, *arguments: str, **environment: str) -> subprocess.CompletedProcess[str]:
         """Run qgis_process with these arguments, and these variables besides the profile's."""
-        command = [program("qgis_process"), *arguments]
-        return subprocess.run(
-            command, env=self.environment | environment, cwd=self.folder, capture_output=True, text=True
-        )
+        return self._start("qgis_process", arguments, environment)
+
+    def desktop(self, script: Path, **environment: str) -> subprocess.CompletedProcess[str]:
+        """Run a script in the QGIS desktop. The script must end the program."""
+        options = ("--nologo", "--noversioncheck", "--profiles-path", str(self.folder), "--code", str(script))
+        return self._start("qgis", options, environment)
+
+    def _start(
+        self, name: str, arguments: Sequence[str], variables: dict[str, str]
+    ) -> subprocess.CompletedProcess[str]:
+        command, environment = [program(name), *arguments], self.environment | variables
+        return subprocess.run(command, env=environment, cwd=self.folder, capture_output=True, text=True, timeout=1200)
 
     def run(self, algorithm: str, **parameters: object) -> dict[str, Any]:
         """The outputs of an algorithm. Raises RuntimeError with its log if it fails."""

@@ -30,10 +30,10 @@ _MODELS = """\
 The toolbox lists two models under **Whole jobs**. To change one, open its file from the plugin's `resources/models`
 folder in the model designer.
 
-| Model | Steps | Inputs |
-|---|---|---|
-| Library to infestation report | Train, map each date, report | `LIBRARY`, `IMAGES`, optionally `ZONES`, `INFESTED`, `HEALTHY` |
-| Polygons to assessed map | Hold out whole polygons of each class, train, map, assess | `IMAGE`, `POLYGONS`, `CLASS_FIELD`, `EVERY` |
+- **Library to infestation report** trains on `LIBRARY`, maps each of `IMAGES` and reports the infestation, by `ZONES`
+  if there are any. `INFESTED` and `HEALTHY` name the classes.
+- **Polygons to assessed map** holds out one in `EVERY` of the `POLYGONS` of each class in `CLASS_FIELD`, trains on the
+  others, maps `IMAGE` and assesses the map against those held out.
 """
 _HOLDS = {
     Kind.FLAG: "yes or no",

@@ -33,9 +33,15 @@ class Extent(NamedTuple):
     height: int
 
 
-def drawn_transform(grid: Grid) -> Affine:
+def _drawn_transform(grid: Grid) -> Affine:
     """From column and row to where QGIS draws them."""
     return Affine.scale(1, -1) if is_bare(grid) else grid.transform
+
+
+def pixel_window(grid: Grid, x: float, y: float) -> Window | None:
+    """The one pixel that is drawn at a place; None outside the image."""
+    column, row = ~_drawn_transform(grid) * (x, y)
+    return Window(int(column), int(row), 1, 1) if 0 <= column < grid.width and 0 <= row < grid.height else None
 
 
 @dataclass(frozen=True)
@@ -53,7 +59,7 @@ class View:
         xs, ys = np.meshgrid([extent.left, extent.right], [extent.bottom, extent.top])
         if not np.isfinite([xs, ys]).all():
             return None
-        columns, rows = ~drawn_transform(cube.grid) * (xs, ys)
+        columns, rows = ~_drawn_transform(cube.grid) * (xs, ys)
         top, bottom = np.clip([np.floor(rows.min()), np.ceil(rows.max())], 0, cube.grid.height).astype(int).tolist()
         left, right = (
             np.clip([np.floor(columns.min()), np.ceil(columns.max())], 0, cube.grid.width).astype(int).tolist()
@@ -68,7 +74,15 @@ class View:
 
     def transform(self, grid: Grid) -> Affine:
         """From the view's columns and rows to map coordinates."""
-        return drawn_transform(grid) * Affine.translation(self.column, self.row) * Affine.scale(self.step)
+        return _drawn_transform(grid) * Affine.translation(self.column, self.row) * Affine.scale(self.step)
+
+    def marks(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """A mask of the view's pixels that hold any of these pixels of the image."""
+        rows, columns = (rows - self.row) // self.step, (columns - self.column) // self.step
+        inside = (rows >= 0) & (rows < self.shape[0]) & (columns >= 0) & (columns < self.shape[1])
+        marked = np.zeros(self.shape, bool)
+        marked[rows[inside], columns[inside]] = True
+        return marked
 
     def read(self, cube: Cube, columns: np.ndarray, progress: Progress) -> list[Block]:
         """The stored pixels of some bands, in strips from the top down."""

@@ -1,8 +1,7 @@
 import shutil
-import time
 
 import pytest
-from qgis.core import QgsApplication, QgsFeatureRequest, QgsProject, QgsRasterLayer, QgsVectorLayer
+from qgis.core import QgsFeatureRequest, QgsProject, QgsRasterLayer, QgsVectorLayer
 
 from orf_engine.jobs.demo import SAMPLE_DATA
 from tools.build_zip import build
@@ -10,6 +9,7 @@ from tools.headless import Profile
 from tools.plugin_here import import_plugin
 
 import_plugin()  # Test modules import from oblique_forest.
+collect_ignore = ["desktop"]  # These run inside QGIS: see test_desktop.py.
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -71,20 +71,6 @@ def model(run, site, image_path):
 @pytest.fixture(scope="session")
 def class_map(run, site, image_path, model):
     return run("orf:classify", INPUT=image_path, MODEL=model, OUTPUT=site / "map.tif")["OUTPUT"]
-
-
-@pytest.fixture(scope="session")
-def wait():
-    """Process Qt's events until a condition holds."""
-
-    def wait(condition):
-        deadline = time.monotonic() + 300
-        while not condition():
-            assert time.monotonic() < deadline, "it never happened"
-            QgsApplication.processEvents()
-            time.sleep(0.005)
-
-    return wait
 
 
 @pytest.fixture(scope="session")

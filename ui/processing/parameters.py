@@ -102,9 +102,9 @@ def output(name: str, kind: Kind, label: str) -> QgsProcessingOutputDefinition:
 
 
 def _decimals(spec: Option) -> int:
-    """Enough decimals for the option's limits and default, and at least two."""
+    """Enough decimals for the option's limits and default, and at least three."""
     numbers = [number for number in (spec.minimum, spec.maximum, spec.default) if isinstance(number, float)]
-    return max([2, *(len(f"{number:.12f}".rstrip("0").partition(".")[2]) for number in numbers)])
+    return max([3, *(len(f"{number:.12f}".rstrip("0").partition(".")[2]) for number in numbers)])
 
 
 def _default(spec: Option) -> Any:

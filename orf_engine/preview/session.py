@@ -1,0 +1,147 @@
+"""The state behind the panel: the open image, the pixels on the screen, and the latest labels."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..adaptation import input_columns
+from ..errors import OrfError
+from ..model import Model
+from ..progress import SILENT, Progress
+from ..raster.cube import Cube
+from ..raster.pixels import Block
+from ..spectra.core import Bands
+from ..threads import thread_map
+from ..vectors import Features
+from .composite import composite_bands
+from .doubt import doubtful_places
+from .lesson import Lesson, LessonOptions
+from .view import Extent, View, pixel_window
+
+_SUGGESTIONS = 12
+
+
+class Picture(NamedTuple):
+    """A classified view."""
+
+    rgba: np.ndarray  # rows x columns x 4 bytes; clear where there is no data
+    corners: list[tuple[float, float]]  # in the image's CRS, clockwise from the first pixel
+
+
+class Pixel(NamedTuple):
+    """One pixel, as the quick model sees it."""
+
+    lesson: Lesson
+    bands: Bands
+    values: np.ndarray  # in the unit of the lesson's spectra
+    probabilities: np.ndarray  # of each class
+
+
+class Preview:
+    """Call `learn` whenever the labels change, and the rest at will. All calls must come from one thread.
+
+    The image is opened once, the view is read again only when it moves, and the model is fitted when first needed.
+    """
+
+    def __init__(self) -> None:
+        self._cube: Cube | None = None
+        self._lesson: Lesson | None = None
+        self._model: Model | None = None
+        self._cached: tuple[object, list[Block]] = (None, [])
+
+    def close(self) -> None:
+        """Release the image and its pixels."""
+        if self._cube is not None:
+            self._cube.close()
+        self._cube, self._model, self._cached = None, None, (None, [])
+
+    def composite(self, path: str, name: str, progress: Progress = SILENT) -> list[int]:
+        """The numbers of the image's bands for one of `COMPOSITES`."""
+        return composite_bands(self._open(path, progress), name)
+
+    def learn(self, options: LessonOptions, progress: Progress = SILENT) -> Lesson | None:
+        """Take these labels from now on. None if they are a layer in which nothing has been drawn yet."""
+        if isinstance(options.labels, Features) and not len(options.labels):
+            if not (options.spectra or options.spectra_folder):
+                return None
+            options = replace(options, labels=None, label_field=None)
+        cube = None if options.raster is None else self._open(str(options.raster), progress)
+        self._lesson, self._model = Lesson.of(options, cube, progress), None
+        return self._lesson
+
+    def classify(self, extent: Extent, progress: Progress = SILENT) -> Picture | None:
+        """The classes of what is on the screen; None if the image is not."""
+        cube, lesson, _ = self._ready(progress)
+        if (view := View.of(cube, extent)) is None:
+            return None
+        colours = np.array([[*bytes.fromhex(colour[1:]), 255] for colour in lesson.classes.colours], np.uint8)
+        words = colours.view(np.uint32).ravel()
+        picture = self._measure(view, lambda probabilities: words[probabilities.argmax(axis=0)], np.uint32(0), progress)
+        height, width = view.shape
+        corners = [view.transform(cube.grid) * corner for corner in ((0, 0), (width, 0), (width, height), (0, height))]
+        return Picture(picture.view(np.uint8).reshape(height, width, 4), corners)
+
+    def inspect(self, x: float, y: float, progress: Progress = SILENT) -> Pixel:
+        """The pixel at a place in the image's CRS."""
+        cube, lesson, model = self._ready(progress)
+        window = pixel_window(cube.grid, x, y)
+        values = None if window is None else cube.read(window, input_columns(model, cube.bands))[:, 0]
+        if values is None or not np.isfinite(values).all():
+            raise OrfError("The image has no data there.")
+        values = model.in_training_units(values)
+        bands = model.bands.take(model.preparation.columns)
+        return Pixel(lesson, bands, values[:, 0], model.block_probabilities(values)[:, 0])
+
+    def suggest(self, extent: Extent, progress: Progress = SILENT) -> Features:
+        """Unlabelled places on the screen where the two likeliest classes are closest, the most doubtful first."""
+        cube, lesson, _ = self._ready(progress)
+        if (view := View.of(cube, extent)) is None:
+            raise OrfError("The image is not in view.")
+        doubt = self._measure(view, _doubt, np.float32("nan"), progress)
+        places = doubtful_places(doubt, view.marks(*lesson.places), _SUGGESTIONS)
+        if not places:
+            raise OrfError("The classifier is sure of everything in view. Look at another part of the image.")
+        points = [view.transform(cube.grid) * (column + 0.5, row + 0.5) for row, column in places]
+        fields = {"rank": range(1, len(places) + 1), "doubt": [round(float(doubt[place]), 2) for place in places]}
+        crs = None if cube.grid.crs is None else cube.grid.crs.to_wkt()
+        return Features([{"type": "Point", "coordinates": xy} for xy in points], fields, crs, "Where to label next")
+
+    def _open(self, path: str, progress: Progress) -> Cube:
+        if self._cube is None or self._cube.path != path:
+            self.close()
+            self._cube = Cube(path, progress=progress)
+        return self._cube
+
+    def _ready(self, progress: Progress) -> tuple[Cube, Lesson, Model]:
+        if self._cube is None or self._lesson is None or len(self._lesson.classes) < 2:
+            raise OrfError("The preview needs an image, and labels of at least two classes.")
+        self._model = self._model or self._lesson.model_for(self._cube, progress)
+        return self._cube, self._lesson, self._model
+
+    def _measure(
+        self, view: View, measure: Callable[[np.ndarray], np.ndarray], blank: np.generic, progress: Progress
+    ) -> np.ndarray:
+        """Rows x columns of what `measure` makes of classes x pixels probabilities, with `blank` for no-data."""
+        cube, _, model = self._ready(progress)
+        columns = input_columns(model, cube.bands)
+        if self._cached[0] != (key := (view, columns.tolist())):
+            self._cached = (None, [])  # Two views at once might not fit in memory.
+            self._cached = (key, view.read(cube, columns, progress))
+
+        def strip(block: Block) -> np.ndarray:
+            values = np.full(block.raw.shape[1], blank)
+            for places, spectra in block.chunks():
+                values[places] = measure(model.block_probabilities(model.in_training_units(spectra)))
+            return values
+
+        return np.concatenate(list(thread_map(strip, self._cached[1], progress=progress))).reshape(view.shape)
+
+
+def _doubt(probabilities: np.ndarray) -> np.ndarray:
+    """1 where the two likeliest classes are level, and 0 where one has every vote."""
+    second, first = np.partition(probabilities, -2, axis=0)[-2:]
+    return 1 - (first - second)

@@ -1,0 +1,61 @@
+"""Fixtures for tests that run inside the QGIS desktop."""
+
+import shutil
+import sys
+import time
+
+import pytest
+from qgis import utils
+from qgis.core import QgsApplication, QgsProject
+from qgis.PyQt.QtCore import QEvent
+
+
+@pytest.fixture(scope="session")
+def wait():
+    """Process Qt's events until a condition holds."""
+
+    def wait(condition):
+        deadline = time.monotonic() + 300
+        while True:
+            QgsApplication.processEvents()
+            QgsApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+            if condition():
+                return
+            assert time.monotonic() < deadline, "it never happened"
+            time.sleep(0.005)
+
+    return wait
+
+
+@pytest.fixture(autouse=True)
+def project(monkeypatch, wait):
+    """An empty project. An exception in a slot fails the test."""
+    raised = []
+    monkeypatch.setattr(sys, "excepthook", lambda _, error, __: raised.append(error))
+    yield QgsProject.instance()
+    QgsProject.instance().clear()
+    wait(lambda: not QgsApplication.taskManager().countActiveTasks())
+    if raised:
+        raise raised[0]
+
+
+@pytest.fixture
+def site(tmp_path):
+    """A copy of the simulated site, from the installed plugin."""
+    from oblique_forest.orf_engine.jobs.demo import SAMPLE_DATA
+
+    return shutil.copytree(SAMPLE_DATA, tmp_path / "Lac Léman")
+
+
+@pytest.fixture
+def image(site, wait):
+    layer = utils.iface.addRasterLayer(str(site / "image_2024-03-18.tif"), "image")
+    wait(lambda: utils.iface.mapCanvas().layers())
+    utils.iface.mapCanvas().setDestinationCrs(layer.crs())
+    utils.iface.mapCanvas().setExtent(layer.extent())
+    return layer
+
+
+@pytest.fixture
+def polygons(site, image):
+    return utils.iface.addVectorLayer(str(site / "training.geojson"), "polygons", "ogr")

@@ -1,0 +1,76 @@
+"""Processing's own dialogs, with the plugin's algorithms in them."""
+
+import pytest
+from oblique_forest.orf_engine.jobs import JOBS
+from oblique_forest.orf_engine.jobs.fields import OUTPUT_KINDS, REQUIRED
+from oblique_forest.ui.processing.arguments import arguments_of
+from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
+from qgis import processing
+from qgis.core import QgsApplication, QgsProcessing, QgsProcessingContext
+from qgis.PyQt.QtWidgets import QTextEdit
+
+
+@pytest.fixture
+def run_dialog(wait):
+    """Fill in an algorithm's dialog, press Run, and return the log."""
+
+    def run_dialog(algorithm, **parameters):
+        dialog = processing.createAlgorithmDialog(algorithm, parameters)
+        dialog.runButton().click()
+        wait(lambda: dialog.runButton().isEnabled() and not QgsApplication.taskManager().countActiveTasks())
+        return dialog.findChild(QTextEdit, "txtLog").toPlainText()
+
+    return run_dialog
+
+
+def class_names(layer):
+    return {entry.label for entry in layer.renderer().classes()} - {"Unknown"}
+
+
+@pytest.mark.parametrize("name", JOBS)
+def test_an_untouched_dialog_gives_the_engines_defaults(name):
+    dialog = processing.createAlgorithmDialog(f"orf:{name}")
+    shown = {key: wrapper.parameterValue() for key, wrapper in dialog.mainWidget().wrappers.items()}
+    algorithm = dialog.algorithm()
+    specs = [own for own in algorithm.job.options() if own.default is not REQUIRED and own.kind not in OUTPUT_KINDS]
+    arguments = arguments_of(algorithm, specs, shown, QgsProcessingContext())
+    assert {own.name: own.checked(arguments[own.name]) for own in specs} == {own.name: own.default for own in specs}
+
+
+def test_the_log_shows_a_class_name_as_text(run_dialog, image, polygons):
+    polygons.startEditing()
+    for feature in polygons.getFeatures():
+        polygons.changeAttributeValue(feature.id(), 0, "<b>x</b>")
+    log = run_dialog("orf:train", RASTER=image, LABELS=polygons)
+    polygons.rollBack()
+    assert "only one class, '<b>x</b>'" in log
+    assert "Traceback" not in log
+
+
+def test_the_demo_is_one_click_and_loads_styled_layers(run_dialog, project):
+    log = run_dialog("orf:demo")
+    renderers = [layer.renderer().type() for layer in project.mapLayers().values()]
+    assert "paletted" in renderers, log
+    assert "graduatedSymbol" in renderers
+
+
+def test_a_model_runs_from_its_dialog_and_loads_the_map(run_dialog, project, image, polygons):
+    log = run_dialog("orf:Polygons to assessed map", IMAGE=image, POLYGONS=polygons, CLASS_FIELD="class")
+    assert project.mapLayersByName("Class map"), log
+    assert class_names(project.mapLayersByName("Class map")[0]) == {"Bank", "Healthy", "Infested", "Water"}
+
+
+def test_the_batch_dialog_maps_each_row(project, site, image, polygons, tmp_path):
+    training = {"RASTER": image, "LABELS": polygons, "FOLDS": 0, "OUTPUT_MODEL": QgsProcessing.TEMPORARY_OUTPUT}
+    model = processing.run("orf:train", training)["OUTPUT_MODEL"]
+    dialog = BatchAlgorithmDialog(QgsApplication.processingRegistry().createAlgorithmById("orf:classify"))
+    panel, dates = dialog.mainWidget(), ("04", "11")
+    panel.addRow()
+    panel.checkLoadLayersOnCompletion.setChecked(True)
+    for row, date in enumerate(dates):
+        values = {"INPUT": str(site / f"image_2024-03-{date}.tif"), "MODEL": model}
+        panel.setRowValues(row, values, dialog.processingContext())
+        panel.tblParameters.cellWidget(row + 1, panel.parameter_to_column["OUTPUT"]).setValue(f"{tmp_path}/{date}.tif")
+    dialog.runAlgorithm()
+    maps = [layer for layer in project.mapLayers().values() if layer.source().endswith(("/04.tif", "/11.tif"))]
+    assert [class_names(layer) for layer in maps] == [{"Bank", "Healthy", "Infested", "Water"}] * 2

@@ -1,0 +1,230 @@
+"""The panel, worked as a user works it."""
+
+import json
+from pathlib import Path
+
+import pytest
+import rasterio
+from qgis import utils
+from qgis.core import (
+    Qgis,
+    QgsApplication,
+    QgsCoordinateReferenceSystem,
+    QgsCoordinateTransform,
+    QgsFeature,
+    QgsPointXY,
+)
+from qgis.gui import QgsGui
+from qgis.PyQt.QtCore import QPoint, Qt
+from qgis.PyQt.QtTest import QTest
+
+iface = utils.iface
+PLUGIN = "oblique_forest"
+
+
+@pytest.fixture
+def panel(image, tmp_path):
+    plugin = utils.plugins[PLUGIN]
+    plugin.action.trigger()
+    plugin.panel.folder.setFilePath(str(tmp_path / "results"))
+    plugin.panel.labels.live.setChecked(False)
+    return plugin.panel
+
+
+@pytest.fixture
+def settle(panel, wait):
+    return lambda: wait(lambda: not panel.live.busy and not panel.runner.busy)
+
+
+@pytest.fixture
+def previewing(panel, polygons, settle):
+    panel.labels.layer.setLayer(polygons)
+    panel.labels.live.setChecked(True)
+    settle()
+    return panel
+
+
+def table(panel, column=1):
+    rows = map(panel.labels.legend.table.topLevelItem, range(panel.labels.legend.table.topLevelItemCount()))
+    return {row.text(0): row.text(column) for row in rows}
+
+
+def on_screen(polygons, name):
+    """Where the middle of a polygon of this class is on the canvas."""
+    settings = iface.mapCanvas().mapSettings()
+    middle = next(polygons.getFeatures(f"class = '{name}'")).geometry().centroid().asPoint()
+    place = settings.mapToPixel().transform(settings.layerToMapCoordinates(polygons, middle))
+    return QPoint(round(place.x()), round(place.y()))
+
+
+def history():
+    if Qgis.QGIS_VERSION_INT < 32400:
+        return Path(QgsApplication.qgisSettingsDirPath(), "processing", "processing.log").read_text(encoding="utf-8")
+    return "\n".join(entry.entry["python_command"] for entry in QgsGui.historyProviderRegistry().queryEntries())
+
+
+def test_the_panel_is_in_the_raster_menu_and_starts_on_the_image(panel, image):
+    assert "Oblique Forest" in [action.text() for action in iface.rasterMenu().actions()]
+    assert panel.isVisible()
+    assert panel.image.layer.currentLayer() is image
+    assert not panel.training.run.isEnabled()
+
+
+def test_five_steps_lead_to_an_assessed_map(panel, polygons, site, settle):
+    panel.labels.layer.setLayer(polygons)
+    settle()
+    assert set(table(panel)) == {"Bank", "Healthy", "Infested", "Water"}
+    for button in (panel.training.run, panel.mapping.run, panel.draw):
+        button.click()
+        settle()
+    assert "%" in panel.training.note.text()
+    assert panel.map.currentLayer().renderer().type() == "paletted"
+    points = panel.reference.currentLayer()
+    points.startEditing()
+    with rasterio.open(site / "truth_2024-03-18.tif") as truth:
+        names = {code: name for code, name, _ in json.loads(truth.tags()["ORF_CLASSES"])}
+        for point in points.getFeatures():
+            ((code,),) = truth.sample([tuple(point.geometry().asPoint())])
+            points.changeAttributeValue(point.id(), points.fields().indexOf("reference"), names[code])
+    panel.assessing.run.click()
+    settle()
+    points.rollBack()
+    figures = json.loads(Path(panel.assessing.report).with_suffix(".json").read_text(encoding="utf-8"))
+    assert figures["overall_accuracy"] > 0.8
+    assert all(f'"orf:{name}"' in history() for name in ("train", "classify", "samplevalidation", "assess"))
+
+
+def test_training_again_replaces_no_file(previewing, settle, tmp_path):
+    for _ in range(2):
+        previewing.training.run.click()
+        settle()
+    assert sorted(path.name for path in tmp_path.glob("results/*.orf")) == ["model_1.orf", "model_2.orf"]
+
+
+def test_the_preview_follows_polygons_as_they_are_drawn_and_undone(panel, polygons, project, settle):
+    panel.start_training_layer(["Bank", "Water", "<b>Reeds</b>"])
+    layer, shown = panel.labels.layer.currentLayer(), []
+    assert layer.isEditable()
+    for name in ("Bank", "Water"):
+        feature, geometry = QgsFeature(layer.fields()), next(polygons.getFeatures(f"class = '{name}'")).geometry()
+        geometry.transform(QgsCoordinateTransform(polygons.crs(), layer.crs(), project))
+        feature.setGeometry(geometry)
+        feature["class"] = name
+        layer.addFeature(feature)
+        settle()
+        shown.append((list(table(panel)), not panel.live.overlay.image.isNull()))
+    assert shown == [(["Bank"], False), (["Bank", "Water"], True)]
+    layer.undoStack().undo()
+    settle()
+    assert panel.live.overlay.image.isNull()
+    layer.rollBack()
+
+
+@pytest.mark.parametrize(("crs", "rotation"), [("EPSG:32736", 0), ("EPSG:4326", 30)])
+def test_the_preview_lies_where_the_image_does(previewing, project, image, polygons, settle, crs, rotation):
+    canvas = iface.mapCanvas()
+    project.setCrs(QgsCoordinateReferenceSystem(crs))
+    canvas.setRotation(rotation)
+    canvas.setExtent(canvas.mapSettings().layerExtentToOutputExtent(image, image.extent()))
+    previewing.labels.opacity.setValue(100)
+    settle()
+    screen, classes = canvas.viewport().grab().toImage(), previewing.live.lesson.classes
+    seen = {name: screen.pixelColor(on_screen(polygons, name)).name() for name in ("Bank", "Water")}
+    canvas.setRotation(0)
+    assert seen == {name: classes.colours[classes.index(name)] for name in seen}
+
+
+def test_a_click_shows_the_pixels_spectrum_and_probabilities(previewing, polygons, settle):
+    previewing.labels.inspect.click()
+    QTest.mouseClick(iface.mapCanvas().viewport(), Qt.MouseButton.LeftButton, pos=on_screen(polygons, "Water"))
+    settle()
+    assert int(table(previewing, 2)["Water"].removesuffix("%")) > 90
+    assert len(previewing.labels.legend.axes.lines) == 5
+
+
+def test_suggestions_replace_the_earlier_ones(previewing, project, image, settle):
+    for _ in range(2):
+        previewing.labels.suggest.click()
+        settle()
+    (layer,) = project.mapLayersByName("Where to label next")
+    assert layer.featureCount() > 5
+    assert all(image.extent().contains(QgsPointXY(point.geometry().asPoint())) for point in layer.getFeatures())
+
+
+def test_a_library_alone_is_charted_and_previewed(panel, site, settle):
+    panel.labels.library.setFilePath(str(site / "library.csv"))
+    panel.labels.drop_ranges.setValue("400-430, 940-980")
+    panel.labels.live.setChecked(True)
+    settle()
+    panel.labels.drop_ranges.setValue("")
+    assert len(panel.labels.legend.axes.patches) == 2
+    assert not panel.live.overlay.image.isNull(), panel.labels.note.text()
+
+
+def test_colours_are_chosen_by_wavelength(panel, image, settle):
+    true_colour, _, short_wave = panel.image.colours.menu().actions()
+    true_colour.trigger()
+    settle()
+    assert [410 + 10 * band for band in image.renderer().usesBands()] == [640, 550, 470]
+    short_wave.trigger()
+    settle()
+    assert "no band near 1650 nm" in panel.image.note.text()
+
+
+def test_a_failure_is_explained_in_its_step(panel, site, settle):
+    panel.model.setFilePath(str(site / "library.csv"))
+    panel.mapping.run.click()
+    settle()
+    assert "library.csv" in panel.mapping.note.text()
+    assert "Traceback" not in panel.mapping.note.text()
+
+
+def test_cancel_stops_a_run(previewing, settle, tmp_path):
+    previewing.training.run.click()
+    previewing.cancel.click()
+    settle()
+    assert previewing.training.note.text() == "Cancelled."
+    assert not list(tmp_path.glob("results/*"))
+
+
+def test_layers_may_be_removed_in_mid_task(previewing, project, image, polygons, settle):
+    previewing.training.run.click()
+    previewing.labels.suggest.click()
+    project.removeMapLayers([polygons.id(), image.id()])
+    settle()
+    assert Path(previewing.model.filePath()).is_file()
+    assert previewing.labels.layer.currentLayer() is None
+    assert previewing.live.overlay.image.isNull()
+
+
+def test_the_project_may_close_in_mid_task(previewing, project, settle):
+    previewing.training.run.click()
+    previewing.labels.suggest.click()
+    project.clear()
+    settle()
+    assert not previewing.model.filePath()
+    assert not project.mapLayers()
+
+
+def test_closing_the_panel_removes_the_preview(previewing, settle):
+    previewing.close()
+    settle()
+    assert previewing.live.overlay.image.isNull()
+
+
+def test_the_plugin_may_be_unloaded_in_mid_task_and_loaded_again(previewing, polygons, project, wait, tmp_path):
+    items = len(iface.mapCanvas().scene().items())
+    previewing.labels.inspect.click()
+    previewing.training.run.click()
+    previewing.labels.suggest.click()
+    wait(lambda: previewing.bar.value() > 0 or not previewing.runner.busy)
+    assert utils.unloadPlugin(PLUGIN)
+    project.removeMapLayer(polygons)
+    iface.mapCanvas().zoomOut()
+    wait(lambda: not QgsApplication.taskManager().countActiveTasks())
+    assert QgsApplication.processingRegistry().providerById("orf") is None
+    assert len(iface.mapCanvas().scene().items()) == items - 1
+    assert not list(tmp_path.glob("results/.*"))
+    assert utils.loadPlugin(PLUGIN)
+    assert utils.startPlugin(PLUGIN)
+    assert QgsApplication.processingRegistry().algorithmById("orf:train")
