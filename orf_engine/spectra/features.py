@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from .core import Bands, Spectra
 from .filters import Axis
 from .formulas import Formula
 from .stages import Formulas, Linear, positive, reals, require, texts
+from .units import is_radiance, reflectance_scale, upper_level
 
 MAX_FEATURES = 5_000
 #: A band stands for a wavelength up to this far from its centre (nm), or up to half its FWHM if that is more.
@@ -32,12 +34,11 @@ class Units(NamedTuple):
 
     @classmethod
     def of(cls, spectra: Spectra) -> Units:
-        from .units import reflectance_scale
-
-        if scale := reflectance_scale(spectra.values, spectra.bands):
-            return cls(float(scale), True)
-        level = np.percentile(np.abs(spectra.values[:: 1 + len(spectra) // 500]), 95)
-        return cls(10.0 ** float(np.clip(np.ceil(np.log10(level or 1.0)), -20, 20)), False)
+        scale = reflectance_scale(spectra.values, spectra.bands)
+        if scale and not is_radiance(spectra.values, spectra.bands):
+            return cls(scale, True)
+        level = max(abs(upper_level(spectra.values)), 1e-20)
+        return cls(10.0 ** math.ceil(math.log10(level)), False)
 
     def __str__(self) -> str:
         return (

@@ -50,7 +50,7 @@ def add_squares(block: np.ndarray, total: np.ndarray) -> None:
 def divide_by_hull(
     block: np.ndarray, order: np.ndarray, places: np.ndarray, out: np.ndarray, tile: np.ndarray, hull: np.ndarray
 ) -> None:
-    """Remove the continuum of the run `block[order]` into `out[order]`. `tile` (pixels x run) and `hull` are scratch."""
+    """Remove the continuum of the run `block[order]` into `out[order]`. `tile` and `hull` are scratch."""
     for start in range(0, block.shape[1], len(tile)):
         count = min(len(tile), block.shape[1] - start)
         for b in range(len(order)):
