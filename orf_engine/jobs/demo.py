@@ -27,13 +27,13 @@ class Demo(Job):
     title = "Run the demo"
     returns: ClassVar = {
         "report": (Kind.FILE, "Infestation report"),
-        "assessment": (Kind.FILE, "Accuracy report"),
+        "accuracy_report": (Kind.FILE, "Accuracy report"),
     }
 
     folder: PathLike = option(
         Kind.NEW_FOLDER,
         "Folder for the demo",
-        "No file in it is replaced: a second run goes into a new sub-folder.",
+        "If it already holds files, the demo makes a new folder inside it.",
         REQUIRED,
         positional=True,
         key="OUTPUT",

@@ -55,7 +55,9 @@ def nominal_hectares(grid: Grid) -> float | None:
         measured = _measure(grid, np.linspace(0, grid.height - 1, 5), np.linspace(0, grid.width - 1, 5))
     except CPLE_BaseError:
         return nominal  # corners off the globe, as in the equal-area maps of the world
-    return None if np.isfinite(measured).all() and abs(measured / nominal - 1).max() > NEGLIGIBLE_DISTORTION else nominal
+    return (
+        None if np.isfinite(measured).all() and abs(measured / nominal - 1).max() > NEGLIGIBLE_DISTORTION else nominal
+    )
 
 
 def _nodes(grid: Grid, start: int, stop: int) -> np.ndarray:

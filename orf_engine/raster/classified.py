@@ -14,6 +14,7 @@ from rasterio.windows import Window
 
 from ..classes import MAX_CLASSES, UNKNOWN, Classes, class_colours, label_key
 from ..errors import OrfError
+from ..files import Outputs
 from ..jobs.fields import PathLike, source_name
 from ..progress import Progress
 from .area import is_georeferenced, pixel_hectares
@@ -58,15 +59,20 @@ class Census:
 
 
 class ClassRaster(AbstractContextManager["ClassRaster"]):
-    """An open class map. `classes` starts as its legend; reading appends any code that the legend lacks."""
+    """An open class map. `classes` starts as its legend; reading appends any code that the legend lacks.
 
-    def __init__(self, path: PathLike) -> None:
+    The files behind the map are protected from `outputs`.
+    """
+
+    def __init__(self, path: PathLike, outputs: Outputs | None = None) -> None:
         self.name = source_name(path)
         self.dataset = open_raster(path)
         self.grid = Grid.of(self.dataset)
         self.classes = Classes((), (), ())
         self._index: dict[int, int] = {}  # code -> class index; codes with one name share a class
         try:
+            if outputs:
+                outputs.protect(self.dataset.files)
             if sum(kind != ColorInterp.alpha for kind in self.dataset.colorinterp) != 1:
                 raise OrfError(f"{self.name} has {self.dataset.count} bands, so it is not a class map, which has one.")
             self.origin = read_origin(self.dataset)
@@ -80,7 +86,9 @@ class ClassRaster(AbstractContextManager["ClassRaster"]):
     def __exit__(self, *_: object) -> None:
         self.dataset.close()
 
-    def read(self, window: Window | None = None, source: Any = None, shape: tuple[int, int] | None = None) -> np.ndarray:
+    def read(
+        self, window: Window | None = None, source: Any = None, shape: tuple[int, int] | None = None
+    ) -> np.ndarray:
         """Class indices, or NO_DATA. `source` is a view of the map on another grid; `shape` reduces the result."""
         try:
             raw = (source or self.dataset).read(1, window=window, out_shape=shape, masked=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 NO_VALUE = "n/a"
 
@@ -20,3 +21,15 @@ def number(value: float | None, digits: int = 3) -> str:
 def counted(count: int, singular: str, plural: str = "") -> str:
     """'1 band', '2,151 bands'."""
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+
+def area(value: float, unit: str = "") -> str:
+    """An area to about three figures, and never coarser than whole units: '21,158 ha', '10.6 ha', '0.09 ha'."""
+    digits = 0 if abs(value) >= 100 or unit == "pixels" else 1 if abs(value) >= 10 else 2
+    text = f"{value:.2g}" if 1e-4 <= abs(value) < 0.1 and digits else number(value, digits)
+    return f"{text} {unit}".strip()
+
+
+def listed(items: Sequence[str]) -> str:
+    """'a', 'a and b', 'a, b and c'."""
+    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))

@@ -1,0 +1,1 @@
+"""Infestation over time and by zone, from class maps."""

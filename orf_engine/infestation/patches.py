@@ -1,0 +1,100 @@
+"""Infested patches as polygons. Patches are measured a strip at a time, and only then outlined."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import rasterio.features
+from affine import Affine
+from rasterio.windows import Window
+from scipy import ndimage
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components
+
+from ..progress import Progress
+from ..raster.classified import pixel_areas, strips
+from ..raster.classmap import create_raster
+from ..raster.cube import open_raster
+from ..raster.grid import Grid
+from ..raster.overlay import placement
+from .states import INFESTED
+from .tally import StateMap
+
+MAX_PATCHES = 50_000
+#: An outline has at most four corners for each run of pixels along a row.
+MAX_RUNS = 400_000
+
+
+class Patches(NamedTuple):
+    """Infested pixels that share edges."""
+
+    outlines: list[dict[str, Any]]  # of the largest first
+    areas: np.ndarray  # of each outline
+    #: The number and the area of the patches that are large enough, but beyond the limits above.
+    omitted: int
+    omitted_area: float
+
+
+def find_patches(source: StateMap, smallest: float, progress: Progress) -> Patches:
+    """The patches with an area of at least `smallest`."""
+    patch_of_piece, areas, runs = _measure(source, progress.part(0, 0.4))
+    wanted = np.flatnonzero((areas > 0) & (areas >= smallest * (1 - 1e-9)))
+    chosen = wanted[runs[wanted] <= MAX_RUNS]
+    chosen = chosen[np.argsort(-areas[chosen], kind="stable")][:MAX_PATCHES]
+    chosen = chosen[np.cumsum(runs[chosen]) <= MAX_RUNS]
+    numbers = np.zeros(len(areas), np.int32)
+    numbers[chosen] = np.arange(1, len(chosen) + 1)
+    outlines = _outline(source, numbers[patch_of_piece], progress.part(0.4, 1))
+    return Patches(outlines, areas[chosen], len(wanted) - len(chosen), areas[wanted].sum() - areas[chosen].sum())
+
+
+def _pieces(source: StateMap, progress: Progress) -> Iterator[tuple[Window, np.ndarray, int]]:
+    """For each strip, its pieces of patches numbered from 1, and how many pieces came before."""
+    before = 0
+    for window, _ in progress.steps(strips(source.raster.grid)):
+        pieces, count = ndimage.label(source.read(window) == INFESTED)
+        yield window, pieces, before
+        before += count
+
+
+def _measure(source: StateMap, progress: Progress) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The patch of each piece, and each patch's area and number of runs. Piece 0 is the background."""
+    grid = source.raster.grid
+    areas, runs, links, above = [np.zeros(1)], [np.zeros(1, np.int32)], [], np.zeros(grid.width, np.int64)
+    for window, pieces, before in _pieces(source, progress):
+        areas.append(np.bincount(pieces.ravel(), pixel_areas(grid, window).ravel())[1:])
+        starts = pieces[np.diff(pieces, prepend=0) > 0]
+        runs.append(np.bincount(starts, minlength=1)[1:].astype(np.int32))
+        top, bottom = (np.where(row > 0, row + before, 0) for row in (pieces[0], pieces[-1]))
+        links.append(np.stack((above, top))[:, (above > 0) & (top > 0)])
+        above = bottom
+    pairs, count = np.concatenate(links, axis=1), sum(map(len, areas))
+    patch = connected_components(coo_matrix((np.ones(pairs.shape[1]), tuple(pairs)), (count, count)), directed=False)[1]
+    return patch, np.bincount(patch, np.concatenate(areas)), np.bincount(patch, np.concatenate(runs))
+
+
+def _outline(source: StateMap, number_of_piece: np.ndarray, progress: Progress) -> list[dict[str, Any]]:
+    """The polygons of the patches numbered from 1. GDAL traces them from files, a row at a time."""
+    grid = source.raster.grid
+    bare, to_map = Grid(grid.width, grid.height, Affine.identity(), None), np.reshape(placement(grid)[:6], (2, 3))
+    outlines = {}
+    with tempfile.TemporaryDirectory(prefix="orf-") as folder:
+        paths = Path(folder, "numbers.tif"), Path(folder, "mask.tif")
+        with (
+            create_raster(paths[0], bare, 1, np.int32, None) as numbers,
+            create_raster(paths[1], bare, 1, np.uint8, None) as mask,
+        ):
+            for window, pieces, before in _pieces(source, progress.part(0, 0.5)):
+                own = number_of_piece[np.where(pieces > 0, pieces + before, 0)]
+                numbers.write(own, 1, window=window)
+                mask.write((own > 0).view(np.uint8), 1, window=window)
+        with open_raster(paths[0]) as numbers, open_raster(paths[1]) as mask:
+            for polygon, number in rasterio.features.shapes(rasterio.band(numbers, 1), rasterio.band(mask, 1)):
+                progress.check()
+                rings = [(ring @ to_map[:, :2].T + to_map[:, 2]).tolist() for ring in polygon["coordinates"]]
+                outlines[number] = {"type": "Polygon", "coordinates": rings}
+    return [outlines[number] for number in sorted(outlines)]

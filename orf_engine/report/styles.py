@@ -1,0 +1,92 @@
+"""QGIS styles (QML) for the vector layers that jobs write. Users' text goes in as values, never as expressions."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from ..classes import Classes
+from ..jobs.assess import LABEL_FIELD
+from ..raster.legend import xml_text
+
+#: Upper limits of percent infested, and their colours: ColorBrewer's Oranges.
+_ZONE_STEPS = ((5, "#feedde"), (10, "#fdd0a2"), (25, "#fdae6b"), (50, "#fd8d3c"), (75, "#e6550d"), (100, "#a63603"))
+_DARK = "#1d262d"
+
+
+def validation_style(classes: Classes, fields: Sequence[str]) -> str:
+    """Points that are white until labelled. The form offers the classes, and does not show what the map says."""
+    values, colours = ["", *classes.names], ["#ffffff", *classes.colours]
+    categories = "".join(
+        f'<category value="{xml_text(value)}" label="{xml_text(value or "Not labelled yet")}" symbol="{k}" render="true"/>'
+        for k, value in enumerate(values)
+    )
+    symbols = "".join(_marker(k, colour, "circle", 2.8) for k, colour in enumerate(colours))
+    choices = "".join(f'<Option type="Map">{_options({name: name})}</Option>' for name in classes.names)
+    locked = "".join(f'<field name="{name}" editable="{int(name == LABEL_FIELD)}"/>' for name in fields)
+    shown = "".join(
+        f'<attributeEditorField name="{name}" index="{k}" showLabel="1"/>'
+        for k, name in enumerate(fields)
+        if name in (fields[0], LABEL_FIELD)
+    )
+    form = (
+        f'<fieldConfiguration><field name="{LABEL_FIELD}"><editWidget type="ValueMap"><config><Option type="Map">'
+        f'<Option type="List" name="map">{choices}</Option></Option></config></editWidget></field></fieldConfiguration>'
+        f"<editorlayout>tablayout</editorlayout><attributeEditorForm>{shown}</attributeEditorForm>"
+        f'<editable>{locked}</editable><previewExpression>"{fields[0]}"</previewExpression>'
+    )
+    renderer = f'type="categorizedSymbol" attr="{LABEL_FIELD}"'
+    return _style(renderer, f"<categories>{categories}</categories>", symbols, form)
+
+
+def error_style() -> str:
+    """Points that stand out on any class colour."""
+    return _style('type="singleSymbol"', "", _marker(0, "#ffffff", "diamond", 3.2))
+
+
+def patch_style() -> str:
+    """Outlines, through which the map shows."""
+    return _style('type="singleSymbol"', "", _fill(0, _DARK, 0, 0.25))
+
+
+def zone_style(field: str) -> str:
+    """Translucent zones, darker the higher the percentage in `field`. A zone without plants keeps its outline."""
+    limits = [0, *(upper for upper, _ in _ZONE_STEPS)]
+    ranges = '<range lower="-2" upper="-1" label="No plants" symbol="0" render="true"/>' + "".join(
+        f'<range lower="{lower}" upper="{upper}" label="{lower}-{upper}% infested" symbol="{k}" render="true"/>'
+        for k, (lower, upper) in enumerate(zip(limits, limits[1:], strict=False), 1)
+    )
+    symbols = _fill(0, _DARK, 0, 0.6) + "".join(_fill(k, own, 150, 0.6) for k, (_, own) in enumerate(_ZONE_STEPS, 1))
+    renderer = f'type="graduatedSymbol" graduatedMethod="GraduatedColor" attr="coalesce({field}, -1)"'
+    return _style(renderer, f"<ranges>{ranges}</ranges>", symbols)
+
+
+def _style(renderer: str, legend: str, symbols: str, form: str = "") -> str:
+    categories = "Symbology|Fields|Forms|LayerConfiguration" if form else "Symbology"
+    body = f"<renderer-v2 {renderer}>{legend}<symbols>{symbols}</symbols></renderer-v2>{form}"
+    return f'<qgis version="3.22" styleCategories="{categories}">{body}</qgis>\n'
+
+
+def _marker(number: int, colour: str, shape: str, size: float) -> str:
+    look = {"name": shape, "size": size, "color": _rgba(colour), "outline_color": _rgba(_DARK), "outline_width": 0.3}
+    return _symbol(number, "marker", "SimpleMarker", look)
+
+
+def _fill(number: int, colour: str, alpha: int, outline: float) -> str:
+    look = {"color": _rgba(colour, alpha), "outline_color": _rgba(_DARK), "outline_width": outline}
+    return _symbol(number, "fill", "SimpleFill", look)
+
+
+def _symbol(number: int, kind: str, layer: str, look: Mapping[str, object]) -> str:
+    inner = f'<layer class="{layer}" enabled="1"><Option type="Map">{_options(look)}</Option></layer>'
+    return f'<symbol type="{kind}" name="{number}" alpha="1">{inner}</symbol>'
+
+
+def _options(values: Mapping[str, object]) -> str:
+    return "".join(
+        f'<Option type="QString" name="{xml_text(name)}" value="{xml_text(str(value))}"/>'
+        for name, value in values.items()
+    )
+
+
+def _rgba(colour: str, alpha: int = 255) -> str:
+    return ",".join(map(str, (*bytes.fromhex(colour[1:]), alpha)))

@@ -1,0 +1,77 @@
+"""Assess a class map against reference data."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+
+import numpy as np
+
+from ..accuracy.assessment import Assessment, assess
+from ..accuracy.references import LayerReference, RasterReference
+from ..errors import OrfError
+from ..files import Outputs
+from ..jobs.assess import Assess
+from ..jobs.fields import Result
+from ..progress import Progress
+from ..raster.alignment import aligned
+from ..raster.classified import ClassRaster
+from ..raster.cube import is_raster
+from ..raster.grid import Grid
+from ..raster.overlay import crs_text, pixel_points
+from ..report.assessment import assessment_report, cautions, training_note
+from ..report.styles import error_style
+from ..vectors import Features, read_features, write_features
+
+
+def run(job: Assess, outputs: Outputs, progress: Progress) -> Result:
+    """Write the report, and the misclassified points if they are asked for."""
+    with ExitStack() as stack:
+        raster = stack.enter_context(ClassRaster(job.map, outputs))
+        second = stack.enter_context(ClassRaster(job.second_map, outputs)) if job.second_map else None
+        reference = _reference(job, raster.grid, stack, outputs, progress)
+        census = raster.census(progress.part(0, 0.25))
+        result = assess(raster, census, reference, job, progress.part(0.25, 0.9), second, job.random_points)
+        report = assessment_report(result, raster, reference.name, second.name if second else "")
+    progress.info(training_note(result))
+    for text in cautions(result):
+        progress.warn(text)
+    report.write(job.report, job, outputs)
+    if job.errors:
+        write_features(_misclassified(result, raster.grid), job.errors, outputs)
+    progress.update(1)
+    figures = {"overall_accuracy": result.headline.overall.value, "kappa": result.headline.kappa.value}
+    return Result(" ".join(report.summary), figures)
+
+
+def _reference(
+    job: Assess, grid: Grid, stack: ExitStack, outputs: Outputs, progress: Progress
+) -> LayerReference | RasterReference:
+    if (job.reference is None) == (job.reference_raster is None):
+        raise OrfError("Give either reference points or polygons, or a reference raster.")
+    source = job.reference_raster or job.reference
+    if source is not None and (isinstance(source, Features) or not (job.reference_raster or is_raster(source))):
+        return LayerReference(read_features(source), job.label_field, grid, progress)
+    if job.errors:
+        raise OrfError("A layer of misclassified points needs reference points or polygons, not a reference raster.")
+    raster = stack.enter_context(ClassRaster(source, outputs))
+    return RasterReference(raster, stack.enter_context(aligned(raster.dataset, grid)), job.zero_is_class, progress)
+
+
+def _misclassified(result: Assessment, grid: Grid) -> Features:
+    """Each wrong point; and for a polygon that is mostly wrong, a pixel of its commonest error."""
+    cases = result.cases
+    wrong = (cases.mapped >= 0) & (cases.mapped != cases.label)
+    if result.design == "polygons":
+        wrong &= (np.bincount(cases.unit, result.sample.weights * wrong) > 0.5)[cases.unit]
+    cases = cases.take(wrong)
+    cases = cases.take(np.lexsort((-cases.pixels, cases.unit)))
+    if result.design == "polygons":
+        cases = cases.take(np.unique(cases.unit, return_index=True)[1])
+    names = np.array(result.classes.names, object)
+    fields = {
+        "feature": (cases.unit + 1).tolist(),
+        "map": names[cases.mapped].tolist(),
+        "reference": names[cases.label].tolist(),
+    }
+    points, types = pixel_points(cases.place, grid), {"feature": int}
+    return Features(points, fields, crs_text(grid), "Misclassified points", field_types=types, style=error_style())
