@@ -16,7 +16,7 @@ from ..vectors import Features
 from .alignment import is_bare, vertices
 from .grid import Grid
 
-MAX_STEPS = 20_000_000
+MAX_STEPS = 10_000_000
 _POINTS, _LINE, _RING = range(3)
 
 

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from rasterio.errors import RasterioError
 
-from ..classes import MAX_CLASSES, UNKNOWN, Classes, clean_labels, label_key
+from ..classes import MAX_CLASSES, UNKNOWN, Classes, clean_labels
 from ..errors import OrfError
 from ..jobs.fields import PathLike, source_name
 from ..progress import Progress
 from ..report.words import counted
 from ..spectra.readers.describe import clean_groups
-from ..spectra.readers.names import GROUP_NAMES, LABEL_NAMES, key
+from ..spectra.readers.names import GROUP_NAMES, LABEL_NAMES, find_bands, key
 from ..spectra.readers.plain import text_columns
 from ..spectra.readers.sheet import as_text
 from ..vectors import Features
@@ -65,9 +65,7 @@ def layer_pixels(
     groups = clean_groups(features.column(group_field)) if group_field else None
     if groups is None and any(geometry and geometry["type"] != "Point" for geometry in features.geometries):
         groups = _connected(len(features), links)
-    used = {label_key(name) for name in (label_field, group_field) if name and key(name) in LABEL_NAMES | GROUP_NAMES}
-    others = [name for name in features.fields if label_key(name) not in used]
-    attributes = text_columns(others, ([as_text(value) for value in features.fields[name]] for name in others))
+    attributes = _other_fields(features, (label_field, group_field))
     return LabelledPixels(
         features.name,
         pixels,
@@ -84,6 +82,16 @@ def usual_field(features: Features, usual: frozenset[str]) -> str | None:
     if len(fitting) > 1:
         raise OrfError(f"{features.name} has fields {' and '.join(map(repr, fitting))}. Say which one to use.")
     return fitting[0] if fitting else None
+
+
+def _other_fields(features: Features, used: tuple[str | None, ...]) -> dict[str, np.ndarray]:
+    """The fields as text, without band values from another image, or a used field with a name such as 'class'."""
+    names = list(features.fields)
+    bands = find_bands(names)
+    left_out = {key(name) for name in used if name} & (LABEL_NAMES | GROUP_NAMES)
+    left_out |= {key(names[column]) for column in bands.columns} if bands and len(bands.columns) > 2 else set()
+    names = [name for name in names if key(name) not in left_out]
+    return text_columns(names, ([as_text(value) for value in features.fields[name]] for name in names))
 
 
 def _feature_labels(features: Features, label_field: str, progress: Progress) -> np.ndarray:

@@ -31,7 +31,8 @@ def write_spectra(path: Path, spectra: Spectra, progress: Progress = SILENT) -> 
 
 def _described(spectra: Spectra) -> dict[str, np.ndarray]:
     """The columns before the bands. An attribute that could be mistaken for one of ours is renamed."""
-    columns, taken = {}, set()
+    columns = {}
+    taken: set[str] = set()
     if spectra.labels is not None:
         columns["label"] = spectra.labels
         taken |= LABEL_NAMES

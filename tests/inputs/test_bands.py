@@ -104,6 +104,7 @@ def test_gains_to_radiance_do_not_promise_reflectance(bands_of):
         ("450.5, 680, 670", None),
         ("wavelength\n450.5\n680\n670\n", None),
         ("0.4505 0.01\n0.68 0.012\n0.67 0.012\n", [10, 12, 12]),
+        ("wavelength,fwhm\nnm,nm\n450.5,10\n680,12\n670,12\n", [10, 12, 12]),
         ("1\t450.5\t10\n2\t680\t12\n3\t670\t12\n", [10, 12, 12]),
         ("Our camera\nband;name;FWHM;centre (nm)\n1;b;10;450,5\n2;r;12;680\n3;r2;12;670\n", [10, 12, 12]),
     ],

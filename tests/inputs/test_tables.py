@@ -123,6 +123,13 @@ def test_a_year_column_beside_a_full_spectrum_is_no_band(write):
     assert spectra.wavelengths.tolist() == bands
 
 
+@pytest.mark.parametrize("names", ["990.5;1,034.4;1,235", "990,5;1.034,4;1.235", "990,5;1\xa0034,4;1 235"])
+def test_thousands_separators_in_wavelengths(write, names):
+    across, down = f"label;{names}\na;1;2;3\n", "nm;a\n" + names.replace(";", ";1\n") + ";1\n"
+    for text in (across, down):
+        assert read_spectra(write(text)).wavelengths.tolist() == [990.5, 1034.4, 1235]
+
+
 def test_a_band_at_2000_nm_is_no_year(write):
     assert len(read_spectra(write("label,400,800,1200,1600,2000\na,1,2,3,4,5\n")).bands) == 5
 
@@ -214,7 +221,7 @@ def test_wavelengths_and_widths_under_band_numbers(write):
 
 
 def test_columns_beside_a_wavelength_column_that_are_not_spectra(write):
-    spectra = read_spectra(write("band,wavelength,fwhm,oak,ash\n1,450,10,1,2\n2,550,12,3,4\n"))
+    spectra = read_spectra(write("band,oak,wavelength,fwhm,ash,note\n1,1.0,450,10,2,ok\n2,3.0,550,12,4,\n"))
     assert spectra.attributes["name"].tolist() == ["oak", "ash"]
     assert (spectra.values.tolist(), spectra.bands.fwhm.tolist()) == ([[1, 3], [2, 4]], [10, 12])
 
@@ -243,6 +250,24 @@ def test_workbook_with_two_sheets_of_spectra_needs_a_choice(tmp_path):
     with pytest.raises(OrfError, match="may, june"):
         read_spectra(path)
     assert is_clean(read_spectra(f"{path}|layername=june"))
+
+
+@given(part=st.integers(0, 20), place=st.floats(0, 1), new=st.sampled_from([b"", b"<", b"9", b"Z9", b'"', b"-"]))
+def test_a_damaged_workbook_gives_spectra_or_an_error_that_names_it(tmp_path_factory, part, place, new):
+    folder = tmp_path_factory.mktemp("books")
+    with (
+        zipfile.ZipFile(workbook(folder / "a.xlsx", data=ROWS)) as good,
+        zipfile.ZipFile(folder / "b.xlsx", "w") as bad,
+    ):
+        for number, name in enumerate(good.namelist()):
+            data = good.read(name)
+            start = int(place * len(data))
+            hit = number == part or (part > 10 and "sheet2" in name)
+            bad.writestr(name, data[:start] + new + data[start + 1 :] if hit else data)
+    try:
+        assert read_spectra(folder / "b.xlsx").values.size
+    except OrfError as error:
+        assert "b.xlsx" in str(error)
 
 
 def test_inputs_past_a_limit_are_refused(write, tmp_path, monkeypatch):

@@ -11,7 +11,7 @@ from ...progress import Progress
 from ..core import Bands, Spectra
 from ..wavelengths import are_wavelengths, in_order, with_widths
 from .names import LABEL_NAMES, BandColumns, find_bands, is_axis, is_descriptive, is_width, key
-from .numbers import is_number
+from .numbers import NO_TEXT, is_number
 from .plain import filled, text_columns
 from .sheet import Sheet
 
@@ -30,12 +30,15 @@ def read_columnwise(sheet: Sheet, top: int, axis: int, progress: Progress) -> Sp
     extra = sorted(set(range(len(side))) - set(found.columns))
     extra = [row for row in extra if row == 0 or sheet.rows[top + row] != sheet.rows[top]]
     for row in extra:
-        if found.columns[0] < row < found.columns[-1] or (row > 0 and is_number(side[row])):
+        unnamed = side[row] in NO_TEXT and any(map(is_number, sheet.cells(top + row)))
+        if found.columns[0] < row < found.columns[-1] or (row > 0 and (unnamed or is_number(side[row]))):
             raise OrfError(f"{sheet.name}, line {sheet.lines[top + row]}: '{side[row][:40]}' is not a wavelength.")
     above = itertools.takewhile(lambda row: sheet.width(row) == width, range(top - 1, -1, -1))
     described = [*sorted(above), *(top + row for row in extra)]
     rows = [(sheet.cells(row) + [""] * width)[:width] for row in described]
-    return _spectra(body, found.bands, [cells for cells in rows if filled(cells[axis + 1 :])], axis, width, progress)
+    return _spectra(
+        body, found.bands, [cells for cells in rows if filled(cells) > bool(cells[axis])], axis, width, progress
+    )
 
 
 def _lists_bands(side: list[str], found: BandColumns) -> bool:
@@ -51,13 +54,28 @@ def _lists_bands(side: list[str], found: BandColumns) -> bool:
     return not counting or not side[0] or is_number(side[0])
 
 
+def _holds_values(cells: list[str], before_axis: bool) -> bool:
+    """False for a column of remarks, and for band numbers or names before the wavelengths."""
+    present = [cell for cell in cells if cell not in NO_TEXT]
+    if before_axis:
+        numbering = all(map(str.isdecimal, present)) and present == sorted(present, key=float)
+        return all(map(is_number, present)) and not numbering
+    return not present or any(cell[-1].isdigit() or cell[-1] == "%" for cell in present)
+
+
 def _spectra(
     body: Sheet, bands: Bands, rows: list[list[str]], axis: int, width: int, progress: Progress
 ) -> Spectra | None:
     """`rows` are those that describe the spectra. The one that heads the wavelengths holds their names."""
     header = next((cells for cells in rows if is_axis(cells[axis])), rows[0] if rows else [""] * width)
-    widths = [column for column in range(axis + 1, width) if is_width(header[column])]
-    columns = [column for column in range(axis + 1, width) if column not in widths and not is_axis(header[column])]
+    widths = [column for column in range(width) if is_width(header[column])]
+    sample = [(cells + [""] * width)[:width] for cells in [body.cells(0), *body.sample()]]
+    columns = [
+        column
+        for column in range(width)
+        if column != axis and column not in widths and not is_axis(header[column])
+        if _holds_values([cells[column] for cells in sample], column < axis)
+    ]
     if not columns:
         return None
     if widths:

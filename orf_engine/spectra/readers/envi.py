@@ -41,6 +41,8 @@ def read_library(files: list[Path], progress: Progress) -> Spectra:
     """The spectra of `library_files`, without the bands that `bbl` marks as bad."""
     path, header_path, *tables = files
     header = _read_header(header_path)
+    if "samples" not in header:
+        raise OrfError(f"{header_path.name} is damaged, or is not an ENVI header.")
     if "spectral library" not in header.get("file type", "").casefold():
         raise OrfError(f"{path.name} is an image, not a spectral library. Give it as the image, with labels.")
     try:

@@ -92,7 +92,7 @@ def _original(export: Path) -> Path:
 def _read_all(files: list[Path], folder: Path, progress: Progress) -> dict[str, Spectra]:
     """The spectra of each file, by its path within the folder. Every file that cannot be read is named."""
     parts, failures, kinds, values = {}, {}, set(), 0
-    within = replace(progress, show=lambda _: None)
+    within = Progress(warn=progress.warn, cancelled=progress.cancelled)
     for number, file in enumerate(files):
         progress.update(number / len(files))
         place = file.relative_to(folder).as_posix()
@@ -116,27 +116,26 @@ def _read_all(files: list[Path], folder: Path, progress: Progress) -> dict[str, 
         progress.warn(f"Not read, because no bands were found in them: {_some(notes)}.")
         failures = {place: error for place, error in failures.items() if place not in notes}
     if failures:
-        place, error = next(iter(failures.items()))
         raise OrfError(
             f"{counted(len(failures), 'file')} in {folder.name} cannot be read: {_some(list(failures))}. "
-            f"{error} Repair such files, or move them out of the folder."
+            f"{next(iter(failures.values()))} Repair such files, or move them out of the folder."
         )
     return parts
 
 
 def _on_common_bands(parts: dict[str, Spectra], progress: Progress) -> tuple[Bands, list[np.ndarray]]:
     """The values of every file on the commonest bands, as far as all the files cover them."""
-    by_identity = {id(part.bands): part.bands.names for part in parts.values()}
-    names = Counter(id(part.bands) for part in parts.values())
+    # Files of one instrument share a Bands object, whose long tuple of names is then compared only once.
+    kinds = {part.bands: part.bands.names for part in parts.values()}
     votes: Counter[tuple[str, ...]] = Counter()
-    for identity, count in names.items():
-        votes[by_identity[identity]] += count
-    commonest = max(votes, key=lambda own: (votes[own], len(own)))
-    alike = {identity for identity, own in by_identity.items() if own == commonest}
-    first, model = next((place, part) for place, part in parts.items() if id(part.bands) in alike)
+    for kind, count in Counter(part.bands for part in parts.values()).items():
+        votes[kind.names] += count
+    commonest = max(votes, key=lambda names: (votes[names], len(names)))
+    alike = {kind for kind, names in kinds.items() if names == commonest}
+    first, model = next((place, part) for place, part in parts.items() if part.bands in alike)
     bands = replace(model.bands, scaled=all(part.bands.scaled for part in parts.values()))
     _check_one_scale(parts)
-    others = {place: part for place, part in parts.items() if id(part.bands) not in alike}
+    others = {place: part for place, part in parts.items() if part.bands not in alike}
     if not others:
         return bands, [part.values for part in parts.values()]
     covered = np.ones(len(bands), bool)

@@ -23,7 +23,9 @@ COORDINATE_NAMES = (
 _AXIS = re.compile(r"(cent(re|er|ral))?(wavelengths?|wvl|wl|wave|lambda|nm|[uμ]m)(in)?(nm|[uμ]m|nanom.*|micro.*)?")
 _NUMBERED = re.compile(r"(\D*?)(\d{1,6}(?:[.,_]\d+)?(?:e[-+]?\d\d?)?)(\D*)")
 _THOUSANDS = re.compile(r"[12][.,]\d{3}")
-_TITLED = re.compile(r"b\d+ \((.+)\)")
+#: A thousands separator that can be nothing else, as in 1,034.4 or 1 235.
+_GROUPED = re.compile(r"(?<=(?<![\w.,])[1-9])(,(?=\d{3}\.\d)|\.(?=\d{3},\d)|[\s'](?=\d{3}(?!\d)))")
+_TITLED = re.compile(r"b\d+ \(.+\)")
 _BAND = re.compile(r"(sr|toa)?(b|band|ch|channel)|oa")
 _WAVELENGTH = re.compile(r"|x|w|wl|wv|wvl|wave|wavelength|lambda|nm|r|rrs|rho|ref|refl|reflectance|spc|spec")
 _COLOUR = re.compile(
@@ -75,10 +77,11 @@ def find_bands(names: Sequence[str]) -> BandColumns | None:
     for column, name in enumerate(names):
         if len(name) > _MAX_NAME:
             continue
+        name = _GROUPED.sub("", name)
         if wavelength := stated_wavelength(name):
             stated[column] = wavelength
-        elif match := _TITLED.fullmatch(name):
-            titled[column] = match[1]
+        elif _TITLED.fullmatch(name):
+            titled[column] = names[column].partition(" ")[2][1:-1]
         elif match := _NUMBERED.fullmatch(name.casefold()):
             prefix, suffix = key(match[1]), key(match[3])
             families.setdefault((prefix, "" if (match[2], suffix) in _SENTINEL_8A else suffix), {})[column] = match[2]

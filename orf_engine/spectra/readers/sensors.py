@@ -61,8 +61,9 @@ def _numeric_columns(path: Path) -> tuple[list[str], np.ndarray]:
         del rows[0]
     body = sheet.take(rows)
     columns = sorted({column for cells in body.sample() for column, cell in enumerate(cells) if is_number(cell)})
-    above = sheet.cells(rows[0] - 1) if rows[0] else []
-    header = above if len(above) > columns[-1] else [""] * (columns[-1] + 1)
+    above = (sheet.cells(row) for row in range(min(rows[0], 100)))
+    headers = [cells for cells in above if len(cells) > columns[-1]] or [[""] * (columns[-1] + 1)]
+    header = next((cells for cells in headers if any(map(is_axis, cells))), headers[-1])  # there may be a row of units
     return [header[column] for column in columns], body.numbers(columns)
 
 

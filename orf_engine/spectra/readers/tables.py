@@ -84,7 +84,7 @@ def _oriented(sheet: Sheet, progress: Progress) -> Spectra:
 def _is_header(sheet: Sheet, row: int, found: BandColumns) -> bool:
     """Whether a row names bands, and is not a spectrum whose values could pass for wavelengths."""
     cells = sheet.cells(row)
-    if not found.distinct:
+    if not found.distinct or (len(found.columns) == 1 and not LABEL_NAMES.intersection(map(key, cells))):
         return False
     if not all(is_number(cells[column]) for column in found.columns):
         return True
@@ -105,7 +105,8 @@ def _is_header(sheet: Sheet, row: int, found: BandColumns) -> bool:
 
 def _rowwise(sheet: Sheet, top: int, found: BandColumns, progress: Progress) -> Spectra:
     header, body = header_and_body(sheet, top)
-    columns = [column + (len(header) > len(sheet.cells(top))) for column in found.columns]
+    shift = len(header) > len(sheet.cells(top))  # by a heading over row names
+    columns = [column + shift for column in found.columns]
     bands, start, stop = found.bands, 0, len(body)
     while start < stop and _describes_bands(cells := body.cells(start), columns):
         if is_number(cells[columns[0]]):
@@ -117,6 +118,11 @@ def _rowwise(sheet: Sheet, top: int, found: BandColumns, progress: Progress) -> 
         progress.warn(f"{sheet.name}, line {body.lines[stop]}, is a summary ('{body.cells(stop)[0]}') and is left out.")
     body = body.take(range(start, stop))
     others = sorted(set(range(len(header))) - set(columns))
+    progress.info(
+        f"{sheet.name}: the bands are {len(columns):,} columns, '{header[columns[0]]}' to '{header[columns[-1]]}'."
+    )
+    if among := [header[column] for column in others if columns[0] < column < columns[-1] and header[column]]:
+        progress.info(f"{sheet.name}: between them, and not taken for bands: {', '.join(among[:10])}.")
     attributes = text_columns([header[column] for column in others], body.texts(others))
     return Spectra(body.numbers(columns, header, progress), bands, attributes=attributes)
 
