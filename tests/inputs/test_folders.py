@@ -112,6 +112,11 @@ def test_collect_writes_a_table_that_reads_as_the_folder_does(folder, tmp_path):
     assert result.values == {"spectrum_count": 3, "band_count": 20}
 
 
+def test_a_table_collected_into_the_folder_does_not_double_its_spectra(folder):
+    CollectSpectra(spectra_folder=folder, output=folder / "all.csv").run()
+    assert len(read_spectra(folder)) == 3
+
+
 def test_collect_does_not_write_over_a_file_in_the_folder(write, tmp_path):
     path = write("label,400,500\na,1,2\n")
     with pytest.raises(OrfError, match="one of the inputs"):

@@ -44,6 +44,12 @@ def _raise(error: OSError) -> None:
 def read_folder(folder: Path, join_table: Path | None, progress: Progress) -> Spectra:
     """Every spectrum under a folder. The first level of sub-folders gives labels, and the second groups."""
     parts = _read_all(_chosen(folder, join_table, progress), folder, progress)
+    # A table collected from this folder and saved in it would give every spectrum twice.
+    for place in [
+        place for place, part in parts.items() if parts.keys() & set(part.attributes.get("file", ())) - {place}
+    ]:
+        progress.info(f"{place} is left out, because it repeats other files of the folder.")
+        del parts[place]
     if not parts:
         raise OrfError(f"The folder {folder} holds no spectra: no .asd, .sig, .sed or .sli files, and no tables.")
     bands, blocks = _on_common_bands(parts, progress)

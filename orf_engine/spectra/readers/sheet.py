@@ -97,11 +97,12 @@ class Sheet:
             rows = [text.replace(".", "!").replace(",", ".") for text in rows]
         for attempt in (rows, map(self._with_nan, rows)):
             try:
-                return np.loadtxt(
+                block = np.loadtxt(
                     attempt, delimiter=self.separator, usecols=columns, comments=None, quotechar='"', ndmin=2
                 )
             except ValueError:
                 continue
+            return block if len(block) == len(rows) else None  # a stray quotation mark joins rows
         return None
 
     def _with_nan(self, text: str) -> str:
