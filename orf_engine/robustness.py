@@ -11,13 +11,14 @@ import numpy as np
 from .accuracy.matrix import ErrorMatrix
 from .accuracy.paired import Difference, Estimate, Trials, equalised_loss, holm
 from .accuracy.splits import Scheme, Split
+from .adaptation import adapt, profile_of
 from .jobs.noisestudy import OUR_DEFAULT, NoiseStudy
 from .model import Model, Recipe
 from .progress import Progress
 from .spectra.core import Spectra
 from .spectra.noise import Noise, wrong_labels
 from .threads import thread_map
-from .training import Labelled, fit_model
+from .training import Labelled, fit_model, with_coverage
 
 #: A classifier's name and the percentage of spectra with noise.
 Case = tuple[str, float]
@@ -145,6 +146,5 @@ class Study:
 
 def _adapted(model: Model, test: Spectra, progress: Progress) -> Model:
     """The model as `orf predict` would use it on these spectra, whose labels it does not see."""
-    from .adaptation import adapt, profile_of
-
-    return adapt(model, profile_of(Spectra(test.values, test.bands)))
+    profile = profile_of(Spectra(test.values, test.bands))
+    return adapt(with_coverage(model), profile, force=True, threads=1, progress=progress)

@@ -38,7 +38,7 @@ class Frame:
         return np.clip((rows - self.centre) * self.scale, -_FAR, _FAR)
 
     def probabilities(self, features: np.ndarray, scores: Callable[[np.ndarray], np.ndarray], width: int) -> np.ndarray:
-        """The softmax of `scores` of standardised features x pixels. `width` is its working memory, in values a pixel."""
+        """The softmax of `scores` of standardised features x pixels, which works with `width` values a pixel."""
         if features.ndim != 2 or len(features) != len(self.centre):
             raise ValueError(f"expected {len(self.centre)} features x pixels, not an array of shape {features.shape}")
         shares = np.zeros((self.n_classes, features.shape[1]), np.float32)

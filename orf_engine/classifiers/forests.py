@@ -8,7 +8,7 @@ from ..forest.grow import grow_forest
 from ..forest.trees import Trees
 from ..progress import Progress
 from ..threads import thread_map
-from .problem import Fit, Problem, balance_weights, equal_class_weights
+from .problem import Fit, Problem, balanced_classes, equal_class_weights
 
 
 def fit_oblique_forest(problem: Problem, progress: Progress) -> Fit:
@@ -66,11 +66,13 @@ def fit_random_forest(problem: Problem, progress: Progress) -> Fit:
 
 
 def _bootstrap(index: np.ndarray, balance: str, seed: int) -> np.ndarray:
-    """Each row's weight in one tree."""
-    rng = np.random.default_rng(seed)
-    if balance in ("none", "weights"):
-        drawn = np.random.RandomState(seed).randint(0, len(index), len(index))
-        return np.bincount(drawn, minlength=len(index)) * balance_weights(index, balance, rng)
-    members = [np.flatnonzero(index == k) for k in np.unique(index)]
-    size = (max if balance == "up" else min)(map(len, members))
-    return np.bincount(np.concatenate([rng.choice(own, size) for own in members]), minlength=len(index)).astype(float)
+    """How often one tree draws each row. Class weights act on the draw: in a pure leaf they would change nothing."""
+    rng, count = np.random.RandomState(seed), len(index)
+    if balance == "none":
+        drawn = rng.randint(0, count, count)
+    elif balance == "weights":
+        drawn = rng.choice(count, count, p=equal_class_weights(index) / count)
+    else:
+        members, size = balanced_classes(index, balance)
+        drawn = np.concatenate([rng.choice(own, size) for own in members])
+    return np.bincount(drawn, minlength=count).astype(float)

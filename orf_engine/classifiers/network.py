@@ -54,7 +54,9 @@ class Network:
         activation = int(checked(arrays, "activation", np.int64, ()))
         require(activation in (RELU, LOGISTIC), "the activation is unknown")
         weights, biases, width = [], [], len(frame.centre)
-        for layer in range(sum(name.startswith("biases_") for name in arrays)):
+        for layer in range(
+            len({name.partition("_")[2] for name in arrays if name.startswith(("weights_", "biases_"))})
+        ):
             weights.append(checked(arrays, f"weights_{layer}", np.float32, (None, width)))
             width = len(weights[-1])
             biases.append(checked(arrays, f"biases_{layer}", np.float32, (width,)))

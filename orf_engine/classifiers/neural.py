@@ -21,7 +21,8 @@ MAX_WEIGHTS = 10_000_000
 _LAYERS = ((25,), (100,), (100, 50))
 #: The land-cover recipe, twice and then six times the inputs, is searched too if it has no more weights than this.
 _MAX_SEARCHED_WEIGHTS = 100_000
-_BATCH = 64
+#: Rows in a step of training; more where a cycle would otherwise take more than so many steps.
+_BATCH, _MAX_STEPS = 64, 32
 #: Training ends after this many cycles in which the loss has not fallen by the tolerance.
 _PATIENCE, _TOLERANCE = 20, 1e-4
 #: The standard deviations of an ELM neuron's input that are searched.
@@ -117,7 +118,7 @@ def train_perceptron(problem: Problem, layers: tuple[int, ...], progress: Progre
         layers,
         learning_rate_init=options.learning_rate,
         beta_1=options.momentum,
-        batch_size=min(_BATCH, size),
+        batch_size=min(max(_BATCH, size // _MAX_STEPS), size),
         random_state=np.random.RandomState(problem.seed),
     )
     lowest, improved = np.inf, 0

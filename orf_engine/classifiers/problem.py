@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..accuracy.splits import Scheme, Split
+from ..accuracy.splits import Scheme, Split, stratified_rows
 from ..jobs.classifier import ClassifierOptions
 from ..predictor import Predictor
 
@@ -58,14 +58,7 @@ class Problem:
 
     def at_most(self, limit: int) -> Problem:
         """The problem on a random sample of `limit` rows, or one for each class if that is more."""
-        if len(self) <= limit:
-            return self
-        rank = _random_rank(self.index, np.random.default_rng(self.seed))
-        sizes = np.bincount(self.index)[self.index]
-        # The classes keep their proportions, but a part of the sample is first shared out equally.
-        floor = max(1, limit // (4 * len(self.present)))
-        priority = np.where(rank < floor, -1.0, (rank + 0.5) / sizes)
-        return self.take(np.sort(np.argsort(priority, kind="stable")[: max(limit, len(self.present))]))
+        return self if len(self) <= limit else self.take(stratified_rows(self.index, limit, self.seed))
 
     def weights(self) -> np.ndarray:
         """Each row's weight in a fit to all the rows."""
@@ -102,20 +95,18 @@ def balance_weights(index: np.ndarray, balance: str, rng: np.random.Generator) -
         return np.ones(len(index))
     if balance == "weights":
         return equal_class_weights(index)
-    sizes = np.bincount(index)[index]
-    target = sizes.max() if balance == "up" else sizes.min()
-    return (target // sizes + (_random_rank(index, rng) < target % sizes)).astype(float)
+    members, size = balanced_classes(index, balance)
+    drawn = np.concatenate([np.resize(rng.permutation(own), size) for own in members])
+    return np.bincount(drawn, minlength=len(index)).astype(float)
+
+
+def balanced_classes(index: np.ndarray, balance: str) -> tuple[list[np.ndarray], int]:
+    """The rows of each class, and the size that sampling 'up' or 'down' gives every class."""
+    members = [np.flatnonzero(index == k) for k in np.unique(index)]
+    return members, (max if balance == "up" else min)(map(len, members))
 
 
 def equal_class_weights(index: np.ndarray) -> np.ndarray:
     """Row weights with a mean of 1 that give every class the same total."""
     sizes = np.bincount(index)
     return len(index) / (np.count_nonzero(sizes) * sizes[index])
-
-
-def _random_rank(index: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Each row's place, from 0, in a shuffle of its class."""
-    order = np.lexsort((rng.random(len(index)), index))
-    rank = np.empty(len(index), np.int64)
-    rank[order] = np.arange(len(index)) - np.searchsorted(index[order], index[order])
-    return rank

@@ -29,6 +29,7 @@ KERNELS = ("rbf", "linear", "polynomial", "sigmoid")
 ROW_LIMITS = {"cart": 5000, "svm": 5000, "ls-svm": 3000, "mlp": 10_000, "elm": 10_000}
 SEARCH = "search"
 _MAX_LAYERS, _MAX_NEURONS = 5, 5000
+_MAX_MATRIX_ROWS = 10_000
 
 
 def _setting(kind: Kind, label: str, help: str, default: Any = None, **details: Any) -> Any:
@@ -107,7 +108,7 @@ class ClassifierSettings(Options):
         + ", ".join(f"{limit:,} for {name}" for name, limit in ROW_LIMITS.items())
         + ".",
         minimum=10,
-        maximum=15_000,
+        maximum=100_000,
     )
 
     def __post_init__(self) -> None:
@@ -154,6 +155,14 @@ class _ClassifierName(Options):
 @dataclass(frozen=True, kw_only=True)
 class ClassifierOptions(_ClassifierName, ClassifierSettings):
     """One classifier with its settings."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.classifier in ("svm", "ls-svm", "elm") and (self.row_limit or 0) > _MAX_MATRIX_ROWS:
+            raise OrfError(
+                f"The classifier '{self.classifier}' can use at most {_MAX_MATRIX_ROWS:,} training spectra, since it "
+                "holds a large matrix in memory. Lower 'Most training spectra', or choose a forest."
+            )
 
 
 def _positive_numbers(text: str) -> tuple[float, ...]:

@@ -24,9 +24,9 @@ _NOISY_SPECTRA = {"training": "training spectra", "test": "test spectra", "both"
 _MARKERS = "osD^vP"
 _EXAMPLES = 3
 _TERMS = (
-    "Training figures are for the very spectra that the classifier learnt from, so they are usually near 100%. "
-    "Out-of-bag accuracy tests each training spectrum on the trees that did not see it. Test figures have 95% "
-    "intervals. Equalised loss is the error over the accuracy without noise; lower is better."
+    "Training figures are for the training spectra as given, including noisy ones that the default forest sets aside; "
+    "they say nothing about new spectra. Out-of-bag accuracy tests each of them on the trees that did not see it. "
+    "Test figures have 95% intervals. Equalised loss is the error over the accuracy without noise; lower is better."
 )
 
 
@@ -109,14 +109,14 @@ def _add_findings(report: Report, study: Study, found: Findings) -> None:
         f"A loss of accuracy at {study.levels[-1]:g}% noise {verdict}."
     )
     report.figure(_curves(study, found), "Overall accuracy on the test spectra, with 95% intervals.")
-    names = [_title(name) if not level else "" for name, level in found.outcomes]
+    names = [name if not level else "" for name, level in found.outcomes]
     figures, tests = [], []
     for name, ((_, level), own) in zip(names, found.outcomes.items(), strict=True):
         training = [percent(own.training.overall), number(own.training.kappa), percent(own.oob_accuracy)]
         held_out = [accuracy_text(own.accuracy), kappa_text(own.kappa), number(own.equalised_loss)]
         figures.append([name, f"{level:g}%", *training, *held_out])
         tests.append([name, f"{level:g}%", *difference_cells(own.change), *difference_cells(own.lead)])
-    header = ["Training accuracy", "Training kappa", "Out-of-bag accuracy", "Test accuracy", "Test kappa"]
+    header = ["Training accuracy", "Training kappa", "Out of bag", "Test accuracy", "Test kappa"]
     report.table(["Classifier", "Noise", *header, "Equalised loss"], figures, _TERMS)
     header = ["Change from clean", "p", f"Lead over {study.baseline}", "p"]
     report.table(["Classifier", "Noise", *header], tests, tests_note(found.trials))
@@ -131,8 +131,9 @@ def _curves(study: Study, found: Findings) -> Figure:
         value, low, high = 100 * np.array([found.outcomes[name, level].accuracy for level in study.levels]).T
         x = levels + step * (place - (len(study.recipes) - 1) / 2)
         colour = PALETTE[0] if name == OUR_DEFAULT else next(others)
+        label = f"{name}: {_title(name)}"
         axes.vlines(x, low, high, colour, linewidth=1, alpha=0.55)
-        axes.plot(x, value, color=colour, marker=_MARKERS[place % len(_MARKERS)], markersize=5, label=_title(name))
+        axes.plot(x, value, color=colour, marker=_MARKERS[place % len(_MARKERS)], markersize=5, label=label)
     axes.set(xticks=levels, xlabel=f"Share of the {_NOISY_SPECTRA[study.job.noise_on]} with noise (%)")
     axes.set_ylabel("Test accuracy (%)")
     side_legend(axes)

@@ -20,12 +20,12 @@ _FEW_UNITS = 10
 
 def accuracy_text(estimate: Estimate) -> str:
     """'86.3% (84.1 to 88.2)'."""
-    return f"{percent(estimate.value)} ({number(100 * estimate.low, 1)} to {number(100 * estimate.high, 1)})"
+    return _with_limits(percent(estimate.value), number(100 * estimate.low, 1), number(100 * estimate.high, 1))
 
 
 def kappa_text(estimate: Estimate) -> str:
     """'0.812 (0.78 to 0.84)'."""
-    return f"{number(estimate.value)} ({number(estimate.low, 2)} to {number(estimate.high, 2)})"
+    return _with_limits(number(estimate.value), number(estimate.low, 2), number(estimate.high, 2))
 
 
 def difference_cells(difference: Difference | None) -> list[str]:
@@ -34,7 +34,16 @@ def difference_cells(difference: Difference | None) -> list[str]:
         return ["", ""]
     value, low, high = (NO_VALUE if math.isnan(part) else f"{100 * part:+.1f}" for part in difference.estimate)
     p = "< 0.001" if difference.p < 0.001 else f"{difference.p:.3f}"
-    return [f"{value} ({low} to {high})", p + (" *" if difference.p < SIGNIFICANCE else "")]
+    return [_with_limits(value, low, high), _unbroken(p + (" *" if difference.p < SIGNIFICANCE else ""))]
+
+
+def _with_limits(value: str, low: str, high: str) -> str:
+    return _unbroken(f"{value} ({low} to {high})")
+
+
+def _unbroken(text: str) -> str:
+    """Text that a table cell keeps on one line."""
+    return text.replace(" ", "\N{NO-BREAK SPACE}")
 
 
 def tests_note(trials: Trials) -> str:

@@ -15,8 +15,8 @@ from ..modelfile import save_model
 from ..progress import Progress
 from ..report.comparison import comparison_report
 from ..report.results import stage_results, write_results
+from ..validation import MAX_VALIDATION_ROWS, train
 from .inputs import load_training
-from .train import MAX_VALIDATION_ROWS, train
 
 
 def run(job: Compare, outputs: Outputs, progress: Progress) -> Result:
