@@ -112,7 +112,7 @@ def with_unit_of(model: Model, profile: Profile, progress: Progress = SILENT) ->
     if factor == model.input_scale:
         return model
     # A tile that holds nothing but dark water can pass for a smaller unit. The training spectra know better.
-    if model.coverage and np.mean(model.coverage.unlikeness(model.in_training_units(seen.T)) <= 1) > 0.5:
+    if np.mean(model.unlikeness(model.in_training_units(seen.T)) <= 1) > 0.5:
         return model
     progress.info(sentence or f"{profile.name} has the unit of the training spectra.")
     return replace(model, input_scale=factor)
@@ -143,7 +143,7 @@ def _covered(model: Model, spectra: Spectra) -> tuple[np.ndarray, np.ndarray]:
     """The input's spectra in the training unit, and which are like the training data but for noise and calibration."""
     seen, varied = _spectra_seen(model, spectra, model.input_scale)
     seen = seen[varied] if varied.any() else seen
-    covered = np.zeros(len(seen), bool) if model.coverage is None else model.coverage.unlikeness(seen.T) <= 1
+    covered = model.unlikeness(seen.T) <= 1
     if covered.mean() > 0.5:
         return seen, covered
     columns, rng = model.preparation.columns, np.random.default_rng(model.recipe.seed)

@@ -111,6 +111,10 @@ class Model:
         """Classes x pixels, from `preparation.columns` x pixels in the training units."""
         return self.fit.predictor.probabilities(self.preparation.apply(block))
 
+    def unlikeness(self, block: np.ndarray) -> np.ndarray:
+        """For the same block: how far each pixel is from the training data. Above 1 it is unlike any of them."""
+        return np.full(block.shape[1], np.inf) if self.coverage is None else self.coverage.unlikeness(block)
+
     def probabilities(self, values: np.ndarray) -> np.ndarray:
         """Spectra x classes, from finite spectra x `bands`."""
         out = np.empty((len(values), len(self.classes)), np.float32)

@@ -8,10 +8,10 @@ from typing import Any
 from .fields import Kind, Options, PathLike, VectorSource, option
 
 
-def report_option(default: Any = None) -> Any:
+def report_option(default: Any = None, suggested: bool = True) -> Any:
     """The HTML report of a job."""
     help = "An HTML page. A JSON file with the same figures is written beside it."
-    return option(Kind.NEW_FILE, "Report", help, default, extension="html", key="OUTPUT_REPORT", suggested=True)
+    return option(Kind.NEW_FILE, "Report", help, default, extension="html", key="OUTPUT_REPORT", suggested=suggested)
 
 
 @dataclass(frozen=True, kw_only=True)

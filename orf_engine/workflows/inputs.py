@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+from contextlib import nullcontext
 
 import numpy as np
 
@@ -12,17 +12,20 @@ from ..jobs.blocks import ImageLabels, SpectraInput, TrainingData
 from ..jobs.classifier import ClassifierSettings
 from ..jobs.preparation import SpectralOptions
 from ..progress import Progress
-from ..raster.cube import Cube, is_raster, open_raster
+from ..raster.cube import Cube, open_raster
 from ..report.words import counted
 from ..spectra.core import Spectra
 from ..spectra.preparation import Steps, average_replicates
 from ..training import Labelled
 
 
-def load_spectra(job: SpectraInput, outputs: Outputs, progress: Progress) -> Spectra:
-    """All that the job's inputs hold: a library, labelled pixels, or both. Unlabelled rows and NaN are kept."""
+def load_spectra(job: SpectraInput, outputs: Outputs, progress: Progress, cube: Cube | None = None) -> Spectra:
+    """All that the job's inputs hold: a library, labelled pixels, or both. Unlabelled rows and NaN are kept.
+
+    `cube` is the job's image, if it is open already.
+    """
     library = _library(job, outputs, progress)
-    pixels = _pixels(job, outputs, progress) if isinstance(job, TrainingData) else None
+    pixels = _pixels(job, outputs, progress, cube) if isinstance(job, TrainingData) else None
     if library is not None and pixels is not None:
         from ..spectra.combining import combine
 
@@ -33,9 +36,9 @@ def load_spectra(job: SpectraInput, outputs: Outputs, progress: Progress) -> Spe
     return spectra
 
 
-def load_training(job: TrainingData, outputs: Outputs, progress: Progress) -> Labelled:
+def load_labelled(job: TrainingData, outputs: Outputs, progress: Progress, cube: Cube | None = None) -> Labelled:
     """The labelled, complete spectra among the job's inputs."""
-    spectra = load_spectra(job, outputs, progress)
+    spectra = load_spectra(job, outputs, progress, cube)
     if spectra.labels is None:
         columns = f" The other columns are: {', '.join(spectra.attributes)}." if spectra.attributes else ""
         raise OrfError(f"The spectra have no classes. Name the class field or column.{columns}")
@@ -46,13 +49,20 @@ def load_training(job: TrainingData, outputs: Outputs, progress: Progress) -> La
     if isinstance(job, SpectralOptions) and job.average_by:
         before, spectra = len(spectra), average_replicates(spectra, job.average_by)
         progress.info(f"{before:,} replicates are averaged into {len(spectra):,} spectra.")
-    data = Labelled.of(spectra)
+    return Labelled.of(spectra)
+
+
+def load_training(job: TrainingData, outputs: Outputs, progress: Progress) -> Labelled:
+    """Labelled spectra of at least two classes."""
+    data = load_labelled(job, outputs, progress)
     if len(data.classes) < 2:
         found = f"only one class, '{data.classes.names[0]}'" if data.classes else "no class"
         raise OrfError(f"The labelled spectra have {found}. At least two are needed.")
     if isinstance(job, ClassifierSettings) and job.target_class:
         data = data.one_against_rest(job.target_class)
-    progress.info(f"{len(data):,} spectra of {len(data.classes)} classes on {counted(len(spectra.bands), 'band')}.")
+    progress.info(
+        f"{len(data):,} spectra of {len(data.classes)} classes on {counted(len(data.spectra.bands), 'band')}."
+    )
     return data
 
 
@@ -62,23 +72,18 @@ def _library(job: SpectraInput, outputs: Outputs, progress: Progress) -> Spectra
         return None
     if len(sources) > 1:
         raise OrfError("Give the spectra as one file, one folder or one layer, not as several of these.")
-    from ..spectra.readers import read_spectra
+    from ..spectra.readers import read_spectra, source_files
 
     label, group = job.label_column, job.group_column
     if isinstance(job, ImageLabels) and job.labels is None:
         label, group = label or job.label_field, group or job.group_field
-    if isinstance(sources[0], str):
-        path = Path(sources[0])
-        companions = (path.with_suffix(suffix) for suffix in (".hdr", ".sli", ".csv"))
-        outputs.protect(companions if path.suffix.lower() in ("", ".sli", ".hdr") and path.is_file() else ())
-        if path.suffix.lower() in (".tif", ".tiff", ".vrt", ".bsq", ".bil", ".bip") and is_raster(path):
-            raise OrfError(f"{path.name} is an image, not a table of spectra. An image needs labels to go with it.")
+    outputs.protect(source_files(sources[0]))
     return read_spectra(
         sources[0], label, group, name_pattern=job.name_pattern, join_table=job.join_table, progress=progress
     )
 
 
-def _pixels(job: TrainingData, outputs: Outputs, progress: Progress) -> Spectra | None:
+def _pixels(job: TrainingData, outputs: Outputs, progress: Progress, opened: Cube | None) -> Spectra | None:
     if job.labels is None and job.label_raster is None:
         if job.raster is not None and all(own is None for own in (job.spectra, job.spectra_folder, job.spectra_layer)):
             raise OrfError("The image needs labels: points, polygons or a label raster.")
@@ -90,7 +95,7 @@ def _pixels(job: TrainingData, outputs: Outputs, progress: Progress) -> Spectra 
     if job.label_raster is not None:
         with open_raster(job.label_raster) as dataset:
             outputs.protect(dataset.files)
-    with Cube(job.raster, job.wavelengths, progress=progress) as cube:
+    with nullcontext(opened) if opened else Cube(job.raster, job.wavelengths, progress=progress) as cube:
         outputs.protect(cube.files)
         return sample_labels(cube, job, progress)
 

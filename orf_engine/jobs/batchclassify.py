@@ -1,0 +1,44 @@
+"""Options of `orf:batchclassify`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from .applying import MapOptions, ModelInput
+from .blocks import Threaded, Wavelengths
+from .fields import REQUIRED, Job, Kind, Options, PathLike, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Images(Options):
+    rasters: tuple[PathLike, ...] = option(Kind.RASTERS, "Images", default=(), positional=True, key="INPUT")
+    folder: PathLike | None = option(Kind.FOLDER, "Folder of images", "Every image in it and in its sub-folders.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class BatchClassify(_Images, ModelInput, MapOptions, Wavelengths, Threaded, Job):
+    """Maps many images with one model, and tabulates the area of each class.
+
+    The model is adapted once for all the images that share their bands, so that neighbouring tiles match.
+    A file that cannot be mapped is named in the log and the table, and the rest go on.
+    Run it again, and maps that are complete and came from the same image, model and options are kept.
+    """
+
+    id = "batchclassify"
+    command = "batch"
+    title = "Classify many images"
+    returns: ClassVar = {
+        "maps": (Kind.RASTERS, "Class maps"),
+        "table": (Kind.FILE, "Table of class areas"),
+        "failed": (Kind.NUMBER, "Number of images that could not be mapped"),
+    }
+
+    scheduler: str | None = option(
+        Kind.TEXT,
+        "Dask scheduler",
+        "The address of a cluster to do the work, such as tcp://10.0.0.5:8786. Its workers must be able to open the "
+        "images under the same paths.",
+        advanced=True,
+    )
+    output: PathLike = option(Kind.NEW_FOLDER, "Folder for the maps", "It also gets summary.csv.", REQUIRED)

@@ -1,0 +1,27 @@
+"""Options of `orf:predictspectra`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from .applying import ModelInput, adapted_model_option
+from .blocks import SpectraInput, Threaded
+from .fields import REQUIRED, Job, Kind, PathLike, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class PredictSpectra(SpectraInput, ModelInput, Threaded, Job):
+    """Gives each spectrum of a file, folder or layer a class, with a trained model.
+
+    The table has a row for each spectrum: its class in the column 'predicted', the probability of each class, and
+    whether the spectrum is unlike the training data. The model is adapted to the spectra as it is to an image.
+    """
+
+    id = "predictspectra"
+    command = "predict"
+    title = "Classify spectra"
+    returns: ClassVar = {"overall_accuracy": (Kind.NUMBER, "Agreement with the spectra's own labels")}
+
+    output: PathLike = option(Kind.NEW_FILE, "Predictions", "A CSV table.", REQUIRED, extension="csv")
+    save_model: PathLike | None = adapted_model_option()

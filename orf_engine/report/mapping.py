@@ -1,0 +1,50 @@
+"""The report of one classified image."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ..model import Model
+from ..raster.classified import area_unit
+from ..raster.cube import Cube
+from ..raster.mapmaker import Mapped
+from .maps import map_figure
+from .page import Report
+from .words import area, percent
+
+
+def mapping_report(path: Path, cube: Cube, model: Model, mapped: Mapped, unlike: str) -> Report:
+    """`path` is the finished map, and `unlike` the sentence on the pixels outside the training data."""
+    unit, classes, census, validation = area_unit(cube.grid), mapped.classes, mapped.census, model.validation
+    total = census.areas.sum()
+    report = Report(f"Map of {cube.name}", [f"{area(total, unit)} were classified. {unlike}"])
+    report.headlines += [(area(total, unit), "mapped"), (percent(mapped.unlike_share), "unlike the training data")]
+    if validation is not None:
+        report.headlines.append((percent(validation.accuracy, 0), f"accuracy to expect ({validation.scheme})"))
+        report.summary.append(
+            "The accuracy to expect comes from held-out training spectra, and holds only as far as they are typical of "
+            "this image. To measure this map's own accuracy, and to correct its areas for error, assess it against "
+            "reference points."
+        )
+    if model.adaptations:
+        report.summary.append(" ".join(model.adaptations))
+    report.heading("Map")
+    report.figure(map_figure(path), "The class of each pixel.")
+    rows = list(zip(classes.names, classes.codes, census.pixels, census.areas, strict=True))
+    report.table(
+        ["Class", "Code", f"Mapped area ({unit})", "Share"],
+        [[name, code, area(own, unit).removesuffix(unit), percent(own / total)] for name, code, _, own in rows],
+        "Areas as mapped, without a correction for error.",
+        classes.colours,
+    )
+    report.data |= {
+        "model_id": model.id,
+        "unknown_share": mapped.unlike_share,
+        "expected_accuracy": validation and validation.accuracy,
+        "adaptations": model.adaptations,
+        "classes": [
+            {"name": name, "code": code, "pixels": pixels, "mapped_area_ha": own if unit == "ha" else None}
+            for name, code, pixels, own in rows
+        ],
+    }
+    return report

@@ -1,0 +1,66 @@
+"""`orf:classify`: adapt a model to an image, and map it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..adaptation import adapt, profile_of
+from ..files import Outputs
+from ..jobs.applying import MapOptions
+from ..jobs.batchclassify import BatchClassify
+from ..jobs.classify import Classify
+from ..jobs.fields import Result
+from ..modelfile import load_model, save_model
+from ..progress import Progress
+from ..raster.classified import area_unit
+from ..raster.cube import Cube
+from ..raster.mapmaker import Mapped, make_map, on_threads
+from ..report.words import area, percent
+
+#: A larger share of pixels unlike the training data deserves a warning.
+_NOTABLE_SHARE = 0.1
+_MOST_NAMED = 6
+
+
+def run(job: Classify, outputs: Outputs, progress: Progress) -> Result:
+    """Classify one image."""
+    model = load_model(job.model)
+    wanted = {name: getattr(job, name) for name in ("probabilities", "confidence", "unlikeness")} | {"map": job.output}
+    with Cube(job.raster, job.wavelengths, job.area, progress) as cube:
+        outputs.protect(cube.files)
+        paths = {name: outputs.stage(path) for name, path in wanted.items() if path}
+        profile = profile_of(cube, progress=progress)
+        model = adapt(
+            model, profile, refit=job.adapt, force=job.force, threads=job.threads, progress=progress.part(0, 0.1)
+        )
+        mapped = make_map(cube, model, map_options(job), paths, on_threads(job.threads), progress.part(0.1, 1))
+    unlike = unlike_sentence(mapped, map_options(job))
+    (progress.warn if mapped.unlike_share > _NOTABLE_SHARE else progress.info)(unlike)
+    if job.save_model:
+        save_model(model, outputs.stage(job.save_model))
+    if job.report:
+        from ..report.mapping import mapping_report
+
+        mapping_report(paths["map"], cube, model, mapped, unlike).write(job.report, job, outputs)
+    return Result(_summary(mapped, area_unit(cube.grid)), {"unknown_share": mapped.unlike_share})
+
+
+def map_options(job: Classify | BatchClassify) -> MapOptions:
+    """The job's options for the map. A forced run labels every pixel, or its map would be Unknown throughout."""
+    return replace(job.block(MapOptions), unknown=job.unknown and not job.force)
+
+
+def unlike_sentence(mapped: Mapped, options: MapOptions) -> str:
+    """How much of a map lies outside the training data."""
+    if not mapped.unlike:
+        return "No pixel is unlike the training data."
+    fate = "are mapped as Unknown" if options.unknown else "have a class all the same"
+    return f"{percent(mapped.unlike_share)} of the pixels ({mapped.unlike:,}) are unlike the training data, and {fate}."
+
+
+def _summary(mapped: Mapped, unit: str) -> str:
+    areas = mapped.census.areas
+    if len(areas) > _MOST_NAMED:
+        return f"Mapped {area(areas.sum(), unit)} in {len(areas)} classes."
+    each = ", ".join(f"{name} {area(own, unit)}" for name, own in zip(mapped.classes.names, areas, strict=True))
+    return f"Mapped area: {each}."
