@@ -88,6 +88,12 @@ def test_ecostress_is_turned_to_ascending_nanometres(write):
     assert spectra.labels.tolist() == ["soil"]
 
 
+def test_sub_folders_override_the_classes_of_ecostress(write, tmp_path):
+    write(ECOSTRESS, "a.txt")
+    write(ECOSTRESS, "bare/b.txt")
+    assert read_spectra(tmp_path, "class").labels.tolist() == ["Alfisol", "bare"]
+
+
 @pytest.mark.parametrize("given_name", ["trees.sli", "trees.hdr", ""])
 def test_envi_library_with_its_class_table(write, tmp_path, given_name):
     files = [

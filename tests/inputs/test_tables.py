@@ -109,8 +109,8 @@ def test_wavelengths_are_found_beside_other_numbers(write, names):
     ["b1,b2,b12", "B04,B8A,B11", "blue,green,red", "Band 1,Band 2,Band 3", "1,2,3", "SAMPLE_1,SAMPLE_2,SAMPLE_3"],
 )
 def test_bands_without_wavelengths_keep_their_names(write, names):
-    rows = "".join(f"{401 + n},13.4,52.5,{row}\n" for n, row in enumerate(BODY.split()))
-    spectra = read_spectra(write(f"plot,lon,lat,class,{names}\n{rows}"))
+    rows = "".join(f"{401 + n},0.9,13.4,52.5,{row}\n" for n, row in enumerate(BODY.split()))
+    spectra = read_spectra(write(f"plot,R2,lon,lat,class,{names}\n{rows}"))
     assert spectra.bands.names == tuple(names.split(","))
     assert spectra.wavelengths is None
     assert spectra.values.tolist() == VALUES

@@ -28,10 +28,8 @@ def describe(
 ) -> Spectra:
     """Spectra with the labels, groups and coordinates that their attributes hold."""
     attributes = dict(spectra.attributes)
-    labels = _take_column(attributes, label_field, LABEL_NAMES, source, progress)
-    groups = _take_column(attributes, group_field, GROUP_NAMES, source, progress)
-    labels = spectra.labels if labels is None else labels
-    groups = spectra.groups if groups is None else groups
+    labels = _take_column(attributes, label_field, LABEL_NAMES, spectra.labels, source, progress)
+    groups = _take_column(attributes, group_field, GROUP_NAMES, spectra.groups, source, progress)
     if labels is not None and max(map(len, labels)) > _MAX_NAME:
         raise OrfError(f"A class name in {source} has more than {_MAX_NAME} characters. Is the class column right?")
     coordinates = _take_coordinates(attributes) if spectra.coordinates is None else spectra.coordinates
@@ -55,13 +53,21 @@ def clean_groups(raw: Sequence[object] | np.ndarray) -> np.ndarray | None:
 
 
 def _take_column(
-    attributes: dict[str, np.ndarray], field: str | None, usual: Collection[str], source: str, progress: Progress
+    attributes: dict[str, np.ndarray],
+    field: str | None,
+    usual: Collection[str],
+    fallback: np.ndarray | None,
+    source: str,
+    progress: Progress,
 ) -> np.ndarray | None:
-    """The column named `field`, or else the only one with a usual name. One with a usual name leaves `attributes`."""
+    """The column named `field`, or else the only one with a usual name, or else what the source itself gave.
+
+    A column with a usual name leaves `attributes`.
+    """
     if field:
         fitting = [name for name in attributes if name == field]
         fitting = fitting or [name for name in attributes if label_key(name) == label_key(field)]
-        if not fitting:
+        if not fitting and (fallback is None or key(field) not in usual):
             raise OrfError(f"{source} has no column '{field}'. Besides bands it has: {_listed(list(attributes))}.")
     else:
         fitting = [name for name in attributes if key(re.sub(r" \(\d+\)$", "", name)) in usual]
@@ -72,7 +78,7 @@ def _take_column(
         progress.warn(doubt)
         return None
     if not fitting:
-        return None
+        return fallback
     return attributes.pop(fitting[0]) if key(fitting[0]) in usual else attributes[fitting[0]]
 
 

@@ -54,7 +54,6 @@ def read_folder(folder: Path, join_table: Path | None, progress: Progress) -> Sp
         raise OrfError(f"The folder {folder} holds no spectra: no .asd, .sig, .sed or .sli files, and no tables.")
     bands, blocks = _on_common_bands(parts, progress)
     sizes = [len(part) for part in parts.values()]
-    places = [Path(name) for name in parts]
 
     def by_file(texts: list[str]) -> np.ndarray | None:
         return np.repeat(texts, sizes) if any(texts) else None
@@ -64,11 +63,12 @@ def read_folder(folder: Path, join_table: Path | None, progress: Progress) -> Sp
         title: np.concatenate([part.attributes.get(title, np.full(len(part), "")) for part in parts.values()])
         for title in titles
     }
-    levels = [(*place.parts[:-1], "", "") for place in places]
+    levels = [(*Path(place).parts[:-1], "", "") for place in parts]
+    own_labels = ["" if part.labels is None else part.labels[0] for part in parts.values()]  # of ECOSTRESS files
     return Spectra(
         np.concatenate(blocks),
         bands,
-        labels=by_file([level[0] for level in levels]),
+        labels=by_file([level[0] or own for level, own in zip(levels, own_labels, strict=True)]),
         groups=by_file([level[1] for level in levels]),
         attributes=attributes | {"file": np.repeat(list(parts), sizes)},
     )

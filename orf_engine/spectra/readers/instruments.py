@@ -102,7 +102,7 @@ def is_ecostress(path: Path) -> bool:
 
 
 def read_ecostress(path: Path) -> Spectra:
-    """A spectrum of the ECOSTRESS library, with its type and class as attributes."""
+    """A spectrum of the ECOSTRESS library, labelled with its class."""
     head, body = _sections(path, r"^(?=[ \t]*[\d.]+[ \t]+-?[\d.]+[ \t]*$)", "an ECOSTRESS spectrum")
     fields = _fields(head)
     quantity = fields.get("Y Units", "").casefold()
@@ -112,10 +112,10 @@ def read_ecostress(path: Path) -> Spectra:
     _check_count(path, fields.get("Number of X Values", ""), len(table))
     centres, _ = to_nanometres(table[:, 0], None, fields.get("X Units", ""))
     spectra = _ascending(path, centres, table[:, 1] / 100 if re.search("percent|%", quantity) else table[:, 1])
-    kept = {"Name": "material", "Type": "type", "Class": "class", "Subclass": "subclass"}
-    kept |= {"Genus": "genus", "Species": "species"}
+    kept = {"Name": "material", "Type": "type", "Subclass": "subclass", "Genus": "genus", "Species": "species"}
     added = {title: [fields[own]] for own, title in kept.items() if own in fields}
-    return replace(spectra, attributes={**spectra.attributes, **text_columns(added, added.values())})
+    labels = np.array([fields["Class"]], object) if "Class" in fields else None
+    return replace(spectra, labels=labels, attributes={**spectra.attributes, **text_columns(added, added.values())})
 
 
 def _sections(path: Path, marker: str, kind: str) -> tuple[str, str]:

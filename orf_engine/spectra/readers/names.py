@@ -29,7 +29,7 @@ _TITLED = re.compile(r"b\d+ \(.+\)")
 _BAND = re.compile(r"(sr|toa)?(b|band|ch|channel)|oa")
 _WAVELENGTH = re.compile(r"|x|w|wl|wv|wvl|wave|wavelength|lambda|nm|r|rrs|rho|ref|refl|reflectance|spc|spec")
 _COLOUR = re.compile(
-    r"(band)?(coastal(aerosol|blue)?|blue|green|yellow|red|rededge|nir|nearinfrared|swir|[rgb])\d{0,2}"
+    r"(band)?(coastal(aerosol|blue)?|blue|green|yellow|red|rededge|nir|nearinfrared|swir)\d{0,3}|[rgb]"
 )
 _SHORTEST_NM, _SHORTEST_UM = 180, 0.18
 _SENTINEL_8A = (("8", "a"), ("08", "a"))

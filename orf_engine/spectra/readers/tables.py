@@ -62,11 +62,14 @@ def sheet_spectra(sheet: Sheet, progress: Progress = SILENT) -> Spectra:
 def _oriented(sheet: Sheet, progress: Progress) -> Spectra:
     """The spectra under the first row that names bands, or that heads a column of wavelengths."""
     tops = full_rows(sheet)
+    tried: set[int] = set()
     for top in tops:
         header = sheet.cells(top)
         axis = next((column for column, name in enumerate(header) if is_axis(name)), None)
-        if axis is not None and (spectra := read_columnwise(sheet, top, axis, progress)):
-            return spectra
+        if axis is not None and axis not in tried:
+            tried.add(axis)
+            if spectra := read_columnwise(sheet, top, axis, progress):
+                return spectra
         found = find_bands(header)
         if found is not None and _is_header(sheet, top, found):
             labelled = LABEL_NAMES.intersection(map(key, header[1:]))
