@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .accuracy.splits import Scheme, stratified_rows
+from .accuracy.splits import stratified_rows
 from .departure import Departure, excess_noise, measure_departure, miscalibrated
 from .errors import NotRepresented, OrfError
 from .model import Model, Sample, Validation
@@ -82,9 +82,11 @@ def adapt(
             f"Adaptation is off, but the model was trained on {describe(model.bands)}, and {name} has "
             f"{describe(profile.spectra.bands)}. Switch adaptation on, or use a model that was adapted to these bands."
         )
-    if not force:
-        refuse_mixed_quantities(Spectra(model.sample.values, model.bands), profile.spectra, name)
-    model = with_unit_of(_on_bands(model, match, name) if other_bands else model, profile, progress)
+    factor = unit_of(model, profile, force, progress)
+    if factor != model.input_scale:
+        model = replace(model, input_scale=factor)
+    if other_bands:
+        model = _on_bands(model, match, name)
     seen, covered = _covered(model, profile.spectra)
     if not force and len(seen) >= _FEWEST_TO_STOP and covered.mean() < _LEAST_COVERED:
         if profile.look_closer is not None:
@@ -100,22 +102,23 @@ def adapt(
     return _fitted_again(model, departure, match.weights is not None, name, threads, progress)
 
 
-def with_unit_of(model: Model, profile: Profile, progress: Progress = SILENT) -> Model:
-    """The model, with the factor that brings the input's values to its own unit."""
-    seen, _ = _spectra_seen(model, profile.spectra, 1.0)
-    if not len(seen):
-        raise OrfError(f"No spectrum of {profile.name} has a value in every band that the model needs.")
-    bands = model.bands.take(model.preparation.columns)
-    training = Spectra(model.sample.values[:, model.preparation.columns], bands)
-    other = Spectra(seen, replace(bands, scaled=profile.spectra.bands.scaled))
-    factor, sentence = unit_factor(training, other, profile.name)
+def unit_of(model: Model, profile: Profile, force: bool = False, progress: Progress = SILENT) -> float:
+    """The factor that brings the input's values to the training unit. Radiance against reflectance is refused."""
+    match, training = _match(model, profile.spectra.bands, profile.name), Spectra(model.sample.values, model.bands)
+    if not force:
+        refuse_mixed_quantities(training, profile.spectra, profile.name)
+    own = Spectra(match.convert(training.values[:: max(1, len(training) // 1000)]), match.bands)
+    kept = model.recipe.steps.kept(match.bands)
+    factor, sentence = unit_factor(own.take_bands(kept), profile.spectra.take_bands(match.columns[kept]), profile.name)
     if factor == model.input_scale:
-        return model
+        return factor
     # A tile that holds nothing but dark water can pass for a smaller unit. The training spectra know better.
-    if np.mean(model.unlikeness(model.in_training_units(seen.T)) <= 1) > 0.5:
-        return model
+    if match.columns_for(model.preparation.columns) is not None:
+        seen = _spectra_seen(model, profile.spectra)
+        if np.mean(model.unlikeness(seen.T) <= 1) > 0.5:
+            return model.input_scale
     progress.info(sentence or f"{profile.name} has the unit of the training spectra.")
-    return replace(model, input_scale=factor)
+    return factor
 
 
 def _match(model: Model, bands: Bands, name: str) -> Match:
@@ -132,17 +135,19 @@ def _on_bands(model: Model, match: Match, name: str) -> Model:
     return replace(model, **changes, adaptations=(*model.adaptations, note))
 
 
-def _spectra_seen(model: Model, spectra: Spectra, scale: float) -> tuple[np.ndarray, np.ndarray]:
-    """The input's complete spectra on the bands that the model reads; and which of them are not constant fill."""
-    values = spectra.values[:, input_columns(model, spectra.bands)] * scale
-    values = values[np.isfinite(values).all(axis=1)].astype(np.float32)
-    return values, (np.ptp(values, axis=1) > 0) | (values.shape[1] < 4)
+def _spectra_seen(model: Model, spectra: Spectra) -> np.ndarray:
+    """The input's complete spectra as the model reads them. Constant ones are taken as fill, unless all are."""
+    values = model.in_training_units(spectra.values[:, input_columns(model, spectra.bands)])
+    values = values[np.isfinite(values).all(axis=1)]
+    if not len(values):
+        raise OrfError("No spectrum of the input has a value in every band that the model needs.")
+    varied = np.ptp(values, axis=1) > 0
+    return values[varied] if varied.any() and values.shape[1] >= 4 else values
 
 
 def _covered(model: Model, spectra: Spectra) -> tuple[np.ndarray, np.ndarray]:
     """The input's spectra in the training unit, and which are like the training data but for noise and calibration."""
-    seen, varied = _spectra_seen(model, spectra, model.input_scale)
-    seen = seen[varied] if varied.any() else seen
+    seen = _spectra_seen(model, spectra)
     covered = model.unlikeness(seen.T) <= 1
     if covered.mean() > 0.5:
         return seen, covered
@@ -160,7 +165,7 @@ def _not_represented(model: Model, seen: np.ndarray, covered: np.ndarray, name: 
         name,
         f"{percent(1 - covered.mean())} of its spectra are unlike any of them (training values run from "
         f"{value_range(model.sample.values[:, model.preparation.columns])}; its own, in the same unit, from "
-        f"{value_range(seen)}). This happens when leaf spectra meet a canopy, or when the units or the land cover differ",
+        f"{value_range(seen)}). This happens when leaf spectra meet a canopy, or the unit or land cover differs",
         "Train on labels drawn on the image, add such labels to the library, or mask the image to the area of interest",
     )
 

@@ -36,7 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 130
     _clear_bar()
     print(result.summary)
-    return 0
+    return 0 if result.complete else 3
 
 
 def flag(job: type[Job], spec: Option) -> str:

@@ -82,7 +82,7 @@ def fit_coverage(
     softening = np.float32([_SOFTENING * np.median(_shapes(block, bins, np.float32(1))[1])])
     shapes = _shapes(block, bins, softening[0])[0].T.astype(float)
     whole = _fit_shapes(bins, softening, shapes, index)
-    measures = brightness, loss, distance = whole._measures(block)
+    measures = _, loss, distance = whole._measures(block)
     for train, test in folds:
         seen, own = np.unique(index[train], return_inverse=True)
         test = test[np.isin(index[test], seen)]

@@ -48,7 +48,7 @@ class Departure:
 
 
 def measure_departure(values: np.ndarray, scheme: Scheme, seen: np.ndarray, seed: int) -> Departure | None:
-    """Compare input spectra `seen` with the training spectra, both x the same bands. None unless they clearly differ."""
+    """Compare input spectra `seen` with the training spectra, on the same bands. None unless they clearly differ."""
     rows = stratified_rows(scheme.index, _MOST_ROWS, seed)
     if len(rows) < _FEWEST_ROWS or values.shape[1] < 4 or not len(seen):
         return None

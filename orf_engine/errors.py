@@ -19,5 +19,6 @@ class NotRepresented(OrfError):
         self.reason = reason
         super().__init__(
             f"The training spectra do not represent {name}: {reason}. {remedy}. "
-            "To go on all the same, choose 'Classify even if the training spectra do not represent the input' (--force)."
+            "To go on all the same, choose the advanced option 'Classify even if the training spectra do not "
+            "represent the input' (--force)."
         )

@@ -9,7 +9,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Mapping
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -36,7 +36,7 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ArithmeticErr
 Arrays = Mapping[str, np.ndarray]
 
 
-def save_model(model: Model, path: PathLike) -> None:
+def save_model(model: Model, path: PathLike | IO[bytes]) -> None:
     """Write a model that has its coverage test. The same model always gives the same bytes."""
     if model.coverage is None:
         raise ValueError("a model is saved with its coverage test")
@@ -78,15 +78,21 @@ def save_model(model: Model, path: PathLike) -> None:
 
 def load_model(path: PathLike) -> Model:
     """Read a model file, or say why it cannot be used."""
-    name = source_name(path)
     try:
-        with open(path, "rb") as file, zipfile.ZipFile(file) as archive:
+        with open(path, "rb") as file:
+            return read_model(file, source_name(path))
+    except OSError as error:
+        raise OrfError(f"Cannot read the model {source_name(path)}: {error.strerror or error}.") from error
+
+
+def read_model(file: IO[bytes], name: str) -> Model:
+    """The model in an open file."""
+    try:
+        with zipfile.ZipFile(file) as archive:
             unpacked = sum(member.file_size for member in archive.infolist())
             if unpacked > min(MAX_BYTES, _MAX_EXPANSION * file.seek(0, io.SEEK_END) + _MAX_DOCUMENT_BYTES):
                 raise OrfError(f"{name} would unpack to {unpacked / 2**30:,.1f} GB, which no model of its size does.")
             return _model(_document(archive, name), archive)
-    except OSError as error:
-        raise OrfError(f"Cannot read the model {name}: {error.strerror or error}.") from error
     except _DAMAGE as error:
         raise OrfError(f"{name} is damaged, incomplete or not an Oblique Forest model ({error}).") from error
 

@@ -183,6 +183,8 @@ class Result:
     values: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     #: Files made besides the job's own outputs that QGIS should load.
     layers: tuple[str, ...] = ()
+    #: False if the job went on past inputs that it could not use.
+    complete: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -45,7 +45,7 @@ def create_raster(
             if bands is not None:
                 _describe_bands(out, bands)
             yield out
-        whole = _is_whole(path)
+        whole = is_whole(path)
     except RasterioError as error:
         raise OrfError(f"{source_name(path)} could not be written; the disk may be full: {error}") from error
     if not whole:
@@ -61,7 +61,7 @@ def _describe_bands(dataset: Any, bands: Bands) -> None:
             dataset.update_tags(index + 1, fwhm=bands.fwhm[index])
 
 
-def _is_whole(path: PathLike) -> bool:
+def is_whole(path: PathLike) -> bool:
     """rasterio raises nothing when the last tiles fail to reach the disk, so look for each in the file."""
     size = os.path.getsize(path)
     try:

@@ -6,7 +6,7 @@ import os
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -53,21 +53,10 @@ def is_raster(path: PathLike) -> bool:
         return False
 
 
-class Cube:
-    """An image's usable bands: those not marked bad, not alpha, and not no-data everywhere.
+class Reader(AbstractContextManager):
+    """The stored pixels of an image. Each thread that reads gets a handle of its own."""
 
-    Pixels outside `mask` (polygons, or a raster that is 0 or no-data outside) read as no-data.
-    """
-
-    def __init__(
-        self,
-        path: PathLike,
-        wavelengths: PathLike | None = None,
-        mask: VectorSource | None = None,
-        progress: Progress = SILENT,
-    ) -> None:
-        from .mask import Mask
-
+    def __init__(self, path: PathLike, wavelengths: PathLike | None = None) -> None:
         self.path, self.name = os.fspath(path), source_name(path)
         self._idle: SimpleQueue[Any] = SimpleQueue()
         with self._dataset() as dataset:
@@ -76,77 +65,30 @@ class Cube:
             if "complex" in dataset.dtypes[0]:
                 raise OrfError(f"{self.name} holds complex numbers, not spectra.")
             self.grid, self.files = Grid.of(dataset), list(dataset.files)
-            self._declared = read_bands(dataset, wavelengths)
+            self.declared = read_bands(dataset, wavelengths)
             self._describe_storage(dataset)
-        self.date = self._declared.date
-        self._keep(np.flatnonzero(self._declared.good))
-        try:
-            self.mask = None if mask is None else Mask(mask, self.grid)
-            values = survey(self, progress)
-            if not len(values):
-                raise OrfError(f"{self.name} has no pixels with data{' inside the mask' if mask else ''}.")
-        except OrfError:
-            self.close()
-            raise
-        filled = np.isnan(values).mean(axis=0) < _EMPTY_BAND_SHARE
-        if self._zero_is_fill:
-            filled &= (values != self._declared.offset[self.indexes - 1].astype(np.float32)).any(axis=0)
-        self._keep(self.indexes[filled] - 1)
-        self._surveyed = values[:, filled]
-        if dropped := len(self._declared.good) - len(self.indexes):
-            progress.info(f"{self.name}: {dropped} of {len(self._declared.good)} bands are empty or marked as bad.")
 
     def _describe_storage(self, dataset: Any) -> None:
-        self.dtype = np.result_type(*dataset.dtypes)
+        self.dtype = np.result_type(*set(dataset.dtypes))
         self.block_shape = dataset.block_shapes[0]
-        self._by_pixel = dataset.interleaving is Interleaving.pixel and dataset.count > 1
+        self.by_pixel = dataset.interleaving is Interleaving.pixel and dataset.count > 1
         self._one_type = len(set(dataset.dtypes)) == 1
         with np.errstate(over="ignore"):
             self._nodata = np.array(dataset.nodatavals, float).astype(np.float32)
         # Dark water is often clipped to 0 in some bands, so a no-data value of 0 counts only when all bands have it.
-        self._zero_is_fill = bool((self._nodata == 0).all())
-        if self._zero_is_fill:
+        self.zero_is_fill = bool((self._nodata == 0).all())
+        if self.zero_is_fill:
             self._nodata[:] = np.nan
         self._has_mask = dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]
-        self._alpha = [
-            number
-            for number, (use, good) in enumerate(zip(dataset.colorinterp, self._declared.good, strict=True), 1)
-            if use is ColorInterp.alpha and not good
-        ]
+        uses = zip(dataset.indexes, dataset.colorinterp, self.declared.good, strict=True)
+        self._alpha = [index for index, use, good in uses if use is ColorInterp.alpha and not good]
 
-    def _keep(self, bands: np.ndarray) -> None:
-        if not len(bands):
-            raise OrfError(f"Every band of {self.name} is empty or marked as bad.")
-        self.indexes, self.bands = bands + 1, self._declared.bands.take(bands)
-
-    def sample(self, count: int = 4000) -> Spectra:
-        """Up to `count` pixels spread over the scene, the same ones however the file is laid out.
-
-        A few values may be NaN.
-        """
-        return Spectra(self._surveyed[:count], self.bands, grid=self.grid)
-
-    def survey_all(self, progress: Progress = SILENT) -> Spectra:
-        """Like `sample`, but drawn from every part of the image, which takes a pass over the file."""
-        return Spectra(survey(self, progress, whole=True), self.bands, grid=self.grid)
-
-    def windows(self, columns: np.ndarray | None = None) -> list[Window]:
-        """Windows that cover the image, each of bounded size and made of whole blocks of the file."""
-        count = len(self._declared.good) if self._by_pixel else len(self.indexes if columns is None else columns)
-        pixel_bytes = count * self.dtype.itemsize
-        pixels = max(1, min(_WINDOW_PIXELS, _WINDOW_BYTES // pixel_bytes))
-        height, width = min(self.block_shape[0], self.grid.height), min(self.block_shape[1], self.grid.width)
-        if height * width * pixel_bytes > _WHOLE_BLOCK_BYTES or height * width > 8 * _WINDOW_PIXELS:
-            height, width = 1, min(width, pixels)
-        width = min(self.grid.width, width * max(1, pixels // (height * width)))
-        return self.grid.windows(height * max(1, pixels // (height * width)), width)
-
-    def block(self, window: Window, columns: np.ndarray | None = None, shape: tuple[int, int] | None = None) -> Block:
-        """The pixels of a window as they are stored. `columns` index `bands`; `shape` asks for a reduced read."""
-        indexes = self.indexes if columns is None else self.indexes[columns]
+    def stored(
+        self, window: Window, indexes: np.ndarray, keep: np.ndarray | None, shape: tuple[int, int] | None = None
+    ) -> Block:
+        """The bands numbered `indexes` of the pixels that `keep` allows. `shape` asks for a reduced read."""
         shape = shape or (int(window.height), int(window.width))
-        keep = None if self.mask is None else self.mask.inside(window, shape)
-        if self._by_pixel:
+        if self.by_pixel:
             raw = np.empty((*shape, len(indexes)), self.dtype).transpose(2, 0, 1)
         else:
             raw = np.empty((len(indexes), *shape), self.dtype)
@@ -154,7 +96,7 @@ class Cube:
             for valid in self._fill(raw, indexes.tolist(), window):
                 keep = valid if keep is None else keep & valid
         bands = indexes - 1
-        gain, offset = (np.asarray(own, np.float32)[bands] for own in (self._declared.gain, self._declared.offset))
+        gain, offset = (np.asarray(own, np.float32)[bands] for own in (self.declared.gain, self.declared.offset))
         return Block(raw.reshape(len(bands), -1), shape, keep, self._nodata[bands], gain, offset)
 
     def _fill(self, raw: np.ndarray, indexes: list[int], window: Window) -> list[np.ndarray]:
@@ -171,14 +113,7 @@ class Cube:
                     masks.append(dataset.read_masks(1, window=window, out_shape=shape) != 0)
         except RasterioError as error:
             raise OrfError(f"{self.name} is damaged or incomplete: {error.__cause__ or error}") from error
-        return [*masks, raw.any(axis=0)] if self._zero_is_fill else masks
-
-    def read(
-        self, window: Window, columns: np.ndarray | None = None, shape: tuple[int, int] | None = None
-    ) -> np.ndarray:
-        """Bands x rows x columns, float32, with the declared scale applied and NaN for no-data."""
-        block = self.block(window, columns, shape)
-        return block.values().reshape(-1, *block.shape)
+        return [*masks, raw.any(axis=0)] if self.zero_is_fill else masks
 
     @contextmanager
     def _dataset(self) -> Iterator[Any]:
@@ -197,15 +132,81 @@ class Cube:
         while not self._idle.empty():
             self._idle.get().close()
 
-    def __getstate__(self) -> dict[str, Any]:
-        """What a cluster's worker needs in order to read the same pixels."""
-        return {name: value for name, value in vars(self).items() if name not in ("_idle", "_surveyed")}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _idle=SimpleQueue())
-
-    def __enter__(self) -> Cube:
-        return self
-
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+class Cube(Reader):
+    """An image's usable bands: those not marked bad, not alpha, and not no-data everywhere.
+
+    Pixels outside `mask` (polygons, or a raster that is 0 or no-data outside) read as no-data.
+    """
+
+    def __init__(
+        self,
+        path: PathLike,
+        wavelengths: PathLike | None = None,
+        mask: VectorSource | None = None,
+        progress: Progress = SILENT,
+    ) -> None:
+        super().__init__(path, wavelengths)
+        self.date = self.declared.date
+        try:
+            self._find_data(mask, progress)
+        finally:
+            self.close()  # which also empties GDAL's cache of the blocks that were surveyed
+        if dropped := len(self.declared.good) - len(self.indexes):
+            progress.info(f"{self.name}: {dropped} of {len(self.declared.good)} bands are empty or marked as bad.")
+
+    def _find_data(self, mask: VectorSource | None, progress: Progress) -> None:
+        from .mask import Mask
+
+        self._mask = None if mask is None else Mask(mask, self.grid)
+        self._keep(np.flatnonzero(self.declared.good))
+        values = survey(self, progress)
+        if not len(values):
+            raise OrfError(f"{self.name} has no pixels with data{'' if mask is None else ' inside the mask'}.")
+        filled = np.isnan(values).mean(axis=0) < _EMPTY_BAND_SHARE
+        if self.zero_is_fill:
+            filled &= (values != self.declared.offset[self.indexes - 1].astype(np.float32)).any(axis=0)
+        self._keep(self.indexes[filled] - 1)
+        self._surveyed = values[:, filled]
+
+    def _keep(self, bands: np.ndarray) -> None:
+        if not len(bands):
+            raise OrfError(f"Every band of {self.name} is empty or marked as bad.")
+        self.indexes, self.bands = bands + 1, self.declared.bands.take(bands)
+
+    def sample(self, count: int | None = None) -> Spectra:
+        """Some thousands of pixels spread over the scene, the same however the file is laid out. Values may be NaN."""
+        return Spectra(self._surveyed[:count], self.bands, grid=self.grid)
+
+    def survey_all(self, progress: Progress = SILENT) -> Spectra:
+        """Like `sample`, but drawn from every part of the image, which takes a pass over the file."""
+        return Spectra(survey(self, progress, whole=True), self.bands, grid=self.grid)
+
+    def windows(self, columns: np.ndarray | None = None) -> list[Window]:
+        """Windows that cover the image, each of bounded size and made of whole blocks of the file."""
+        count = len(self.declared.good) if self.by_pixel else len(self.indexes if columns is None else columns)
+        pixel_bytes = count * self.dtype.itemsize
+        pixels = max(1, min(_WINDOW_PIXELS, _WINDOW_BYTES // pixel_bytes))
+        height, width = min(self.block_shape[0], self.grid.height), min(self.block_shape[1], self.grid.width)
+        if height * width * pixel_bytes > _WHOLE_BLOCK_BYTES or height * width > 8 * _WINDOW_PIXELS:
+            height, width = 1, min(width, pixels)
+        width = min(self.grid.width, width * max(1, pixels // (height * width)))
+        return self.grid.windows(height * max(1, pixels // (height * width)), width)
+
+    def inside(self, window: Window, shape: tuple[int, int] | None = None) -> np.ndarray | None:
+        """Which pixels of the window lie in the mask, if there is one."""
+        return self._mask and self._mask.inside(window, shape or (int(window.height), int(window.width)))
+
+    def read(
+        self, window: Window, columns: np.ndarray | None = None, shape: tuple[int, int] | None = None
+    ) -> np.ndarray:
+        """Bands x rows x columns, float32, with the declared scale applied and NaN for no-data.
+
+        `columns` index `bands`; `shape` asks for a reduced read.
+        """
+        indexes = self.indexes if columns is None else self.indexes[columns]
+        block = self.stored(window, indexes, self.inside(window, shape), shape)
+        return block.values().reshape(-1, *block.shape)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +22,7 @@ from ..threads import thread_map
 from .classified import Census, pixel_areas, with_class
 from .classmap import TILE, MapOrigin, create_class_map, create_raster
 from .cube import Cube
-from .mapping import NO_DATA, UNLIKENESS_STEPS, Reading, classify_window, most_probable, record_type
+from .mapping import NO_DATA, UNLIKENESS_STEPS, classify_block, most_probable, record_type
 from .neighbours import sieve_reach, sieved, smoothed
 from .scratch import Scratch
 
@@ -31,15 +30,31 @@ from .scratch import Scratch
 _GDAL_SETTINGS = {"GDAL_CACHEMAX": 32 << 20}
 _TILE_BYTES = 12 << 20
 
-#: Runs `classify_window` for each window, here or elsewhere, and gives the results in order.
-Engine = Callable[[Model, Reading, Sequence[Window], Progress], Iterator[np.ndarray]]
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """What to read of an image, and what to keep of each pixel."""
+
+    model: Model
+    cube: Cube
+    indexes: np.ndarray  # band numbers
+    record: np.dtype
+    windows: Sequence[Window]
+
+
+#: Gives the records of each window of a plan in turn, computed here or elsewhere.
+Engine = Callable[[Plan, Progress], Generator[np.ndarray, None, None]]
 
 
 def on_threads(threads: int | None) -> Engine:
-    """The engine that uses this machine's cores."""
+    """The engine that uses this machine's cores. While one thread waits for the file, the others compute."""
 
-    def run(model: Model, reading: Reading, windows: Sequence[Window], progress: Progress) -> Iterator[np.ndarray]:
-        return thread_map(partial(classify_window, model, reading, check=progress.check), windows, threads, progress)
+    def run(plan: Plan, progress: Progress) -> Generator[np.ndarray, None, None]:
+        def classify(window: Window) -> np.ndarray:
+            block = plan.cube.stored(window, plan.indexes, plan.cube.inside(window))
+            return classify_block(plan.model, block, plan.record, progress.check)
+
+        yield from thread_map(classify, plan.windows, threads, progress)
 
     return run
 
@@ -70,13 +85,13 @@ def make_map(
     """Write the rasters that `paths` name: "map", and any of "probabilities", "confidence" and "unlikeness"."""
     keep_probabilities = "probabilities" in paths or options.smoothing > 0
     record = record_type(len(model.classes), "confidence" in paths or options.min_confidence > 0, keep_probabilities)
-    reading = Reading(cube, input_columns(model, cube.bands), record)
-    windows = cube.windows(reading.columns)
+    columns = input_columns(model, cube.bands)
+    plan = Plan(model, cube, cube.indexes[columns], record, cube.windows(columns))
     split = 0.7 if keep_probabilities else 0.95
     with rasterio.Env(**_GDAL_SETTINGS), closing(Scratch(cube.grid, record, paths["map"].parent)) as scratch:
         unlike = 0
-        with closing(engine(model, reading, windows, progress.part(0, split))) as results:  # type: ignore[type-var]
-            for window, records in zip(windows, results, strict=True):
+        with closing(engine(plan, progress.part(0, split))) as results:
+            for window, records in zip(plan.windows, results, strict=True):
                 scratch.write(window, records)
                 unlike += np.count_nonzero(records["unlikeness"] > UNLIKENESS_STEPS)
         classes = model.classes

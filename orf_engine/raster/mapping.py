@@ -1,16 +1,14 @@
-"""Classifying an image window by window. `classify_window` is all that a thread or a cluster's worker runs."""
+"""Classifying one block of an image. `classify_block` is all that a thread or a cluster's worker runs."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
-from rasterio.windows import Window
 
 from ..compiled import kernel
 from ..model import Model
-from .cube import Cube
+from .pixels import Block
 
 #: The class index of a pixel without data.
 NO_DATA = 255
@@ -26,19 +24,9 @@ def record_type(n_classes: int, confidence: bool, probabilities: bool) -> np.dty
     return np.dtype(fields)
 
 
-@dataclass(frozen=True, eq=False)
-class Reading:
-    """Which bands of an image to read, and what to keep of each pixel."""
-
-    cube: Cube
-    columns: np.ndarray
-    record: np.dtype
-
-
-def classify_window(model: Model, reading: Reading, window: Window, check: Callable[[], object] = bool) -> np.ndarray:
+def classify_block(model: Model, block: Block, record: np.dtype, check: Callable[[], object] = bool) -> np.ndarray:
     """Rows x columns records. `check` is called often, and may raise to cancel."""
-    block = reading.cube.block(window, reading.columns)
-    records = np.zeros(block.raw.shape[1], reading.record)
+    records = np.zeros(block.raw.shape[1], record)
     records["index"] = NO_DATA
     for places, values in block.chunks():
         check()
@@ -47,7 +35,7 @@ def classify_window(model: Model, reading: Reading, window: Window, check: Calla
         index, confidence = most_probable(probabilities)
         steps = np.minimum(np.ceil(model.unlikeness(values) * UNLIKENESS_STEPS), 5 * UNLIKENESS_STEPS)
         found = {"index": index, "unlikeness": steps, "confidence": confidence, "probabilities": probabilities.T}
-        for name in reading.record.names or ():
+        for name in record.names or ():
             records[name][places] = found[name]
     return records.reshape(block.shape)
 

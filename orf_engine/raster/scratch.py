@@ -1,4 +1,4 @@
-"""A raster of records in a temporary file, between the order in which an image is read and that in which a map is written."""
+"""A temporary raster of records, so that an image can be read in one order and its map written in another."""
 
 from __future__ import annotations
 

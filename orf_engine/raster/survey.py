@@ -48,7 +48,7 @@ def _draw(cube: Cube, windows: Sequence[Window], progress: Progress) -> np.ndarr
     """Each pixel has a fixed pseudo-random ticket, and those with the lowest tickets are drawn."""
 
     def candidates(window: Window) -> tuple[np.ndarray, np.ndarray]:
-        values = cube.block(window).values()
+        values = cube.read(window).reshape(len(cube.bands), -1)
         present = np.flatnonzero(np.isfinite(np.fmax.reduce(values, axis=0)))
         rows, columns = np.divmod(present, window.width)
         tickets = _tickets((rows + window.row_off) * cube.grid.width + columns + window.col_off)
