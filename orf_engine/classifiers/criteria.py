@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import deque
+
 import numpy as np
 
 from ..compiled import kernel, subroutine
@@ -15,20 +17,21 @@ def grow_tree(
     """A tree grown on the rows of positive weight until its leaves are pure."""
     rows = np.flatnonzero(weights)
     table, index, weights = np.ascontiguousarray(features[rows].T), index[rows].astype(np.int64), weights[rows]
-    # For each node, features x its rows: the rows in ascending order of each feature.
-    orders: list[np.ndarray | None] = [np.argsort(table, axis=1, kind="stable").astype(np.int32)]
-    nodes = []
-    for node, order in enumerate(orders):
+    # For each node still to be split, features x its rows: the rows in ascending order of each feature.
+    pending = deque([np.argsort(table, axis=1, kind="stable").astype(np.int32)])
+    nodes: list[tuple[int, int, int, float, np.ndarray]] = []
+    while pending:
         progress.check()
-        orders[node] = None
+        order = pending.popleft()
         totals = np.bincount(index[order[0]], weights[order[0]], n_classes)
         split = _best_split(table, order, index, weights, totals, criterion) if np.count_nonzero(totals) > 1 else None
         if split is None:
             nodes.append((-1, -1, 0, 0.0, totals / totals.sum()))
             continue
-        nodes.append((len(orders), len(orders) + 1, *split, totals / totals.sum()))
+        child = len(nodes) + len(pending) + 1
+        nodes.append((child, child + 1, *split, totals / totals.sum()))
         goes_left = (table[split[0]].astype(float) <= split[1])[order]
-        orders += [order[side].reshape(len(table), -1) for side in (goes_left, ~goes_left)]
+        pending += [order[side].reshape(len(table), -1) for side in (goes_left, ~goes_left)]
     return AxisTree(*map(np.array, zip(*nodes, strict=True)))
 
 

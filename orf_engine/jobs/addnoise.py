@@ -6,12 +6,28 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from .blocks import Seeded, SpectraInput, Wavelengths
-from .fields import Job, Kind, PathLike, option
+from .fields import Job, Kind, Options, PathLike, option
 from .noise import SPECTRAL_NOISE, NoiseStrength, noise_option
 
 
 @dataclass(frozen=True, kw_only=True)
-class AddNoise(SpectraInput, NoiseStrength, Wavelengths, Seeded, Job):
+class _ImageAndKind(Options):
+    """What a dialog shows between the spectra and the strength of the noise."""
+
+    raster: PathLike | None = option(Kind.RASTER, "Image", "In place of spectra. For wrong labels, a label raster.")
+    noise: str = noise_option((*SPECTRAL_NOISE, "striping"), "striping: a gain error in each column of an image.")
+    share: float = option(
+        Kind.NUMBER,
+        "Percentage that gets noise",
+        "Of the spectra or pixels; for striping, of the image's columns.",
+        100.0,
+        minimum=0,
+        maximum=100,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class AddNoise(SpectraInput, _ImageAndKind, NoiseStrength, Wavelengths, Seeded, Job):
     """Adds simulated noise to spectra or to an image, to test how a classifier copes with it.
 
     Give either spectra, which are written as a CSV table, or an image, which is written as a GeoTIFF with the same
@@ -25,17 +41,13 @@ class AddNoise(SpectraInput, NoiseStrength, Wavelengths, Seeded, Job):
     title = "Add simulated noise"
     returns: ClassVar = {"changed": (Kind.NUMBER, "Spectra or pixels changed")}
 
-    raster: PathLike | None = option(Kind.RASTER, "Image", "In place of spectra. For wrong labels, a label raster.")
-    noise: str = noise_option((*SPECTRAL_NOISE, "striping"), "striping: a gain error in each column of an image.")
-    share: float = option(
-        Kind.NUMBER,
-        "Percentage that gets noise",
-        "Of the spectra or pixels; for striping, of the image's columns.",
-        100.0,
-        minimum=0,
-        maximum=100,
-    )
     output: PathLike | None = option(
-        Kind.NEW_FILE, "Noisy spectra", "On the command line, the noisy image too.", extension="csv"
+        Kind.NEW_FILE,
+        "Noisy spectra",
+        "Written if spectra are given. On the command line it also names the noisy image.",
+        extension="csv",
+        suggested=True,
     )
-    output_raster: PathLike | None = option(Kind.NEW_RASTER, "Noisy image", extension="tif")
+    output_raster: PathLike | None = option(
+        Kind.NEW_RASTER, "Noisy image", "Written if an image is given.", extension="tif", suggested=True
+    )

@@ -54,7 +54,7 @@ class NoisyImage:
                     empty = np.isnan(bands).all(axis=0)
                     for band, _ in part.steps(source.indexes):
                         values = (
-                            noisy[band] if band in noisy else _read(source, band, window).astype(float).filled(np.nan)
+                            noisy[band] if band in noisy else np.ma.filled(_read(source, band, window) * 1.0, np.nan)
                         )
                         values = np.where(np.isnan(values) | empty, nodata, values)
                         target.write(values.astype(np.float32), band, window=window)

@@ -103,11 +103,11 @@ def _drawing(nodes: Nodes, feature_names: Sequence[str], classes: Classes) -> Fi
             _draw_leaf(axes, x, y, node, classes)
             return y
         ends = [draw(child) for child in node["children"]]
+        y = sum(ends) / 2
         for end, answer in zip(ends, ("yes", "no"), strict=True):
-            axes.plot([x + 0.42, x + 0.42, x + 1], [np.mean(ends), end, end], color="#aab4bc", linewidth=0.9)
+            axes.plot([x + 0.42, x + 0.42, x + 1], [y, end, end], color="#aab4bc", linewidth=0.9)
             side = "bottom" if answer == "yes" else "top"
             axes.text(x + 0.42, end + (-0.03 if answer == "yes" else 0.05), answer, size=7, color=INK, va=side)
-        y = float(np.mean(ends))
         axes.plot([x, x + 0.42], [y, y], color="#aab4bc", linewidth=0.9)
         _draw_box(axes, x, y, f"{_short(feature_names[node['feature']])}\n≤ {node['threshold']:.4g}?", "white", INK)
         return y
