@@ -42,7 +42,7 @@ def water() -> np.ndarray:
     """Turbid, eutrophic water: peaks in the green and at 705 nm, and almost black beyond."""
     peaks = ((560, 75, rng.uniform(0.025, 0.06)), (705, 22, rng.uniform(0.008, 0.025)), (810, 30, 0.006))
     glint = rng.uniform(0.004, 0.014)
-    return glint + sum(height * np.exp(-0.5 * ((NM - centre) / width) ** 2) for centre, width, height in peaks)
+    return glint + np.sum([top * np.exp(-0.5 * ((NM - centre) / width) ** 2) for centre, width, top in peaks], axis=0)
 
 
 def canopy(cab: float, cbrown: float, cw: float, lai: float, **background: Any) -> np.ndarray:

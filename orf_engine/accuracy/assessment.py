@@ -114,6 +114,7 @@ def assess(
         progress.check()
         return estimate_accuracy(weighting, cases.mapped, cases.label, len(matching.classes))
 
+    weighted: Accuracy | None
     if isinstance(sample, AreaSample):
         counted, weighted = accuracy(Sample(1.0 * (cases.mapped >= 0), 1 * (cases.mapped >= 0))), accuracy(sample)
     else:

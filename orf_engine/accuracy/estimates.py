@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -125,27 +125,26 @@ def _class_accuracy(
     """User's accuracy, producer's accuracy and F1 of one class."""
     users, producers = sample.share(true, mapped), sample.share(mapped, true & inside)
     overlap = sample.share(mapped & true, (mapped | true) & inside)
-    if sample.units is None and (true & inside).any():
+    value, low, high = (2 * share / (1 + share) for share in (overlap.value, overlap.low, overlap.high))
+    f1 = Estimate(value, 2 * overlap.margin / (1 + overlap.value) ** 2, low, high)
+    if sample.units is None and (true & mapped).any():
         # Few or no misses in a large stratum leave room for many, which a share of the cases seen does not show.
         found, missed = (sample.share(true & part, inside, part) for part in (mapped, ~mapped))
-        claimed = sample.share(mapped, inside).value
-        producers = _widened(producers, found, missed, lambda right, wrong: ratio(right, right + wrong))
-        overlap = _widened(overlap, found, missed, lambda right, wrong: ratio(right, claimed + wrong))
-    value, low, high = (2 * share / (1 + share) for share in (overlap.value, overlap.low, overlap.high))
-    return users, producers, Estimate(value, 2 * overlap.margin / (1 + overlap.value) ** 2, low, high)
+        producers = _propagated(producers, found, missed, lambda right, wrong: right / (right + wrong))
+        f1 = _propagated(f1, users, producers, lambda one, other: 2 * one * other / (one + other))
+    return users, producers, f1
 
 
-def _widened(
-    estimate: Estimate, found: Estimate, missed: Estimate, figure: Callable[[float, float], np.ndarray]
-) -> Estimate:
-    """`estimate` with the interval that follows from those of the area found and the area missed."""
-
-    def reach(right: float, wrong: float) -> float:
-        moved = np.array([figure(right, missed.value), figure(found.value, wrong)]) - estimate.value
-        return math.hypot(*np.nan_to_num(moved))
-
-    low, high = estimate.value - reach(found.low, missed.high), estimate.value + reach(found.high, missed.low)
-    return estimate._replace(low=max(low, 0), high=min(high, 1))
+def _propagated(share: Estimate, one: Estimate, other: Estimate, formula: Callable[[Any, Any], Any]) -> Estimate:
+    """`share` with the interval that follows from those of the two independent figures in its formula."""
+    with np.errstate(invalid="ignore"):
+        moved = formula(
+            np.array([one.low, one.high, one.value, one.value]),
+            np.array([other.value, other.value, other.low, other.high]),
+        )
+    shifts = np.where(np.isnan(moved), 0, moved) - share.value
+    below, above = math.hypot(*shifts.clip(max=0)), math.hypot(*shifts.clip(min=0))
+    return share._replace(low=max(share.value - below, 0), high=min(share.value + above, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,6 +162,16 @@ class AreaSample(Sample):
         inside = mapped >= 0
         value, margin, low, high = self.share(wanted[reference], inside).scaled(self.weights @ inside)
         return Estimate(value + self.unsampled[wanted].sum(), margin, low, high + self.unsampled.sum())
+
+    def growth(self, before: np.ndarray, after: np.ndarray, inside: np.ndarray) -> Estimate:
+        """The change in the area of something that was looked for at the same points on two dates."""
+        gained, lost = self.share(after & ~before, inside), self.share(before & ~after, inside)
+        value, total = gained.value - lost.value, self.weights @ inside
+        margin = self.margin(inside * (1.0 * after - before - value) / total)
+        below = max(margin, math.hypot(gained.value - gained.low, lost.high - lost.value))
+        above = max(margin, math.hypot(gained.high - gained.value, lost.value - lost.low))
+        doubt = self.unsampled.sum() / total
+        return Estimate(value, margin, value - below - doubt, value + above + doubt).scaled(total)
 
 
 def stratified_by_map(mapped: np.ndarray, areas: np.ndarray) -> AreaSample:

@@ -36,7 +36,7 @@ def map_dates(rasters: Sequence[ClassRaster], given: Sequence[str]) -> list[str]
     """The date of each map: as given, else from its metadata, else from its name. None if one of them has none."""
     if given and len(given) != len(rasters):
         raise OrfError(f"There are {len(rasters)} maps and {len(given)} dates. Give one date for each map, or none.")
-    dates = [_given(text) for text in given] or [_stated(raster) for raster in rasters]
+    dates: list[str | None] = [*map(_given, given)] if given else [*map(_stated, rasters)]
     found = [date for date in dates if date]
     if len(found) < len(dates):
         return None

@@ -24,7 +24,7 @@ from ..raster.overlay import placement
 from .states import INFESTED
 from .tally import StateMap
 
-MAX_PATCHES = 50_000
+MAX_PATCHES = 20_000
 #: An outline has at most four corners for each run of pixels along a row.
 MAX_RUNS = 400_000
 
@@ -64,7 +64,8 @@ def _pieces(source: StateMap, progress: Progress) -> Iterator[tuple[Window, np.n
 def _measure(source: StateMap, progress: Progress) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The patch of each piece, and each patch's area and number of runs. Piece 0 is the background."""
     grid = source.raster.grid
-    areas, runs, links, above = [np.zeros(1)], [np.zeros(1, np.int32)], [], np.zeros(grid.width, np.int64)
+    areas: list[np.ndarray] = [np.zeros(1)]
+    runs, links, above = [np.zeros(1, np.int32)], [], np.zeros(grid.width, np.int64)
     for window, pieces, before in _pieces(source, progress):
         areas.append(np.bincount(pieces.ravel(), pixel_areas(grid, window).ravel())[1:])
         starts = pieces[np.diff(pieces, prepend=0) > 0]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..accuracy.assessment import Assessment
-from ..accuracy.estimates import Estimate
+from ..accuracy.estimates import AreaSample, Estimate
 from ..accuracy.matrix import ratio
 from ..raster.classified import area_unit
 from .false_change import false_transitions
@@ -24,9 +24,14 @@ class Survey(NamedTuple):
     date: str  # or the map's name, if the maps have no dates
     map: StateMap
     areas: np.ndarray  # zones x states, of all that this map shows
-    assessment: Assessment | None
-    adjusted: Estimate | None  # the infested area of the whole map, corrected for its errors
     rates: np.ndarray | None  # see `confusion_rates`
+    assessment: Assessment | None = None
+    infested: np.ndarray = np.empty(0, bool)  # a mask of the assessment's classes
+
+    @property
+    def adjusted(self) -> Estimate | None:
+        """The infested area of the whole map, corrected for its errors."""
+        return self.assessment.area(self.infested) if self.assessment else None
 
     @property
     def model(self) -> str | None:
@@ -60,6 +65,18 @@ class Series:
         if first is None or last is None:
             return None
         return false_transitions(self.common.areas[0, 0, :UNSEEN], first, last)
+
+    @property
+    def adjusted_change(self) -> Estimate | None:
+        """The true change in the infested area, if the points of the last date are all labelled for the first too."""
+        first, last = self.surveys[0].assessment, self.surveys[-1].assessment
+        if not first or not last or not isinstance(last.sample, AreaSample):
+            return None
+        inside = last.cases.mapped >= 0
+        if not np.isin(last.cases.unit[inside], first.cases.unit[first.cases.mapped >= 0]).all():
+            return None
+        before = np.isin(last.cases.unit, first.cases.unit[self.surveys[0].infested[first.cases.label]])
+        return last.sample.growth(before, self.surveys[-1].infested[last.cases.label], inside)
 
     def rows(self) -> list[dict[str, Any]]:
         """A record for each zone and date. Only the `whole_` figures include pixels that another date lacks."""

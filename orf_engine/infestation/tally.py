@@ -54,7 +54,8 @@ def tally(maps: Sequence[StateMap], zones: Features | None, progress: Progress, 
             states = np.array([each.read(window, view).ravel() for each, view in zip(maps, views, strict=True)])
             np.copyto(states, UNSEEN, where=(states == UNSEEN).any(axis=0))
             cells, areas = states * _STATES + states[-1], pixel_areas(grid, window).ravel()
-            for places, zone in chain([(slice(None), -1)], overlay.pixels(window) if overlay else ()):
+            whole_map: tuple[Any, Any] = (slice(None), -1)
+            for places, zone in chain([whole_map], overlay.pixels(window) if overlay else ()):
                 progress.check()
                 for sums, own in zip(pairs, cells, strict=True):
                     found = np.bincount(own[places] + (zone + 1) * _STATES**2, areas[places])

@@ -62,6 +62,7 @@ class Infestation(ReferenceDesign, Job):
         "One field for the latest map; or one for each map in their order, with a hyphen for a map that has none.",
         (),
     )
+    site: str | None = option(Kind.TEXT, "Name of the site", "For the title of the report.", advanced=True)
     minimum_patch: float = option(
         Kind.NUMBER,
         "Smallest patch, in hectares",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from typing import Any
 
 import numpy as np
 from rasterio import warp
@@ -46,10 +47,11 @@ def is_georeferenced(grid: Grid) -> bool:
 @functools.lru_cache(maxsize=16)
 def nominal_hectares(grid: Grid) -> float | None:
     """The hectares of a pixel as the grid states them, or None where the projection distorts them."""
-    if not is_georeferenced(grid) or grid.crs.is_geographic:
+    crs: Any = grid.crs
+    if not is_georeferenced(grid) or crs.is_geographic:
         return None
-    nominal = abs(grid.transform.determinant) * grid.crs.units_factor[1] ** 2 / _SQUARE_METRES
-    if not grid.crs.is_projected:
+    nominal = abs(grid.transform.determinant) * crs.units_factor[1] ** 2 / _SQUARE_METRES
+    if not crs.is_projected:
         return nominal  # a local grid
     try:
         measured = _measure(grid, np.linspace(0, grid.height - 1, 5), np.linspace(0, grid.width - 1, 5))
@@ -61,7 +63,8 @@ def nominal_hectares(grid: Grid) -> float | None:
 
 
 def _nodes(grid: Grid, start: int, stop: int) -> np.ndarray:
-    unit = grid.crs.units_factor[1] * (_RADIUS if grid.crs.is_geographic else 1)
+    crs: Any = grid.crs
+    unit = crs.units_factor[1] * (_RADIUS if crs.is_geographic else 1)
     metres = (stop - start) * abs(grid.transform.determinant) ** 0.5 * unit
     return np.linspace(start, stop - 1, int(min(stop - start, 3 + metres // _NODE_SPACING, _MAX_NODES)))
 
@@ -70,18 +73,19 @@ def _measure(grid: Grid, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Hectares of the pixels at rows x columns, from the two lines that join the middles of opposite edges."""
     down, across = np.meshgrid(rows, columns, indexing="ij")
     west, east, north, south = (
-        _in_space(grid, across.ravel() + x, down.ravel() + y) for x, y in ((0, 0.5), (1, 0.5), (0.5, 0), (0.5, 1))
+        _in_space(grid, across.ravel() + x, down.ravel() + y) for x, y in ((-0.5, 0), (0.5, 0), (0, -0.5), (0, 0.5))
     )
     return np.linalg.norm(np.cross(east - west, south - north), axis=1).reshape(down.shape) / _SQUARE_METRES
 
 
 def _in_space(grid: Grid, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Earth-centred metres, points x 3, which have no trouble at the poles or the date line."""
-    x, y = grid.transform * (columns, rows)
-    if grid.crs.is_geographic:
-        longitude, latitude = np.multiply((x, y), grid.crs.units_factor[1])
+    """Pixel centres as earth-centred metres, points x 3, which have no trouble at the poles or the date line."""
+    crs: Any = grid.crs
+    x, y = grid.centres(rows, columns).T
+    if crs.is_geographic:
+        longitude, latitude = np.multiply((x, y), crs.units_factor[1])
     else:
-        longitude, latitude = np.radians(warp.transform(grid.crs, "EPSG:4326", x, y))
+        longitude, latitude = np.radians(warp.transform(crs, "EPSG:4326", x, y))
     normal = _RADIUS / np.sqrt(1 - _ECCENTRICITY_SQUARED * np.sin(latitude) ** 2)
     ring = normal * np.cos(latitude)
     height = normal * (1 - _ECCENTRICITY_SQUARED) * np.sin(latitude)

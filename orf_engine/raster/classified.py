@@ -30,8 +30,7 @@ _UNKNOWN_NAMES = (label_key(UNKNOWN), "unclassified")
 
 def strips(grid: Grid) -> list[Window]:
     """Windows of whole rows, from the top down."""
-    rows = max(1, STRIP_PIXELS // grid.width)
-    return [Window(0, top, grid.width, min(rows, grid.height - top)) for top in range(0, grid.height, rows)]
+    return grid.windows(max(1, STRIP_PIXELS // grid.width), grid.width)
 
 
 def pixel_areas(grid: Grid, window: Window) -> np.ndarray:
@@ -100,7 +99,7 @@ class ClassRaster(AbstractContextManager["ClassRaster"]):
         return index
 
     def census(self, progress: Progress) -> Census:
-        """Count the whole map. Afterwards `classes` is complete, and in the order of the codes."""
+        """Count the whole map. Afterwards `classes` is complete, in order of code, and has no empty Unknown."""
         pixels: Counter[int] = Counter()
         areas: Counter[int] = Counter()
         for window, _ in progress.steps(strips(self.grid)):
@@ -109,8 +108,10 @@ class ClassRaster(AbstractContextManager["ClassRaster"]):
             areas.update(dict(enumerate(np.bincount(shifted, pixel_areas(self.grid, window).ravel())[1:])))
         if not pixels.total():
             raise OrfError(f"{self.name} holds no classified pixel: it is no-data everywhere.")
-        order = np.argsort(self.classes.codes).tolist()
-        self._index = {code: order.index(k) for code, k in self._index.items()}
+        order = [
+            k for k in np.argsort(self.classes.codes).tolist() if pixels[k] or not is_unknown(self.classes.names[k])
+        ]
+        self._index = {code: order.index(k) for code, k in self._index.items() if k in order}
         self.classes = pick_classes(self.classes, order)
         return Census(np.array([pixels[k] for k in order], np.int64), np.array([areas[k] for k in order], float))
 

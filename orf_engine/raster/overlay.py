@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from affine import Affine
@@ -65,8 +66,7 @@ def pixel_overlay(pixels: np.ndarray, own: Grid, grid: Grid) -> Overlay:
 
 def pixel_points(pixels: np.ndarray, grid: Grid) -> list[dict]:
     """Point geometries at the centres of pixels, numbered row x width + column."""
-    rows, columns = np.divmod(pixels, grid.width)
-    centres = np.column_stack(placement(grid) * (columns + 0.5, rows + 0.5))
+    centres = replace(grid, transform=placement(grid)).centres(*np.divmod(pixels, grid.width))
     return [{"type": "Point", "coordinates": centre} for centre in centres.tolist()]
 
 

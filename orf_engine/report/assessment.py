@@ -24,7 +24,7 @@ _DESIGNS = {
     "map strata": "The points are taken to be a random sample, stratified by the classes of this map. If someone chose "
     "them, or they were drawn for another map, the area estimates do not hold.",
     "own strata": "The points are a random sample, and are weighted by the strata and weights that they carry.",
-    "chosen points": "The points were not placed at random, so the figures describe only them, and areas are as mapped.",
+    "chosen points": "The points were not placed at random: the figures describe only them, and areas are as mapped.",
     "polygons": "Each polygon counts as one sample, shared between the classes that the map shows in it. Drawn "
     "polygons are not a random sample, so the figures describe only them, and areas are as mapped.",
     "raster": "Each labelled pixel of the reference raster counts once. Neighbouring pixels err together, so intervals "
@@ -61,7 +61,8 @@ def assessment_report(result: Assessment, raster: ClassRaster, reference: str, s
         report.text(
             "Estimates follow Olofsson et al. (2014) and Stehman (2014). Their textbook interval, 1.96 standard errors "
             "to either side, is too narrow for a rare class: if no point happens to fall on a missed patch, it assumes "
-            "that there is none. The 95% intervals here combine a Jeffreys interval for each stratum, and allow for that."
+            "that there is none. The 95% intervals given here allow for such patches, by combining a Jeffreys interval "
+            "for each stratum."
         )
     report.text(training_note(result))
     return report
@@ -246,10 +247,9 @@ def _map(result: Assessment, raster: ClassRaster) -> tuple[Figure, str]:
     if result.sample.units is not None or len(cases.unit) > _MAX_MARKS:
         return figure, "The map that was assessed."
     right = cases.mapped == cases.label
-    for mask, size, marker in ((right, 5, "o"), (~right, 26, "X")):
+    for mask, size, marker, face, edge in ((right, 5, "o", "white", "none"), (~right, 26, "X", "black", "white")):
         rows, columns = np.divmod(cases.place[mask & (cases.mapped >= 0)], raster.grid.width)
-        look = {"facecolors": "black" if marker == "X" else "white", "edgecolors": "white" if marker == "X" else "none"}
-        figure.axes[0].scatter(columns + 0.5, rows + 0.5, size, marker=marker, linewidths=0.5, **look)
+        figure.axes[0].scatter(columns + 0.5, rows + 0.5, size, face, marker=marker, linewidths=0.5, edgecolors=edge)
     return figure, "The map and the reference points: white dots where it is right, black crosses where it is wrong."
 
 

@@ -13,27 +13,36 @@ from ..infestation.series import Series, Survey, infested_share
 from ..infestation.states import CHANGES, HEALTHY, INFESTED, NEWLY_INFESTED, STATE_COLOURS, STATE_NAMES, UNSEEN
 from ..infestation.tally import change_areas
 from ..raster.classified import ClassRaster
+from ..vectors import Features
 from .assessment import area_basis, area_figures, span, training_note
 from .charts import INK, literal, new_chart
-from .maps import maps_figure
+from .maps import draw_zones, maps_figure
 from .page import Report
 from .words import NO_VALUE, area, listed, percent
 
-_MAX_MAPS, _MAX_ZONE_LINES, _MAX_ZONE_ROWS = 6, 6, 40
+_MAX_MAPS, _MAX_ZONE_LINES, _MAX_ZONE_ROWS, _MAX_OUTLINES = 6, 6, 40, 500
 #: Mapped change must be this many times what error alone gives before the report calls it larger.
 _CLEAR_OF_ERROR = 1.5
 
 
-def infestation_report(series: Series, change: ClassRaster | None, cautions: list[str]) -> Report:
-    """The whole report. `change` is the change map, which one date does not have."""
+def infestation_report(
+    series: Series, site: str | None, zones: Features, change: ClassRaster | None, cautions: list[str]
+) -> Report:
+    """The whole report. `zones` is the zone layer, and `change` the change map, which one date does not have."""
     first, last = series.surveys[0], series.surveys[-1]
     when = f"{first.date} to {last.date}" if change else last.date
-    report = Report(f"Infestation: {when}", data=_data(series) | {"cautions": cautions})
+    report = Report(
+        f"{site}: infestation, {when}" if site else f"Infestation, {when}", data=_data(series) | {"cautions": cautions}
+    )
     _summarise_latest(report, series)
     for text in cautions:
         report.caution(text)
     report.heading("Where")
-    report.figure(maps_figure([last.map.raster], [""]), f"The map of {last.date}.")
+    figure = maps_figure([last.map.raster], [""])
+    if 1 < len(series.zones) <= _MAX_OUTLINES:
+        rings = [[ring for part in own["coordinates"] for ring in part] if own else [] for own in zones.geometries]
+        draw_zones(figure.axes[0], last.map.raster.grid, rings, series.zones[1:])
+    report.figure(figure, f"The map of {last.date}.")
     if len(series.zones) > 1:
         _add_zones(report, series)
     if change:
@@ -76,6 +85,14 @@ def _summarise_change(report: Report, series: Series) -> None:
         f"{area(after[[INFESTED, HEALTHY]].sum(), unit)}. Since {start}, {area(newly, unit)} became infested, "
         f"{area(recovered, unit)} recovered and {area(cleared, unit)} cleared to open water."
     )
+    if growth := series.adjusted_change:
+        sure = (
+            "a real rise" if growth.low > 0 else "a real fall" if growth.high < 0 else "too uncertain to call a change"
+        )
+        report.summary.append(
+            f"The reference points, which the maps' errors do not affect, put the change in the infested area at "
+            f"{_signed(growth.value, unit)} (95% interval {span(growth, _signed)}): {sure}."
+        )
     if (false := series.false_transitions) is None:
         report.summary.append(
             "How much of that is error cannot be told, because the accuracy of the first or last map is not known. Two "
@@ -154,7 +171,7 @@ def _trend_chart(series: Series) -> Figure:
         left.plot(places, areas[:, 0, state], "o-", color=STATE_COLOURS[state], label=f"{STATE_NAMES[state]}, mapped")
     estimates = [(place, *own.adjusted) for place, own in zip(places, series.surveys, strict=True) if own.adjusted]
     if estimates:
-        place, value, _, low, high = np.transpose(estimates)
+        place, value, _, low, high = np.array(estimates).T
         look = {"fmt": "D", "color": INK, "markersize": 4, "capsize": 3, "label": "Infested, error-adjusted"}
         left.errorbar(place, value, np.abs([value - low, high - value]), **look)
     right.plot(places, 100 * infested_share(areas[:, 0]), "o-", color=STATE_COLOURS[INFESTED], label=series.zones[0])
@@ -207,8 +224,12 @@ def _add_method(report: Report, series: Series) -> None:
     report.heading("Method")
     rows = [[own.date, own.map.raster.name, own.model or "not recorded", _checked(own)] for own in series.surveys]
     report.table(["Date", "Map", "Model", "Accuracy at reference points"], rows)
-    counted_as = [f"{STATE_NAMES[state]}: {listed(names)}." for state, names in enumerate(_classes(series)) if names]
-    report.text(f"The classes count as follows. {' '.join(counted_as)} The infested share is of infested and healthy.")
+    roles = [
+        f"{listed(names)} as {STATE_NAMES[state].lower()}" for state, names in enumerate(_classes(series)) if names
+    ]
+    report.text(
+        f"Classes are counted thus: {'; '.join(roles)}. The infested share is of infested and healthy together."
+    )
     last = series.surveys[-1].map.raster
     moved = any(survey.map.raster.grid != last.grid for survey in series.surveys)
     report.text(area_basis(last.grid) + " Maps were brought onto the latest one's grid by nearest neighbour." * moved)
@@ -241,7 +262,7 @@ def _data(series: Series) -> dict[str, Any]:
         | area_figures("infested", unit, own.areas[0, INFESTED], own.adjusted)
         for own in series.surveys
     ]
-    data = {"area_unit": unit, "dates": dates, "zones": series.rows()}
+    data: dict[str, Any] = {"area_unit": unit, "dates": dates, "zones": series.rows()}
     data["states"] = dict(zip(STATE_NAMES, _classes(series), strict=True))
     if len(dates) > 1:
         false = series.false_transitions
@@ -252,5 +273,7 @@ def _data(series: Series) -> dict[str, Any]:
                 CHANGES.names, change_areas(series.common.transitions[0]), expected, strict=True
             )
         ]
+        net = series.common.areas[-1, 0, INFESTED] - series.common.areas[0, 0, INFESTED]
+        data |= area_figures("infested_change", unit, net, series.adjusted_change)
         data["transitions"] = series.common.transitions[0]
     return data

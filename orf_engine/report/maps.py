@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
@@ -14,16 +16,18 @@ from matplotlib.patheffects import withStroke
 from rasterio.windows import Window
 
 from ..jobs.fields import PathLike
+from ..raster.alignment import vertices
 from ..raster.area import pixel_hectares
 from ..raster.classified import ClassRaster
 from ..raster.grid import Grid
+from ..raster.overlay import placement
 from .charts import INK, PAGE_WIDTH, literal
 
 #: A map is read at no more than this many pixels a side.
 _MAX_SIDE = 1000
 _MAX_HEIGHT = 5.2  # inches
-_MAX_LEGEND_ENTRIES = 40
-HALO = [withStroke(linewidth=3, foreground="white")]
+_MAX_LEGEND_ENTRIES, _MAX_ZONE_NAMES = 40, 12
+_HALO = [withStroke(linewidth=3, foreground="white")]
 
 
 def map_figure(path: PathLike) -> Figure:
@@ -43,15 +47,28 @@ def maps_figure(rasters: Sequence[ClassRaster], titles: Sequence[str]) -> Figure
         legend |= dict.fromkeys(_draw_map(axes, raster))
         axes.set_title(literal(title), fontsize=10, color=INK)
     entries = [Patch(facecolor=colour, label=literal(name[:32])) for name, colour in legend][:_MAX_LEGEND_ENTRIES]
+    abreast = max(1, min(len(entries), 110 // (8 + max((len(name[:32]) for name, _ in legend), default=0))))
     if entries:
-        figure.legend(handles=entries, loc="lower center", ncol=min(len(entries), 4), frameon=False, fontsize=9)
+        figure.legend(handles=entries, loc="lower center", ncol=abreast, frameon=False, fontsize=9)
     grid = rasters[0].grid
     panel = min(max(PAGE_WIDTH / columns * grid.height * _pixel_aspect(grid) / grid.width, 1), _MAX_HEIGHT / rows**0.5)
-    legend_height = 0.15 + 0.21 * math.ceil(len(entries) / 4)
+    legend_height = 0.15 + 0.21 * math.ceil(len(entries) / abreast)
     height = rows * (panel + 0.25 * any(titles)) + legend_height
     figure.set_size_inches(PAGE_WIDTH, height)
     figure.set_layout_engine("constrained", rect=(0, legend_height / height, 1, 1 - legend_height / height))
     return figure
+
+
+def draw_zones(axes: Axes, grid: Grid, outlines: Sequence[Sequence[Any]], names: Sequence[str]) -> None:
+    """Draw zones on a map, each as rings in the grid's CRS. Their names are shown if they are few."""
+    inverse = np.reshape((~placement(grid))[:6], (2, 3))
+    zones = [[vertices(ring) @ inverse[:, :2].T + inverse[:, 2] for ring in rings] for rings in outlines]
+    axes.add_collection(LineCollection([ring for rings in zones for ring in rings], colors="black", linewidths=0.7))
+    for rings, name in zip(zones, names, strict=True) if len(zones) <= _MAX_ZONE_NAMES else ():
+        corners = np.clip(max(rings, key=len, default=np.empty((0, 2))), 0, (grid.width, grid.height))
+        if len(corners) and np.ptp(corners, axis=0).all():
+            x, y = (corners.min(axis=0) + corners.max(axis=0)) / 2
+            axes.text(x, y, literal(name[:22]), ha="center", fontsize=9, path_effects=_HALO, clip_on=True)
 
 
 def _draw_map(axes: Axes, raster: ClassRaster) -> list[tuple[str, str]]:
@@ -89,6 +106,6 @@ def _draw_scale_bar(axes: Axes, grid: Grid) -> None:
     across = grid.width * math.sqrt(hectares.item() * 1e4 / _pixel_aspect(grid))  # metres
     power = 10 ** math.floor(math.log10(across / 4))
     length = max(step * power for step in (1, 2, 5) if step * power <= across / 4 * 1.001)
-    style = {"color": "black", "transform": axes.transAxes, "path_effects": HALO}
+    style: dict[str, Any] = {"color": "black", "transform": axes.transAxes, "path_effects": _HALO}
     axes.plot([0.03, 0.03 + length / across], [0.035, 0.035], linewidth=1.6, solid_capstyle="butt", **style)
     axes.text(0.03, 0.055, f"{length / 1000:g} km" if length >= 1000 else f"{length:g} m", fontsize=8, **style)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 from ..classes import Classes
 from ..jobs.assess import LABEL_FIELD
@@ -17,7 +18,7 @@ def validation_style(classes: Classes, fields: Sequence[str]) -> str:
     """Points that are white until labelled. The form offers the classes, and does not show what the map says."""
     values, colours = ["", *classes.names], ["#ffffff", *classes.colours]
     categories = "".join(
-        f'<category value="{xml_text(value)}" label="{xml_text(value or "Not labelled yet")}" symbol="{k}" render="true"/>'
+        f'<category value="{xml_text(value)}" label="{xml_text(value or "Not labelled")}" symbol="{k}" render="true"/>'
         for k, value in enumerate(values)
     )
     symbols = "".join(_marker(k, colour, "circle", 2.8) for k, colour in enumerate(colours))
@@ -53,7 +54,7 @@ def zone_style(field: str) -> str:
     limits = [0, *(upper for upper, _ in _ZONE_STEPS)]
     ranges = '<range lower="-2" upper="-1" label="No plants" symbol="0" render="true"/>' + "".join(
         f'<range lower="{lower}" upper="{upper}" label="{lower}-{upper}% infested" symbol="{k}" render="true"/>'
-        for k, (lower, upper) in enumerate(zip(limits, limits[1:], strict=False), 1)
+        for k, (lower, upper) in enumerate(pairwise(limits), 1)
     )
     symbols = _fill(0, _DARK, 0, 0.6) + "".join(_fill(k, own, 150, 0.6) for k, (_, own) in enumerate(_ZONE_STEPS, 1))
     renderer = f'type="graduatedSymbol" graduatedMethod="GraduatedColor" attr="coalesce({field}, -1)"'

@@ -46,10 +46,10 @@ def run(job: Assess, outputs: Outputs, progress: Progress) -> Result:
 def _reference(
     job: Assess, grid: Grid, stack: ExitStack, outputs: Outputs, progress: Progress
 ) -> LayerReference | RasterReference:
-    if (job.reference is None) == (job.reference_raster is None):
-        raise OrfError("Give either reference points or polygons, or a reference raster.")
     source = job.reference_raster or job.reference
-    if source is not None and (isinstance(source, Features) or not (job.reference_raster or is_raster(source))):
+    if source is None or (job.reference_raster and job.reference is not None):
+        raise OrfError("Give either reference points or polygons, or a reference raster.")
+    if isinstance(source, Features) or not (job.reference_raster or is_raster(source)):
         return LayerReference(read_features(source), job.label_field, grid, progress)
     if job.errors:
         raise OrfError("A layer of misclassified points needs reference points or polygons, not a reference raster.")

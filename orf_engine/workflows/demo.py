@@ -24,7 +24,7 @@ from ..vectors import Features
 _DATES = ("2024-03-04", "2024-03-11", "2024-03-18")
 _GEOJSON_CRS = "EPSG:4326"
 #: What QGIS loads, from the bottom up.
-_LAYERS = ("change.tif", f"map_{_DATES[-1]}.tif", "infestation_by_zone.geojson")
+_LAYERS = ("change.tif", f"simulated_map_{_DATES[-1]}.tif", "infestation_by_zone.geojson")
 
 
 def run(job: Demo, outputs: Outputs, progress: Progress) -> Result:
@@ -52,7 +52,7 @@ def _unused_folder(folder: Path) -> Path:
 
 
 def _jobs(work: Path) -> list[Job]:
-    model, maps = work / "model.orf", tuple(work / f"map_{date}.tif" for date in _DATES)
+    model, maps = work / "model.orf", tuple(work / f"simulated_map_{date}.tif" for date in _DATES)
     reference = read_geojson(work / "reference.geojson")
     return [
         Train(spectra=work / "library.csv", model=model, report=work / "training.html"),
@@ -69,6 +69,7 @@ def _jobs(work: Path) -> list[Job]:
         ),
         Infestation(
             maps=maps,
+            site="Simulated reservoir",
             zones=read_geojson(work / "zones.geojson"),
             reference=reference,
             label_fields=("class_wk1", "class_wk2", "class"),

@@ -55,12 +55,15 @@ def run(job: Infestation, outputs: Outputs, progress: Progress) -> Result:
             progress.info("With one date there is no trend and no change map.")
         series = Series(surveys, dated, [WHOLE_MAP, *zone_names], common)
         cautions = _cautions(series) + _write_patches(job, series, outputs, progress.part(0.7, 0.9))
-        report = infestation_report(series, change, cautions)
+        progress.update(0.9)
+        layer = zone_layer(series, zones)
+        report = infestation_report(series, job.site, layer, change, cautions)
     for text in cautions:
         progress.warn(text)
     report.write(job.report, job, outputs)
+    progress.update(0.95)
     if job.output_zones:
-        write_features(zone_layer(series, zones), job.output_zones, outputs)
+        write_features(layer, job.output_zones, outputs)
     if job.table:
         rows = series.rows()
         write_csv(outputs.stage(job.table), list(rows[0]), (list(row.values()) for row in rows))
@@ -87,9 +90,7 @@ def _surveys(
     for k, part in progress.part(0.3, 1).steps(order):
         source = StateMap(rasters[k], roles.states(rasters[k].classes))
         areas = tally([source], zones, part.part(0, 0.7)).areas[0]
-        survey = Survey(
-            dates[k] if dates else rasters[k].name, source, areas, None, None, _model_rates(rasters[k], roles)
-        )
+        survey = Survey(dates[k] if dates else rasters[k].name, source, areas, _model_rates(rasters[k], roles))
         if k in references:
             survey = _assessed(survey, censuses[k], references[k], roles, job, part.part(0.7, 1))
         surveys.append(survey)
@@ -141,7 +142,7 @@ def _assessed(
     result = assess(survey.map.raster, census, reference, job, progress)
     states = roles.states(result.classes)
     rates = confusion_rates(result.headline.matrix.counts, states)
-    return survey._replace(assessment=result, adjusted=result.area(states == INFESTED), rates=rates)
+    return survey._replace(assessment=result, infested=states == INFESTED, rates=rates)
 
 
 def _compare(surveys: list[Survey], zones: Features | None, path: Path, progress: Progress) -> Tally:
@@ -167,7 +168,7 @@ def _cautions(series: Series) -> list[str]:
             f"The trend covers only the {area(compared)} of {area(seen, series.unit)} that are known on every date."
         )
     if missed := [name for name, own in zip(series.zones, surveys[-1].areas, strict=True) if not own.any()]:
-        texts.append(f"{counted(len(missed), 'zone')} cover no pixel of the latest map, such as {listed(missed[:3])}.")
+        texts.append(f"The latest map has no pixel in {counted(len(missed), 'zone')}, such as {listed(missed[:3])}.")
     for survey in surveys:
         if survey.assessment:
             texts += [f"Reference points for {survey.date}: {text}" for text in assessment_cautions(survey.assessment)]

@@ -49,8 +49,8 @@ def run(job: SampleValidation, outputs: Outputs, progress: Progress) -> Result:
     error = 100 * expected_error(counts, census.areas, job.expected_accuracy / 100)
     spread = listed([f"{n:,} in {name}" for name, n in zip(raster.classes.names, counts, strict=True) if n])
     summary = (
-        f"Drew {counted(len(order), 'point')}: {spread}. Expect a standard error of about {error:.1f} percentage points "
-        f"in the overall accuracy. Fill in the field '{LABEL_FIELD}', then run 'Assess accuracy and area'."
+        f"Drew {counted(len(order), 'point')}: {spread}. Expect a standard error of about {error:.1f} percentage "
+        f"points in the overall accuracy. Fill in the field '{LABEL_FIELD}', then run 'Assess accuracy and area'."
     )
     return Result(summary, {"points": len(order), "standard_error": error})
 

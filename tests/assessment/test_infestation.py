@@ -156,7 +156,7 @@ def test_bad_layers_are_named(site, maps):
         site.infestation(*maps, zones=site.boxes([("a", 50, 50, 60, 60)]))
     with pytest.raises(OrfError, match="No pixel is known on every date"):
         site.infestation(maps[0], site.map(AFTER, NAMES, "2025.tif", Affine(100, 0, 600_000, 0, -100, 6_700_000)))
-    with pytest.raises(OrfError, match="No class of 2026.tif"):
+    with pytest.raises(OrfError, match="No class of 2026"):
         site.infestation(maps[0], site.map(AFTER, name="2026.tif"))
 
 
@@ -168,3 +168,14 @@ def test_names_that_say_infested():
 def test_dates_in_file_names():
     names = ["S2_20240318T081500.tif", "lake_2024_03_18.tif", "2024-03.tif", "tile_120245.tif"]
     assert [find_date(name) for name in names] == ["2024-03-18", "2024-03-18", "2024-03", None]
+
+
+def test_points_labelled_on_both_dates_measure_the_real_change(site, maps):
+    pixels = [(row, column) for row in range(8) for column in range(10)]
+    earlier, later = (np.repeat(["Infested", "Healthy"], [count, 80 - count]) for count in (8, 32))
+    points = site.points(pixels, later, earlier=earlier, stratum=[1] * 80, weight=[1] * 80)
+    figures = site.infestation(*maps, reference=points, label_fields="earlier, class")
+    assert figures["infested_change_ha"] == pytest.approx(30)
+    assert figures["infested_change_ci95_ha"] == pytest.approx(196 * (0.3 * 0.7 / 79) ** 0.5)
+    assert "a real rise" in site.page
+    assert site.infestation(*maps, reference=points, label_fields="-, class")["infested_change_low_ha"] is None
