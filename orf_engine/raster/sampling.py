@@ -16,32 +16,19 @@ from ..report.words import counted
 from ..spectra.core import Spectra
 from ..vectors import Features, read_features
 from .alignment import aligned, reproject
-from .footprints import Runs, footprints, spread
+from .footprints import Runs, footprints
 from .grid import Grid
 
 if TYPE_CHECKING:
     from .cube import Cube
 
-__all__ = ["aligned", "burn", "locate", "read_pixels", "reproject", "sample_labels"]
+__all__ = ["aligned", "burn", "read_pixels", "reproject", "sample_labels"]
 
 #: Labels that cover more are thinned.
 MAX_PIXELS = 500_000
 MAX_VALUES = 50_000_000
 _WINDOW_PIXELS = 1 << 16
 _BURNT: weakref.WeakKeyDictionary[Features, tuple[Grid, Runs]] = weakref.WeakKeyDictionary()
-
-
-def locate(features: Features, grid: Grid) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Row, column and feature index of the grid's pixels under features in any CRS, in row order.
-
-    A pixel is listed once for each feature on it.
-    """
-    runs = footprints(reproject(features, grid.crs), grid)
-    pixels, run = spread(runs.start, runs.stop - runs.start)
-    order = np.lexsort((runs.feature[run], pixels))
-    pixels, owners = pixels[order], runs.feature[run][order]
-    new = (np.diff(pixels, prepend=-1) != 0) | (np.diff(owners, prepend=-1) != 0)
-    return pixels[new] // grid.width, pixels[new] % grid.width, owners[new]
 
 
 def burn(features: Features, grid: Grid, window: Window) -> np.ndarray:

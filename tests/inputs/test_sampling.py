@@ -18,7 +18,7 @@ from orf_engine.raster.classmap import create_class_map
 from orf_engine.raster.cube import Cube
 from orf_engine.raster.grid import Grid
 from orf_engine.raster.labels import layer_pixels
-from orf_engine.raster.sampling import burn, locate, read_pixels, sample_labels
+from orf_engine.raster.sampling import burn, read_pixels, sample_labels
 from orf_engine.vectors import Features
 
 CRS = "EPSG:32633"
@@ -151,11 +151,6 @@ def test_overlapping_polygons_of_one_class_are_one_group(sample):
     spectra = sample(layer([box(0, 0, 2, 1), box(3, 0, 5, 1), box(1, 0, 4, 1), box(6, 0, 7, 1)]))
     assert places(spectra) == [(0, column) for column in (0, 1, 2, 3, 4, 6)]
     assert spectra.groups.tolist() == [1, 1, 1, 1, 1, 2]
-
-
-def test_locate_lists_a_pixel_for_each_feature_on_it():
-    found = locate(layer([point(1.5, 0.5), box(0, 0, 2, 1), point(99, 0)]), Grid(12, 10, PLACE, None))
-    assert np.array(found).tolist() == [[0, 0, 0], [0, 1, 1], [1, 0, 1]]
 
 
 @pytest.mark.parametrize(
