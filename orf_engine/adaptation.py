@@ -148,7 +148,7 @@ def _spectra_seen(model: Model, spectra: Spectra) -> np.ndarray:
 def _covered(model: Model, spectra: Spectra) -> tuple[np.ndarray, np.ndarray]:
     """The input's spectra in the training unit, and which are like the training data but for noise and calibration."""
     seen = _spectra_seen(model, spectra)
-    covered = model.unlikeness(seen.T) <= 1
+    covered = model.coverage.resembles(seen.T) if model.coverage else np.zeros(len(seen), bool)
     if covered.mean() > 0.5:
         return seen, covered
     columns, rng = model.preparation.columns, np.random.default_rng(model.recipe.seed)
@@ -157,7 +157,7 @@ def _covered(model: Model, spectra: Spectra) -> tuple[np.ndarray, np.ndarray]:
     own, bands = sample.values[:, columns], model.bands.take(columns)
     noise = excess_noise(own, seen, bands) * rng.standard_normal(own.shape, np.float32)
     tolerant = coverage_of(replace(sample, values=miscalibrated(own, bands, rng) + noise), bands, model.recipe.seed)
-    return seen, covered | (tolerant.unlikeness(seen.T) <= 1)
+    return seen, covered | tolerant.resembles(seen.T)
 
 
 def _not_represented(model: Model, seen: np.ndarray, covered: np.ndarray, name: str) -> NotRepresented:

@@ -17,17 +17,18 @@ from .compiled import kernel
 
 _BROAD_BANDS = 24
 #: Shapes are divided by their brightness plus this many times the usual one, so that dark spectra are not all noise.
-_SOFTENING = 1.5
+_SOFTENING = 2.0
 #: Directions with less variance than this one, counted from the largest, are treated as if they had as much.
 _TRUSTED_DIRECTIONS = 8
 #: For darkness, brightness, contrast and shape: the share of covered spectra that may fail the test...
-_FALSE_ALARMS = np.array([0.004, 0.0002, 0.005, 0.0003])
+_FALSE_ALARMS = np.array([0.0045, 0.00005, 0.005, 0.00005])
 #: ...and that may fail any of them.
-_ALL_FALSE_ALARMS = 0.008
-#: However uniform a class is, it admits this factor in brightness and shape distance, and this loss of contrast.
-_LEAST_FACTOR, _LEAST_LOSS = 1.8, 0.3
+_ALL_FALSE_ALARMS = 0.009
+#: However uniform a class is, it admits these factors of darkness, brightness and distance, and this loss of contrast.
+_LEAST_DARKNESS, _LEAST_BRIGHTNESS, _LEAST_DISTANCE, _LEAST_LOSS = 1.5, 2.0, 2.5, 0.3
 #: A class's own spread counts as much as the spread of all classes when it has this many spectra.
 _SHRINKAGE = 10
+_RESEMBLING = 1.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +41,18 @@ class Coverage:
     centres: np.ndarray  # classes x broad, whitened
     contrasts: np.ndarray  # classes x broad: the class's mean shape less its own mean, scaled so that the class gives 1
     limits: np.ndarray  # classes x 4: least and greatest brightness, greatest loss of contrast, greatest distance
+    usual: np.ndarray  # one value: nine in ten held-out spectra are nearer than this to some class
 
     def unlikeness(self, values: np.ndarray) -> np.ndarray:
         """For finite bands x pixels: how far each pixel is from the class that suits it best. Above 1 is outside."""
         return _worst_of_best(*self._measures(values), self.limits)
+
+    def resembles(self, values: np.ndarray) -> np.ndarray:
+        """Which of finite bands x pixels have about the shape of a typical training spectrum.
+
+        `unlikeness` admits all but the rarest training spectra, and so a part of almost any scene. This does not.
+        """
+        return self._measures(values)[2].min(axis=0) <= _RESEMBLING * self.usual[0]
 
     def _measures(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each pixel's brightness, and classes x pixels losses of contrast and distances."""
@@ -59,7 +68,7 @@ class Coverage:
         """The inverse of `arrays`. Inconsistent ones raise ValueError, because the kernels check no index."""
         own = {field.name: np.require(arrays[field.name], np.float32, "CW") for field in fields(cls)}
         classes, broad = own["centres"].shape
-        expected = [(n_bands,), (1,), (broad, broad), (classes, broad), (classes, broad), (classes, 4)]
+        expected = [(n_bands,), (1,), (broad, broad), (classes, broad), (classes, broad), (classes, 4), (1,)]
         if [array.shape for array in own.values()] != expected or not all(np.isfinite(a).all() for a in own.values()):
             raise ValueError("the arrays of the test for unknown pixels do not fit together")
         bins = own.pop("bins").astype(np.int32)
@@ -88,7 +97,8 @@ def fit_coverage(
         test = test[np.isin(index[test], seen)]
         _, *held_out = _fit_shapes(bins, softening, shapes[train], own)._measures(block[:, test])
         loss[np.ix_(seen, test)], distance[np.ix_(seen, test)] = held_out
-    return replace(whole, limits=_limits(measures, index))
+    usual = np.float32([max(np.percentile(distance.min(axis=0), 90), 1)])
+    return replace(whole, limits=_limits(measures, index), usual=usual)
 
 
 def _fit_shapes(bins: np.ndarray, softening: np.ndarray, shapes: np.ndarray, index: np.ndarray) -> Coverage:
@@ -101,7 +111,7 @@ def _fit_shapes(bins: np.ndarray, softening: np.ndarray, shapes: np.ndarray, ind
     whitening = directions.T / np.sqrt(np.maximum(variances, 0) + floor)[:, None]
     contrasts = means - means.mean(axis=1, keepdims=True)
     contrasts /= (contrasts**2).sum(axis=1, keepdims=True) + 1e-12
-    arrays = (whitening, means @ whitening.T, contrasts, np.ones((len(means), 4)))
+    arrays = (whitening, means @ whitening.T, contrasts, np.ones((len(means), 4)), np.ones(1))
     return Coverage(bins, softening, *(np.require(array, np.float32, "C") for array in arrays))
 
 
@@ -120,8 +130,8 @@ def _limits(measures: tuple[np.ndarray, np.ndarray, np.ndarray], index: np.ndarr
     nearest = standard[standard.max(axis=2).argmin(axis=0), np.arange(len(index))]
     reach = np.array([max(_rare(column, rate), 1) for column, rate in zip(nearest.T, _FALSE_ALARMS, strict=True)])
     reach *= _rare((standard / reach).max(axis=2).min(axis=0), _ALL_FALSE_ALARMS)
-    least = np.tile([np.log(_LEAST_FACTOR), np.log(_LEAST_FACTOR), _LEAST_LOSS, 1.0], (len(own), 1))
-    least[:, 3] += (_LEAST_FACTOR - 1) * middle[:, 3]
+    least = np.tile([np.log(_LEAST_DARKNESS), np.log(_LEAST_BRIGHTNESS), _LEAST_LOSS, 1.0], (len(own), 1))
+    least[:, 3] += (_LEAST_DISTANCE - 1) * middle[:, 3]
     limits = middle + np.maximum(reach * spread, least)
     limits[:, :2] = np.exp(np.clip(limits[:, :2] * [-1, 1], -80, 80))
     limits[:, 2] = np.maximum(limits[:, 2], _LEAST_LOSS)
@@ -138,7 +148,7 @@ def _rare(scores: np.ndarray, rate: float) -> float:
     if allowed >= 4:
         return float(ordered[allowed])
     tail = min(max(len(ordered) // 10, 10), len(ordered) - 1)
-    excess = np.mean(ordered[: max(tail, 1)] - ordered[tail]) * (1 + 1 / np.sqrt(max(tail, 1)))
+    excess = np.mean(ordered[: max(tail, 1)] - ordered[tail]) * (1 + 8 / max(tail, 1))
     return float(max(ordered[max(allowed, 0)], ordered[tail] + excess * np.log((tail + 1) / len(ordered) / rate)))
 
 
