@@ -63,6 +63,21 @@ class Frame:
         return cls(n_classes, classes, centre, checked(arrays, "scale", np.float64, centre.shape))
 
 
+@dataclass(frozen=True, eq=False)
+class Framed:
+    """A predictor that works inside a frame."""
+
+    frame: Frame
+
+    @property
+    def n_features(self) -> int:
+        return len(self.frame.centre)
+
+    @property
+    def n_classes(self) -> int:
+        return self.frame.n_classes
+
+
 def softmax(scores: np.ndarray) -> np.ndarray:
     """Probabilities from classes x pixels scores."""
     shares = np.exp(np.nan_to_num(scores - scores.max(axis=0)))

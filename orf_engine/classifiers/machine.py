@@ -10,7 +10,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from .dense import Frame, affine, checked, require
+from .dense import Frame, Framed, affine, checked, require
 
 #: A kernel's code in a model file is its place here.
 KERNEL_CODES = ("rbf", "linear", "polynomial", "sigmoid")
@@ -78,23 +78,14 @@ class Expansion:
 
 
 @dataclass(frozen=True, eq=False)
-class KernelMachine:
+class KernelMachine(Framed):
     """The probabilities are the softmax of the expansion's scores."""
 
     kind: ClassVar[str] = "kernel"
 
-    frame: Frame
     kernel: Kernel
     vectors: np.ndarray  # vectors x standardised features
     expansion: Expansion
-
-    @property
-    def n_features(self) -> int:
-        return len(self.frame.centre)
-
-    @property
-    def n_classes(self) -> int:
-        return self.frame.n_classes
 
     def probabilities(self, features: np.ndarray) -> np.ndarray:
         """Classes x pixels, float32, from finite features x pixels."""

@@ -8,14 +8,14 @@ from typing import ClassVar
 
 import numpy as np
 
-from .dense import Frame, affine, checked, require
+from .dense import Frame, Framed, affine, checked, require
 
 #: The codes of the hidden layers' activation in a model file.
 RELU, LOGISTIC = 0, 1
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class Network(Framed):
     """Layer i turns x into `weights[i] @ x + biases[i]`, in float32.
 
     The activation follows every layer but the last, whose softmax gives the probabilities.
@@ -23,18 +23,9 @@ class Network:
 
     kind: ClassVar[str] = "network"
 
-    frame: Frame
     activation: int
     weights: tuple[np.ndarray, ...]  # outputs x inputs
     biases: tuple[np.ndarray, ...]
-
-    @property
-    def n_features(self) -> int:
-        return len(self.frame.centre)
-
-    @property
-    def n_classes(self) -> int:
-        return self.frame.n_classes
 
     def probabilities(self, features: np.ndarray) -> np.ndarray:
         """Classes x pixels, float32, from finite features x pixels."""

@@ -16,10 +16,10 @@ from rasterio.windows import Window
 
 from ..classes import MAX_CLASSES, UNKNOWN
 from ..errors import OrfError
-from ..jobs.fields import PathLike, source_name
+from ..jobs.fields import source_name
 from ..progress import Progress
 from ..spectra.noise import Noise, chosen_rows, wrong_labels
-from .bands import RasterBands, read_bands
+from .bands import RasterBands
 from .classmap import TILE, create_raster
 from .cube import Cube, open_raster
 from .grid import Grid
@@ -42,10 +42,10 @@ class NoisyImage:
         self._gains = noise.gains((len(cube.bands), width if noise.kind == "striping" else 1), rng)
         self._striped = np.isin(np.arange(width), chosen_rows(width, share, rng))
 
-    def write(self, path: Path, wavelengths: PathLike | None, progress: Progress) -> None:
+    def write(self, path: Path, progress: Progress) -> None:
         """Write every band as float32, in the file's own units. Bad and empty bands are copied without noise."""
         with open_raster(self.cube.path) as source:
-            declared, nodata = read_bands(source, wavelengths), _float32_nodata(source.nodata)
+            declared, nodata = self.cube.declared, _float32_nodata(source.nodata)
             with create_raster(path, self.cube.grid, source.count, np.float32, nodata, declared.bands) as target:
                 _describe(target, source, declared)
                 for window, rng, part in _windows(self.cube.grid, source.count, self.seed, progress):
@@ -61,7 +61,7 @@ class NoisyImage:
 
     def _noisy(self, window: Window, rng: np.random.Generator, progress: Progress) -> np.ndarray:
         """Usable bands x rows x columns in the file's own units, with NaN for no-data."""
-        block = self.cube.block(window)
+        block = self.cube.stored(window, self.cube.indexes, None)
         stored = block.values()
         step = max(1, _CHUNK_VALUES // len(stored))
         for start in range(0, stored.shape[1], step):

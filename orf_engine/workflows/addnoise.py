@@ -54,7 +54,7 @@ def _on_image(job: AddNoise, image: PathLike, outputs: Outputs, progress: Progre
     with Cube(image, job.wavelengths, progress=progress.part(0, 0.05)) as cube:
         outputs.protect(cube.files)
         noisy = NoisyImage(cube, _noise(job, cube.sample()), job.share / 100, job.seed)
-        noisy.write(outputs.stage(output), job.wavelengths, progress.part(0.05, 1))
+        noisy.write(outputs.stage(output), progress.part(0.05, 1))
     return noisy.noise.description, noisy.changed
 
 
