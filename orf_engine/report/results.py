@@ -59,7 +59,7 @@ def caution_if_few_units(report: Report, scheme: Scheme, trials: Trials) -> None
     if scheme.kind != "random" and trials.n_units < _FEW_UNITS:
         report.caution(
             f"The test spectra come from only {trials.n_units} separate groups or blocks. The intervals are wide and "
-            "rough, and only large differences can be told from chance. More groups help; more spectra in each do not."
+            "rough, and even a large difference may not pass the tests. More groups help; more spectra in each do not."
         )
 
 
