@@ -31,6 +31,8 @@ _WINDOW_PIXELS = 1 << 17
 _WHOLE_BLOCK_BYTES = 128 << 20
 #: A band is taken as empty if it is missing from this share of the pixels that have any data.
 _EMPTY_BAND_SHARE = 0.98
+#: An uncompressed local file is read straight into our array, past GDAL's block cache, which is several times faster.
+_DIRECT = {"GTIFF_DIRECT_IO": True, "GDAL_ONE_BIG_READ": True}
 _QUIET_OPENING = threading.Lock()
 
 
@@ -39,9 +41,23 @@ def open_raster(path: PathLike, mode: str = "r", **options: Any) -> Any:
     try:
         with _QUIET_OPENING, warnings.catch_warnings():
             warnings.simplefilter("ignore", NotGeoreferencedWarning)
-            return rasterio.open(os.fspath(path), mode, **options)
+            dataset = rasterio.open(os.fspath(path), mode, **options)
     except RasterioIOError as error:
         raise OrfError(f"Cannot open {source_name(path)} as a raster: {error}") from error
+    if mode == "r" and dataset.driver == "ENVI" and (missing := _missing_bytes(dataset)) > 0:
+        dataset.close()
+        raise OrfError(f"{source_name(path)} is incomplete: it is {missing:,} bytes shorter than its header says.")
+    return dataset
+
+
+def _missing_bytes(dataset: Any) -> int:
+    """GDAL reads zeros past the end of an ENVI file."""
+    header = dataset.tags(ns="ENVI")
+    if header.get("file_compression", "0") != "0" or not os.path.isfile(dataset.name):
+        return 0
+    size = dataset.width * dataset.height * dataset.count * np.dtype(dataset.dtypes[0]).itemsize
+    offset = header.get("header_offset", "0")
+    return size + (int(offset) if offset.isdigit() else 0) - os.path.getsize(dataset.name)
 
 
 def is_raster(path: PathLike) -> bool:
@@ -59,7 +75,7 @@ class Reader(AbstractContextManager):
     def __init__(self, path: PathLike, wavelengths: PathLike | None = None) -> None:
         self.path, self.name = os.fspath(path), source_name(path)
         self._idle: SimpleQueue[Any] = SimpleQueue()
-        with self._dataset() as dataset:
+        with open_raster(path) as dataset:
             if not dataset.count:
                 raise OrfError(f"{self.name} holds several rasters. Name one, such as {dataset.subdatasets[0]}")
             if "complex" in dataset.dtypes[0]:
@@ -72,6 +88,8 @@ class Reader(AbstractContextManager):
         self.dtype = np.result_type(*set(dataset.dtypes))
         self.block_shape = dataset.block_shapes[0]
         self.by_pixel = dataset.interleaving is Interleaving.pixel and dataset.count > 1
+        plain = dataset.driver in ("GTiff", "ENVI") and dataset.compression is None
+        self._direct = plain and os.path.isfile(self.path) and "file_compression" not in dataset.tags(ns="ENVI")
         self._one_type = len(set(dataset.dtypes)) == 1
         with np.errstate(over="ignore"):
             self._nodata = np.array(dataset.nodatavals, float).astype(np.float32)
@@ -88,22 +106,24 @@ class Reader(AbstractContextManager):
     ) -> Block:
         """The bands numbered `indexes` of the pixels that `keep` allows. `shape` asks for a reduced read."""
         shape = shape or (int(window.height), int(window.width))
-        if self.by_pixel:
-            raw = np.empty((*shape, len(indexes)), self.dtype).transpose(2, 0, 1)
-        else:
-            raw = np.empty((len(indexes), *shape), self.dtype)
-        if keep is None or keep.any():
-            for valid in self._fill(raw, indexes.tolist(), window):
-                keep = valid if keep is None else keep & valid
         bands = indexes - 1
+        if self._direct and self.by_pixel:  # GDAL copies whole pixels at once, but picks bands out of them slowly
+            raw, picks = np.empty((*shape, len(self._nodata)), self.dtype), bands
+            view, read, flat = raw.transpose(2, 0, 1), np.arange(1, raw.shape[2] + 1), raw.reshape(-1, raw.shape[2])
+        else:
+            view, picks = np.empty((len(indexes), *shape), self.dtype), None
+            read, flat = indexes, view.reshape(len(indexes), -1)
+        if keep is None or keep.any():
+            for valid in self._fill(view, read.tolist(), window):
+                keep = valid if keep is None else keep & valid
         gain, offset = (np.asarray(own, np.float32)[bands] for own in (self.declared.gain, self.declared.offset))
-        return Block(raw.reshape(len(bands), -1), shape, keep, self._nodata[bands], gain, offset)
+        return Block(flat, picks, shape, keep, self._nodata[bands], gain, offset)
 
     def _fill(self, raw: np.ndarray, indexes: list[int], window: Window) -> list[np.ndarray]:
         """Read into `raw`, and return the file's own masks of the pixels that hold data."""
         shape = raw.shape[1:]
         try:
-            with self._dataset() as dataset:
+            with rasterio.Env(**_DIRECT if self._direct else {}), self._dataset() as dataset:
                 if self._one_type:
                     dataset.read(indexes, out=raw, window=window)
                 else:

@@ -26,7 +26,7 @@ def record_type(n_classes: int, confidence: bool, probabilities: bool) -> np.dty
 
 def classify_block(model: Model, block: Block, record: np.dtype, check: Callable[[], object] = bool) -> np.ndarray:
     """Rows x columns records. `check` is called often, and may raise to cancel."""
-    records = np.zeros(block.raw.shape[1], record)
+    records = np.zeros(len(block), record)
     records["index"] = NO_DATA
     for places, values in block.chunks():
         check()

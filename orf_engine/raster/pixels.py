@@ -13,29 +13,34 @@ from ..compiled import kernel
 _LARGEST = np.float32(1e30)
 #: A chunk of spectra should stay in the processor's cache from conversion to prediction.
 _CHUNK_VALUES = 1 << 18
+_TURN_PIXELS = 32
 
 
 @dataclass(frozen=True, eq=False)
 class Block:
     """The stored pixels of one window."""
 
-    raw: np.ndarray  # bands x pixels, of the file's type and in its order in memory
+    raw: np.ndarray  # bands x pixels of the file's type, or pixels x all the file's bands if `picks` is given
+    picks: np.ndarray | None  # the columns of such a `raw` that are wanted
     shape: tuple[int, int]
     keep: np.ndarray | None  # rows x columns; False where a mask hides the pixel
     nodata: np.ndarray  # this and the next two: one float32 a band
     gain: np.ndarray
     offset: np.ndarray
 
+    def __len__(self) -> int:
+        return self.shape[0] * self.shape[1]
+
     def values(self) -> np.ndarray:
         """Bands x pixels, with NaN for no-data."""
-        values, _ = self._converted(0, self.raw.shape[1])
+        values, _ = self._converted(0, len(self))
         if self.keep is not None:
             values[:, ~self.keep.ravel()] = np.nan
         return values
 
     def chunks(self) -> Iterator[tuple[slice | np.ndarray, np.ndarray]]:
         """The pixels that have data in every band, some at a time: their flat places, and bands x pixels values."""
-        bands, count = self.raw.shape
+        bands, count = len(self.gain), len(self)
         step = min(max(_CHUNK_VALUES // bands // 128, 2), 64) * 128 + 64  # an odd number of cache lines, times four
         for start in range(0, count, step):
             stop = min(start + step, count)
@@ -51,22 +56,47 @@ class Block:
                 yield start + np.flatnonzero(complete), np.compress(complete, values, axis=1)
 
     def _converted(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
-        values = np.empty((len(self.raw), stop - start), np.float32)
-        np.copyto(values, self.raw[:, start:stop], casting="unsafe")
-        complete = np.ones(stop - start, np.bool_)
-        _calibrate(values, self.nodata, self.gain, self.offset, complete)
+        values, complete = np.empty((len(self.gain), stop - start), np.float32), np.ones(stop - start, np.bool_)
+        raw = self.raw
+        if self.picks is not None:
+            raw = np.empty(values.shape, raw.dtype)
+            _turn(self.raw[start:stop], self.picks, raw)
+            start = 0
+        _calibrate(raw, start, self.nodata, self.gain, self.offset, values, complete)
         return values, complete
 
 
 @kernel
+def _turn(by_pixel: np.ndarray, picks: np.ndarray, by_band: np.ndarray) -> None:
+    """Copy some columns of pixels x bands to bands x pixels, a cache line of each band at a time."""
+    count = len(by_pixel)
+    whole = count - count % _TURN_PIXELS
+    for first in range(0, whole, _TURN_PIXELS):
+        for band in range(len(picks)):
+            column = np.uint64(picks[band])
+            for pixel in range(_TURN_PIXELS):
+                by_band[np.uint64(band), np.uint64(first + pixel)] = by_pixel[np.uint64(first + pixel), column]
+    for pixel in range(whole, count):
+        for band in range(len(picks)):
+            by_band[band, pixel] = by_pixel[pixel, picks[band]]
+
+
+@kernel
 def _calibrate(
-    values: np.ndarray, nodata: np.ndarray, gain: np.ndarray, offset: np.ndarray, complete: np.ndarray
+    raw: np.ndarray,
+    start: int,
+    nodata: np.ndarray,
+    gain: np.ndarray,
+    offset: np.ndarray,
+    values: np.ndarray,
+    complete: np.ndarray,
 ) -> None:
-    """Scale bands x pixels in place. No-data becomes NaN, and clears the pixel's flag in `complete`."""
-    for band in range(values.shape[0]):
-        row, fill, scale, shift = values[band], nodata[band], gain[band], offset[band]
+    """Fill `values` from the pixels at `start` on. No-data becomes NaN, and clears the pixel's flag in `complete`."""
+    for band in range(len(values)):
+        stored, row = raw[band, start:], values[band]
+        fill, scale, shift = nodata[band], gain[band], offset[band]
         for pixel in range(len(row)):
-            value = row[pixel]
+            value = np.float32(stored[pixel])
             present = (value != fill) & (abs(value) < _LARGEST)
             row[pixel] = value * scale + shift if present else np.float32(np.nan)
             complete[pixel] &= present

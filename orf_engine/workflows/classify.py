@@ -19,7 +19,7 @@ from ..report.words import area, percent
 
 #: A larger share of pixels unlike the training data deserves a warning.
 _NOTABLE_SHARE = 0.1
-_MOST_NAMED = 6
+_MOST_NAMED = 8
 
 
 def run(job: Classify, outputs: Outputs, progress: Progress) -> Result:
@@ -55,12 +55,11 @@ def unlike_sentence(mapped: Mapped, options: MapOptions) -> str:
     if not mapped.unlike:
         return "No pixel is unlike the training data."
     fate = "are mapped as Unknown" if options.unknown else "have a class all the same"
-    return f"{percent(mapped.unlike_share)} of the pixels ({mapped.unlike:,}) are unlike the training data, and {fate}."
+    share = percent(mapped.unlike_share) if mapped.unlike_share >= 0.001 else "Under 0.1%"
+    return f"{share} of the pixels ({mapped.unlike:,}) are unlike the training data, and {fate}."
 
 
 def _summary(mapped: Mapped, unit: str) -> str:
     areas = mapped.census.areas
-    if len(areas) > _MOST_NAMED:
-        return f"Mapped {area(areas.sum(), unit)} in {len(areas)} classes."
-    each = ", ".join(f"{name} {area(own, unit)}" for name, own in zip(mapped.classes.names, areas, strict=True))
-    return f"Mapped area: {each}."
+    each = "; ".join(f"{name}: {area(own, unit)}" for name, own in zip(mapped.classes.names, areas, strict=True))
+    return f"Mapped {area(areas.sum(), unit)}" + ("." if len(areas) > _MOST_NAMED else f" ({each}).")
