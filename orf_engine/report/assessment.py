@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from ..accuracy.assessment import Assessment
 from ..accuracy.estimates import UNDEFINED, Accuracy, Estimate
+from ..accuracy.matrix import ratio
 from ..infestation.states import infested_by_name
 from ..raster.area import NEGLIGIBLE_DISTORTION, nominal_hectares
 from ..raster.classified import ClassRaster, is_unknown
@@ -117,12 +118,6 @@ def cautions(result: Assessment) -> list[str]:
             f"{listed(names[result.unsampled > 0].tolist())}. That area is taken as mapped and is not in the accuracy "
             "figures; the 95% intervals of the areas allow for all of it to be wrong."
         )
-    matrix, known = result.headline.matrix, np.array([not is_unknown(name) for name in names])
-    if matrix.counts[~known].any() and matrix.counts[known].any():
-        texts.append(
-            "References on Unknown pixels count as errors. Where the map gives a class, its accuracy is "
-            f"{percent(np.diag(matrix.counts)[known].sum() / matrix.counts[known].sum())}."
-        )
     return texts
 
 
@@ -137,6 +132,10 @@ def _summarise(report: Report, result: Assessment, reference: str) -> None:
         f"Checked against {_units(result, result.size)} of {reference}, the map is right for {percent(overall.value)} "
         f"{of_what} (95% interval {span(overall, percent)})."
     )
+    cells, known = result.headline.matrix.counts, np.array([not is_unknown(name) for name in result.classes.names])
+    right = percent(float(ratio(np.diag(cells)[known].sum(), cells[known].sum())))
+    if right not in (NO_VALUE, percent(overall.value)):
+        report.summary[0] += f" Unknown pixels count as errors: where the map gives a class, it is right for {right}."
     weighting = "area-weighted" if result.is_random else "sample count"
     report.headlines += [(percent(overall.value), f"overall accuracy ({weighting})")]
     report.headlines += [(number(result.headline.kappa.value, 2), "kappa")]

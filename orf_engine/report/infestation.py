@@ -101,7 +101,7 @@ def _summarise_change(report: Report, series: Series) -> None:
         return
     expected = change_areas(false)
     clear = newly > _CLEAR_OF_ERROR * expected[NEWLY_INFESTED]
-    verdict = "is well above that" if clear else "is not clearly more, so do not read single patches as real change"
+    verdict = "is more than that" if clear else "is not clearly more, so do not read single patches as real change"
     report.summary.append(
         f"If nothing had changed, the maps' errors alone would show about {area(expected[0], unit)} as newly infested "
         f"and {area(expected[1], unit)} as recovered, and a net change of {_signed(_net(false), unit)}."
@@ -228,7 +228,7 @@ def _add_method(report: Report, series: Series) -> None:
         f"{listed(names)} as {STATE_NAMES[state].lower()}" for state, names in enumerate(_classes(series)) if names
     ]
     report.text(
-        f"Classes are counted thus: {'; '.join(roles)}. The infested share is of infested and healthy together."
+        f"Classes were counted thus: {'; '.join(roles)}. The infested share is of infested and healthy together."
     )
     last = series.surveys[-1].map.raster
     moved = any(survey.map.raster.grid != last.grid for survey in series.surveys)

@@ -88,13 +88,14 @@ class Report:
         settings = job.settings()
         versions = {"Oblique Forest": __version__, "Python": platform.python_version()}
         versions |= {name: import_module(name).__version__ for name in _LIBRARIES}
+        shown = [(spec, text) for spec in job.options() if (text := _shown(settings[spec.name]))]
+        untouched = [spec for spec, _ in shown if spec.advanced and settings[spec.name] == spec.default]
         page = _TEMPLATES.get_template("report.html").render(
             report=self,
             job=job,
             date=datetime.date.today().isoformat(),
-            settings=[
-                (spec.label, _shown(settings[spec.name])) for spec in job.options() if _shown(settings[spec.name])
-            ],
+            settings=[(spec.label, text) for spec, text in shown if spec not in untouched],
+            defaults=[(spec.label, text) for spec, text in shown if spec in untouched],
             versions=versions,
         )
         outputs.stage(path).write_text(page, encoding="utf-8")

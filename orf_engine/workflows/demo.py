@@ -57,7 +57,7 @@ def _jobs(work: Path) -> list[Job]:
     return [
         Train(spectra=work / "library.csv", model=model, report=work / "training.html"),
         *(
-            Classify(raster=work / f"image_{date}.tif", model=model, output=path)
+            Classify(raster=work / f"image_{date}.tif", model=model, smoothing=1, output=path)
             for date, path in zip(_DATES, maps, strict=True)
         ),
         Assess(

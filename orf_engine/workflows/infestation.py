@@ -160,7 +160,8 @@ def _cautions(series: Series) -> list[str]:
         texts.append("Not every map states its date, so they are taken in the order given, the earliest first.")
     if len({survey.model for survey in surveys} - {None}) > 1:
         texts.append(
-            "The maps come from different models. These disagree even on one image, which can pass for change."
+            "The maps come from different models, or from one that was fitted again for each image. Two models "
+            "disagree even on the same image, and that can pass for change."
         )
     compared, seen = series.common.areas[-1, 0, :UNSEEN].sum(), max(own.areas[0, :UNSEEN].sum() for own in surveys)
     if compared < 0.9 * seen:
@@ -169,10 +170,11 @@ def _cautions(series: Series) -> list[str]:
         )
     if missed := [name for name, own in zip(series.zones, surveys[-1].areas, strict=True) if not own.any()]:
         texts.append(f"The latest map has no pixel in {counted(len(missed), 'zone')}, such as {listed(missed[:3])}.")
+    dates: dict[str, list[str]] = {}
     for survey in surveys:
-        if survey.assessment:
-            texts += [f"Reference points for {survey.date}: {text}" for text in assessment_cautions(survey.assessment)]
-    return texts
+        for text in assessment_cautions(survey.assessment) if survey.assessment else ():
+            dates.setdefault(text, []).append(survey.date)
+    return texts + [f"Reference points for {listed(own)}. {text}" for text, own in dates.items()]
 
 
 def _write_patches(job: Infestation, series: Series, outputs: Outputs, progress: Progress) -> list[str]:

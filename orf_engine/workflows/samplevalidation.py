@@ -16,7 +16,7 @@ from ..progress import Progress
 from ..raster.classified import Census, ClassRaster, is_unknown, pick_classes, pixel_areas, strips, with_class
 from ..raster.overlay import crs_text, pixel_points
 from ..report.styles import validation_style
-from ..report.words import counted, listed
+from ..report.words import counted
 from ..vectors import Features, write_features
 
 #: What the form offers for a point that is in none of the map's classes.
@@ -47,9 +47,9 @@ def run(job: SampleValidation, outputs: Outputs, progress: Progress) -> Result:
         Features(points, fields, crs_text(raster.grid), "Validation points", style=style), job.output, outputs
     )
     error = 100 * expected_error(counts, census.areas, job.expected_accuracy / 100)
-    spread = listed([f"{n:,} in {name}" for name, n in zip(raster.classes.names, counts, strict=True) if n])
+    spread = ", ".join(f"{name}: {n:,}" for name, n in zip(raster.classes.names, counts, strict=True) if n)
     summary = (
-        f"Drew {counted(len(order), 'point')}: {spread}. Expect a standard error of about {error:.1f} percentage "
+        f"Drew {counted(len(order), 'point')} ({spread}). Expect a standard error of about {error:.1f} percentage "
         f"points in the overall accuracy. Fill in the field '{LABEL_FIELD}', then run 'Assess accuracy and area'."
     )
     return Result(summary, {"points": len(order), "standard_error": error})
