@@ -54,10 +54,7 @@ def _parser(command: str) -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"orf {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for job_id in JOBS:
-        try:
-            job = job_class(job_id)
-        except ModuleNotFoundError:  # TEMPORARY
-            continue
+        job = job_class(job_id)
         own = commands.add_parser(job.command, help=job.title, description=_plain(inspect.getdoc(job) or ""))
         if job.command == command:
             _add_options(own, job)

@@ -6,6 +6,7 @@ import io
 import json
 import math
 import re
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -31,7 +32,12 @@ MAX_BYTES = 4 << 30
 #: We store members uncompressed. A copy that was zipped again shrinks a few times, and a ZIP bomb a thousand.
 _MAX_EXPANSION = 100
 _DOCUMENT, _MAX_DOCUMENT_BYTES = "model.json", 64 << 20
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ArithmeticError, LookupError, TypeError, ValueError)
+#: What a broken ZIP, a broken array header and a misshapen document raise.
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError),
+    *(tokenize.TokenError, SyntaxError),
+    *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
+)
 
 Arrays = Mapping[str, np.ndarray]
 

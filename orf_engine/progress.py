@@ -31,8 +31,8 @@ class Progress:
 
     def update(self, fraction: float) -> None:
         """Report the share of the work done, from 0 to 1, and check for a cancel."""
-        self.check()
         self.show(fraction)
+        self.check()
 
     def part(self, start: float, stop: float) -> Progress:
         """The progress of a step that fills the bar from `start` to `stop`."""

@@ -1,8 +1,13 @@
 import os
+import warnings
 from pathlib import Path
 
 import pytest
+import rasterio
+from affine import Affine
 from hypothesis import settings
+
+from orf_engine.progress import Progress
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
@@ -17,3 +22,54 @@ def real_data():
     if not folder.is_dir():
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"no real data in {folder}")
     return folder
+
+
+UTM = {"crs": "EPSG:32633", "transform": Affine(10, 0, 400_000, 0, -10, 5_800_000)}
+
+
+class Log(list):
+    """The lines that a job logs."""
+
+    @property
+    def progress(self):
+        return Progress(self.append, self.append)
+
+    def says(self, text):
+        return any(text in line for line in self)
+
+
+@pytest.fixture
+def log():
+    return Log()
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes text or bytes under a name, and returns the path."""
+
+    def write(content, name="spectra.csv"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture
+def raster(tmp_path):
+    """Writes an array as a raster, by default of 10 m pixels in UTM. `edit` gets the open dataset."""
+
+    def raster(values, name="image.tif", edit=None, **profile):
+        values = values.reshape(-1, *values.shape[-2:])
+        count, height, width = values.shape
+        profile = {"driver": "GTiff", "dtype": values.dtype, **UTM, **profile}
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
+            with rasterio.open(tmp_path / name, "w", count=count, height=height, width=width, **profile) as dataset:
+                dataset.write(values)
+                if edit:
+                    edit(dataset)
+        return tmp_path / name
+
+    return raster

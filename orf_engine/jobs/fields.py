@@ -204,4 +204,6 @@ class Job(Options):
 
         workflow = importlib.import_module(f"..workflows.{self.id}", __package__)
         with announcing(progress), Outputs(self) as outputs:
-            return workflow.run(self, outputs, progress)
+            result = workflow.run(self, outputs, progress)
+            progress.update(1)
+        return result

@@ -21,7 +21,7 @@ _ENVI = frozenset({"", ".dat", ".raw", ".bin"})
 
 
 def find_images(sources: Iterable[PathLike]) -> list[str]:
-    """The images named, and those in the folders named, each once. Our own maps in a folder are not images."""
+    """The images named, and those in the folders named, each once. Files in a folder that are named as our maps are left."""
     found: dict[str, str] = {}
     for source in map(os.fspath, sources):
         files = sorted(filter(_is_image, _visible(Path(source)))) if os.path.isdir(source) else [source]
@@ -35,7 +35,7 @@ def _visible(folder: Path) -> Iterable[Path]:
 
 
 def _is_image(file: Path) -> bool:
-    if not file.is_file() or (file.name.endswith(MAP_SUFFIX) and finished_map(file)):
+    if not file.is_file() or file.name.endswith(MAP_SUFFIX):
         return False
     headers = (file.with_suffix(".hdr"), Path(f"{file}.hdr"))
     return file.suffix.lower() in _IMAGES or (file.suffix.lower() in _ENVI and any(map(Path.is_file, headers)))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import json
-import os
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -18,7 +17,7 @@ from ..classes import Classes
 from ..errors import OrfError
 from ..jobs.fields import PathLike, source_name
 from ..spectra.core import Bands
-from .cube import open_raster
+from .cube import has_block, open_raster
 from .grid import Grid
 from .legend import read_legend, write_legend
 
@@ -63,20 +62,12 @@ def _describe_bands(dataset: Any, bands: Bands) -> None:
 
 def is_whole(path: PathLike) -> bool:
     """rasterio raises nothing when the last tiles fail to reach the disk, so look for each in the file."""
-    size = os.path.getsize(path)
     try:
         with open_raster(path) as dataset:
-            for band in dataset.indexes:
-                for (row, column), _ in dataset.block_windows(band):
-                    start, length = (
-                        int(dataset.get_tag_item(f"BLOCK_{item}_{column}_{row}", "TIFF", bidx=band) or 0)
-                        for item in ("OFFSET", "SIZE")
-                    )
-                    if not length or start + length > size:
-                        return False
+            places = [place for place, _ in dataset.block_windows(1)]
+            return all(has_block(dataset, band, *place) for band in dataset.indexes for place in places)
     except OrfError:
         return False
-    return True
 
 
 @contextmanager

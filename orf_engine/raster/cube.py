@@ -44,20 +44,37 @@ def open_raster(path: PathLike, mode: str = "r", **options: Any) -> Any:
             dataset = rasterio.open(os.fspath(path), mode, **options)
     except RasterioIOError as error:
         raise OrfError(f"Cannot open {source_name(path)} as a raster: {error}") from error
+    # GDAL reads zeros past the end of an ENVI file.
     if mode == "r" and dataset.driver == "ENVI" and (missing := _missing_bytes(dataset)) > 0:
         dataset.close()
         raise OrfError(f"{source_name(path)} is incomplete: it is {missing:,} bytes shorter than its header says.")
     return dataset
 
 
-def _missing_bytes(dataset: Any) -> int:
-    """GDAL reads zeros past the end of an ENVI file."""
+def _missing_bytes(dataset: Any) -> float:
+    """How much shorter a file is than its pixels would be uncompressed; NaN if it is compressed or not local."""
     header = dataset.tags(ns="ENVI")
-    if header.get("file_compression", "0") != "0" or not os.path.isfile(dataset.name):
-        return 0
+    if dataset.compression or header.get("file_compression", "0") != "0" or not os.path.isfile(dataset.name):
+        return np.nan
     size = dataset.width * dataset.height * dataset.count * np.dtype(dataset.dtypes[0]).itemsize
     offset = header.get("header_offset", "0")
     return size + (int(offset) if offset.isdigit() else 0) - os.path.getsize(dataset.name)
+
+
+def _is_plain(dataset: Any) -> bool:
+    """Whether all the pixels lie uncompressed in a local file. A direct read does not notice a missing end."""
+    if dataset.driver not in ("GTiff", "ENVI") or not _missing_bytes(dataset) <= 0:
+        return False
+    height, width = dataset.block_shapes[0]
+    last = (dataset.height - 1) // height, (dataset.width - 1) // width
+    return dataset.driver == "ENVI" or has_block(dataset, dataset.count, *last)
+
+
+def has_block(dataset: Any, band: int, row: int, column: int) -> bool:
+    """Whether a block of a local GeoTIFF lies wholly within the file."""
+    items = (f"BLOCK_{item}_{column}_{row}" for item in ("OFFSET", "SIZE"))
+    start, length = (int(dataset.get_tag_item(item, "TIFF", bidx=band) or 0) for item in items)
+    return length > 0 and start + length <= os.path.getsize(dataset.name)
 
 
 def is_raster(path: PathLike) -> bool:
@@ -88,8 +105,7 @@ class Reader(AbstractContextManager):
         self.dtype = np.result_type(*set(dataset.dtypes))
         self.block_shape = dataset.block_shapes[0]
         self.by_pixel = dataset.interleaving is Interleaving.pixel and dataset.count > 1
-        plain = dataset.driver in ("GTiff", "ENVI") and dataset.compression is None
-        self._direct = plain and os.path.isfile(self.path) and "file_compression" not in dataset.tags(ns="ENVI")
+        self._direct = _is_plain(dataset)
         self._one_type = len(set(dataset.dtypes)) == 1
         with np.errstate(over="ignore"):
             self._nodata = np.array(dataset.nodatavals, float).astype(np.float32)

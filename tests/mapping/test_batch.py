@@ -1,0 +1,130 @@
+import csv
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import rasterio
+
+from orf_engine import OrfError
+from orf_engine.cli import main
+from orf_engine.jobs import BatchClassify
+from orf_engine.progress import Progress
+from orf_engine.raster import cube as cube_module
+from orf_engine.raster.classmap import read_origin
+
+
+@pytest.fixture
+def tile(site, raster, tmp_path):
+    (tmp_path / "tiles").mkdir()
+
+    def tile(name, scale=1, shape=(48, 60), **details):
+        (tmp_path / "tiles" / name).parent.mkdir(exist_ok=True)
+        return raster(scale * site.cube(site.truth(*shape), **details), f"tiles/{name}", site.tags())
+
+    return tile
+
+
+@pytest.fixture
+def batch(model, tmp_path, log):
+    def batch(progress=None, **options):
+        options = {"folder": tmp_path / "tiles", "model": model, "output": tmp_path / "maps", **options}
+        result = BatchClassify(**options).run(progress or log.progress)
+        with open(result.values["table"], encoding="utf-8") as file:
+            return list(csv.DictReader(file))
+
+    return batch
+
+
+def statuses(rows):
+    return {row["map"] or row["image"]: row["status"] for row in rows}
+
+
+def test_a_folder_is_mapped_past_a_bad_file_with_a_table_of_areas(site, tile, batch, read, log, model, tmp_path):
+    tile("a.tif"), tile("june/b.tif", scale=100), tile("july/b.tif")
+    (tmp_path / "tiles/broken.tif").write_text("no image")
+    rows = batch()
+    assert statuses(rows) == {
+        **dict.fromkeys(["a_map.tif", "june_b_map.tif", "july_b_map.tif"], "mapped"),
+        "broken.tif": "failed",
+    }
+    assert log.says("broken.tif is not mapped")
+    assert all(np.array_equal(read(path), site.truth() + 1) for path in (tmp_path / "maps").glob("*.tif"))
+    assert [(row["class"], float(row["area_ha"])) for row in rows[:3]] == [(name, 9.6) for name in site.names]
+    assert main(["batch", str(tmp_path / "tiles"), "--model", str(model), "--output", str(tmp_path / "maps")]) == 3
+
+
+def test_a_second_run_keeps_only_what_is_whole_and_from_the_same_image_and_options(tile, batch, tmp_path):
+    for name in "abc":
+        tile(f"{name}.tif")
+    batch(output=tmp_path / "tiles")
+    tile("b.tif", seed=9)
+    cut = tmp_path / "tiles/c_map.tif"
+    cut.write_bytes(cut.read_bytes()[:-20])
+    assert statuses(batch(output=tmp_path / "tiles")) == {
+        "a_map.tif": "kept",
+        "b_map.tif": "mapped",
+        "c_map.tif": "mapped",
+    }
+    assert set(statuses(batch(output=tmp_path / "tiles", smoothing=1)).values()) == {"mapped"}
+
+
+def test_tiles_share_one_adapted_model_also_when_one_comes_later(tile, batch, log, tmp_path):
+    tile("a.tif", noise=0.02), tile("b.tif", noise=0.03, seed=2)
+    batch()
+    tile("c.tif", noise=0.04, seed=3)
+    assert list(statuses(batch()).values()) == ["kept", "kept", "mapped"]
+    assert sum("fitted again" in line for line in log) == 1
+    models = set()
+    for path in (tmp_path / "maps").glob("*.tif"):
+        with rasterio.open(path) as dataset:
+            models.add(read_origin(dataset).model_id)
+    assert len(models) == 1
+
+
+def test_a_batch_with_nothing_to_map_is_an_error(tile, batch, tmp_path):
+    with pytest.raises(OrfError, match="no images"):
+        batch()
+    (tmp_path / "tiles/broken.tif").write_text("no image")
+    with pytest.raises(OrfError, match=r"No image could be mapped. broken.tif"):
+        batch()
+
+
+def test_a_cluster_gives_the_same_maps_also_when_a_worker_is_killed(tile, batch, read, tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    tile("a.tif", shape=(200, 120), noise=0.02), tile("b.tif", noise=0.02)
+    monkeypatch.setattr(cube_module, "_WINDOW_PIXELS", 600)
+    batch(smoothing=1)
+    options = {"host": "127.0.0.1", "protocol": "tcp", "processes": False, "dashboard_address": None}
+    with distributed.LocalCluster(
+        n_workers=0, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}, **options
+    ) as cluster:
+        command = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address]
+        command += [
+            "--nthreads=1",
+            "--no-nanny",
+            "--no-dashboard",
+            "--host=127.0.0.1",
+            "--dashboard-address=127.0.0.1:0",
+        ]
+        environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
+        workers = [subprocess.Popen(command, env=environment, cwd=tmp_path, stderr=subprocess.DEVNULL) for _ in "ab"]
+
+        def kill_one_in_mid_run():
+            if cluster.scheduler.n_tasks > 15:
+                workers[0].kill()
+
+        try:
+            cluster.wait_for_workers(2, timeout=120)
+            watching = Progress(cancelled=kill_one_in_mid_run)
+            batch(watching, smoothing=1, scheduler=cluster.scheduler_address, output=tmp_path / "shared")
+            assert workers[0].wait(10) == -signal.SIGKILL
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.wait()
+    for name in ("a_map.tif", "b_map.tif"):
+        assert np.array_equal(read(tmp_path / "shared" / name), read(tmp_path / "maps" / name))
