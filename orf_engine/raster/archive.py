@@ -21,7 +21,7 @@ _ENVI = frozenset({"", ".dat", ".raw", ".bin"})
 
 
 def find_images(sources: Iterable[PathLike]) -> list[str]:
-    """The images named, and those in the folders named, each once. Files in a folder that are named as our maps are left."""
+    """The images named, and those in the folders named, each once. Our own maps are not taken."""
     found: dict[str, str] = {}
     for source in map(os.fspath, sources):
         files = sorted(filter(_is_image, _visible(Path(source)))) if os.path.isdir(source) else [source]

@@ -1,0 +1,95 @@
+"""Large scenes made from Indian Pines, and the timing of whole processes."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from affine import Affine
+
+from orf_engine.raster.cube import Cube, open_raster
+from orf_engine.raster.grid import Grid
+from orf_engine.spectra.core import Bands, Spectra
+from orf_engine.spectra.writers import write_spectra
+
+from .datasets import load, scene_paths, splits
+
+ORF = (sys.executable, "-m", "orf_engine.cli")
+PLACE = {"crs": "EPSG:32616", "transform": Affine(20, 0, 500_000, 0, -20, 4_480_000)}
+
+
+class Run(NamedTuple):
+    """What a process took."""
+
+    seconds: float
+    megabytes: float
+
+
+def timed(command: Sequence[object], repeats: int = 1, environment: Mapping[str, str] | None = None) -> Run:
+    """The quickest of several runs, with its peak resident memory."""
+    runs = []
+    for _ in range(repeats):
+        with tempfile.TemporaryFile("w+") as log:
+            # A child inherits its parent's peak memory, so a small process stands between.
+            measured = [sys.executable, "-S", "-c", _MEASURE, *map(str, command)]
+            result = subprocess.run(measured, stdout=subprocess.PIPE, stderr=log, env=environment, text=True)
+            if result.returncode:
+                log.seek(0)
+                raise RuntimeError(f"{command[:4]} failed:\n{log.read()[-2000:]}")
+        runs.append(Run(*map(float, result.stdout.split())))
+    return min(runs)
+
+
+_MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=sys.stderr, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
+
+
+def training_tenth() -> Spectra:
+    """The panel's first training split of Indian Pines."""
+    data = load("indian_pines")
+    rows = splits("indian_pines", data)[0][0]
+    return Spectra(data.values[rows], Bands.at(np.asarray(data.wavelengths)), data.labels[rows].astype(int))
+
+
+def train_on_tenth(folder: Path) -> Path:
+    """The default model of that split."""
+    write_spectra(folder / "tenth.csv", training_tenth())
+    timed([*ORF, "train", folder / "tenth.csv", "--model", folder / "model.orf"])
+    return folder / "model.orf"
+
+
+def write_scene(path: Path, height: int, width: int, shuffled: bool = False, **layout: Any) -> Path:
+    """Indian Pines repeated to this size, with its wavelengths; `shuffled` leaves no likeness between neighbours."""
+    with Cube(scene_paths("indian_pines")[0]) as cube:
+        pixels = cube.read(cube.grid.windows(cube.grid.height, cube.grid.width)[0]).astype(np.uint16)
+        wavelengths = np.asarray(cube.bands.wavelengths)
+    count, side = pixels.shape[:2]
+    rng = np.random.default_rng(0)
+    profile = {
+        "driver": "GTiff",
+        "height": height,
+        "width": width,
+        "count": count,
+        "dtype": "uint16",
+        **PLACE,
+        **layout,
+    }
+    with open_raster(path, "w", **profile) as scene:
+        for number, centre in enumerate(wavelengths, 1):
+            scene.update_tags(number, wavelength=centre, wavelength_units="Nanometers")
+        for window in Grid.of(scene).windows(256, width):
+            rows, columns = np.mgrid[window.toslices()] % side
+            places = rng.integers(side * side, size=rows.shape) if shuffled else rows * side + columns
+            scene.write(pixels.reshape(count, -1).take(places, axis=1), window=window)
+    os.sync()
+    return path
