@@ -41,6 +41,10 @@ class Sample:
     #: Numbered from 0, for cases that come in clusters, which all lie in one stratum; None for independent points.
     units: np.ndarray | None = None
 
+    def total(self, mask: np.ndarray) -> float:
+        """The weight of some of the cases."""
+        return float(self.weights[mask].sum())
+
     def margin(self, influence: np.ndarray) -> float:
         """1.96 standard errors of a figure that moves by `influence` for each unit of a case's weight."""
         scores, strata = self.weights * influence, self.strata
@@ -54,10 +58,10 @@ class Sample:
 
     def share(self, hit: np.ndarray, base: np.ndarray, possible: np.ndarray | None = None) -> Estimate:
         """The weighted share of the `base` cases that are a `hit`. Only `possible` cases could have been one."""
-        hit, total = hit * base, self.weights @ base
+        hit, total = hit & base, self.total(base)
         if not total:
             return UNDEFINED
-        value = float(self.weights @ hit / total)
+        value = self.total(hit) / total
         if self.units is None:
             below, above = self._reach(hit, base, base if possible is None else possible & base, value)
             low, high = max(value - below, 0), min(value + above, 1)
@@ -67,12 +71,12 @@ class Sample:
 
     def _reach(self, hit: np.ndarray, base: np.ndarray, possible: np.ndarray, value: float) -> tuple[float, float]:
         """How far a share's interval reaches down and up: each stratum's Jeffreys limits, added in squares."""
-        weights = self.weights * possible / (self.weights @ base)
+        weights = self.weights * possible / self.total(base)
         sizes, hits, squares = (np.bincount(self.strata, each) for each in (weights, weights * hit, weights**2))
         shares = np.nan_to_num(ratio(hits, sizes))
         low, high = jeffreys(shares, np.nan_to_num(ratio(sizes**2, squares)))
         # Where the cases in question fill only part of a stratum, the size of that part is an estimate too.
-        between = self.margin((possible * shares[self.strata] - value * base) / (self.weights @ base))
+        between = self.margin((possible * shares[self.strata] - value * base) / self.total(base))
         return math.hypot(between, *(sizes * (shares - low))), math.hypot(between, *(sizes * (high - shares)))
 
 
@@ -160,13 +164,13 @@ class AreaSample(Sample):
         An unsampled area is taken as mapped, and the interval allows for all of it to be wrong.
         """
         inside = mapped >= 0
-        value, margin, low, high = self.share(wanted[reference], inside).scaled(self.weights @ inside)
+        value, margin, low, high = self.share(wanted[reference], inside).scaled(self.total(inside))
         return Estimate(value + self.unsampled[wanted].sum(), margin, low, high + self.unsampled.sum())
 
     def growth(self, before: np.ndarray, after: np.ndarray, inside: np.ndarray) -> Estimate:
         """The change in the area of something that was looked for at the same points on two dates."""
         gained, lost = self.share(after & ~before, inside), self.share(before & ~after, inside)
-        value, total = gained.value - lost.value, self.weights @ inside
+        value, total = gained.value - lost.value, self.total(inside)
         margin = self.margin(inside * (1.0 * after - before - value) / total)
         below = max(margin, math.hypot(gained.value - gained.low, lost.high - lost.value))
         above = max(margin, math.hypot(gained.high - gained.value, lost.value - lost.low))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..accuracy.matrix import ErrorMatrix
-from ..classes import Classes
+from ..classes import UNKNOWN, Classes
 from .page import Report
 from .words import number, percent
 
@@ -38,7 +38,9 @@ def add_matrix_table(report: Report, cells: np.ndarray, classes: Classes, title:
         _add_confusions(report, cells, classes, title, digits)
         return
     names = heads = list(classes.names)
-    if len(classes) > _MAX_NAMED_COLUMNS:
+    if len(classes) > _MAX_NAMED_COLUMNS and all(name.isdigit() or name == UNKNOWN for name in names):
+        heads = ["?" if name == UNKNOWN else name for name in names]
+    elif len(classes) > _MAX_NAMED_COLUMNS:
         heads = [str(k + 1) for k in range(len(classes))]
         names = [f"{head}. {name}" for head, name in zip(heads, names, strict=True)]
     body = np.column_stack((cells, cells.sum(axis=1)))

@@ -25,7 +25,7 @@ def counted(count: int, singular: str, plural: str = "") -> str:
 
 def area(value: float, unit: str = "") -> str:
     """An area to about three figures, and never coarser than whole units: '21,158 ha', '10.6 ha', '0.09 ha'."""
-    digits = 0 if abs(value) >= 100 or not value or unit == "pixels" else 1 if abs(value) >= 10 else 2
+    digits = 0 if abs(value) >= 100 or round(value, 9) % 1 == 0 or unit == "pixels" else 1 if abs(value) >= 10 else 2
     text = f"{value:.2g}" if 1e-4 <= abs(value) < 0.1 and digits else number(value, digits)
     return f"{text} {unit}".strip()
 

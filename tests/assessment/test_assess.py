@@ -95,7 +95,7 @@ def test_an_unsampled_class_widens_the_intervals(site):
     figures = site.assess(site.map(codes, NAMES | {3: "Water"}), site.points(PIXELS, LABELS))
     assert (figures["Water"]["area_ha"], figures["Water"]["area_low_ha"]) == (10, 0)
     assert figures["Infested"]["area_high_ha"] == pytest.approx(without["Infested"]["area_high_ha"] + 10)
-    assert "No usable point stands for 10.0 ha mapped as Water" in site.page
+    assert "No usable point stands for 10 ha mapped as Water" in site.page
 
 
 def test_unusable_points_are_counted_and_change_nothing(site):

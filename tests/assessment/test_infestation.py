@@ -100,7 +100,7 @@ def test_patches_beyond_the_limit_are_reported(site, maps, monkeypatch):
     layers = []
     site.infestation(maps[1], patches=layers.append)
     assert layers[0].fields["area_ha"] == [30]
-    assert "2 patches, 20.0 ha in all, got no polygon" in site.page
+    assert "2 patches, 20 ha in all, got no polygon" in site.page
 
 
 def test_a_site_without_infestation_has_empty_layers(site):
