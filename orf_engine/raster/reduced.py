@@ -28,7 +28,7 @@ def write_reduced(cube: Cube, steps: Steps, path: Path, threads: int | None, pro
         bands = Bands(tuple(f"prepared {bands.label(i).removesuffix(' nm')}" for i in range(count)))
 
     def reduce(window: Window) -> np.ndarray:
-        block = cube.block(window, preparation.columns)
+        block = cube.stored(window, cube.indexes[preparation.columns], None)
         features = np.full((count, block.raw.shape[1]), np.nan, np.float32)
         for places, values in block.chunks():
             features[:, places] = preparation.apply(values)

@@ -8,13 +8,13 @@ import numpy as np
 
 from ..accuracy.paired import holm
 from ..jobs.classifier import TITLES
-from ..selection.study import DEFAULT_JUDGE, MAX_ROWS, Entry, Study, Validation
+from ..selection.study import CURVE_TREES, DEFAULT_JUDGE, MAX_ROWS, Entry, Study, Validation
 from ..selection.task import Selection
 from ..spectra.features import FeatureSet
 from . import selection_charts as charts
 from .accuracy import add_error_matrix
 from .page import Report
-from .results import accuracy_text, caution_if_few_units, columns, difference_cells, kappa_text, tests_note
+from .results import accuracy_text, caution_if_few_units, columns, difference_cells, tests_note
 from .words import counted, listed, number, percent
 
 _METHODS = {
@@ -38,7 +38,7 @@ def selection_report(study: Study, selection: Selection, features: FeatureSet, f
     """What was chosen, and how it does beside all bands and evenly spaced ones."""
     noun = "band" if features.plain else "feature"
     report = Report("Band selection" if features.plain else "Feature construction")
-    report.headlines = [(f"{len(features):,}", f"{counted(len(features), noun).split()[1]} from {len(study.bands):,}")]
+    report.headlines = [(counted(len(features), noun), f"from {counted(len(study.bands), 'band')}")]
     report.summary = [_what_was_chosen(features)]
     report.data = _data(features) | selection.details
     if found:
@@ -59,7 +59,7 @@ def selection_report(study: Study, selection: Selection, features: FeatureSet, f
 def _what_was_chosen(features: FeatureSet) -> str:
     bands = features.bands
     if not features.plain:
-        return f"Built {counted(len(features), 'feature')} from {len(features.used):,} of the {len(bands):,} bands."
+        return f"Built {counted(len(features), 'feature')} from {counted(len(features.used), 'band')}."
     chosen = f"Selected {len(features):,} of the {counted(len(bands), 'band')}"
     if len(features) > _NAMED_IN_SUMMARY:
         return chosen + "."
@@ -96,6 +96,11 @@ def _add_accuracy(report: Report, study: Study, found: Validation, noun: str) ->
         f"The selection was repeated in each of {counted(len(trials.splits), 'fold')}, and tested only on spectra "
         f"that it had not seen. {scheme.description}",
     ]
+    if min(found.counts) < max(found.counts):
+        report.summary.append(
+            f"The folds chose between {min(found.counts):,} and {max(found.counts):,} {noun}s, and the figures are for "
+            "those choices. The curve below gives the accuracy of fixed numbers."
+        )
     caution_if_few_units(report, scheme, trials)
     if even > chosen:
         report.caution("Evenly spaced bands did better here than the selection, so it has not shown its worth.")
@@ -106,8 +111,8 @@ def _add_accuracy(report: Report, study: Study, found: Validation, noun: str) ->
     report.heading(f"Accuracy against the number of {noun}s")
     report.figure(
         charts.accuracy_chart(counts, accuracy, report.data["feature_count"], noun),
-        f"{TITLES[DEFAULT_JUDGE]} on held-out spectra. The shading is a 95% interval. A number of {noun}s that is "
-        "picked from this curve will do slightly worse on new data than the curve shows.",
+        f"{TITLES[DEFAULT_JUDGE]} on held-out spectra; the shading is a 95% interval. The points come from smaller "
+        f"forests, of {CURVE_TREES} trees, except where they are also in the table below.",
     )
     _add_comparison(report, found, noun)
     report.data |= {"curve": curve, "validation": scheme.kind, "folds": len(trials.splits), "tested": trials.n_rows}
@@ -126,7 +131,7 @@ def _add_comparison(report: Report, found: Validation, noun: str) -> None:
     for entry in entries:
         accuracy, kappa = trials.accuracy(predicted[entry]), trials.kappa(predicted[entry])
         judge = "" if entry.classifier == DEFAULT_JUDGE else f": {TITLES[entry.classifier]}"
-        cells = [accuracy_text(accuracy), kappa_text(kappa), *difference_cells(differences.get(entry))]
+        cells = [accuracy_text(accuracy), number(kappa.value), *difference_cells(differences.get(entry))]
         rows.append([names[entry.kind] + judge, *cells])
         figures = columns("overall_accuracy", accuracy) | columns("kappa", kappa)
         report.data |= figures if entry == Entry("chosen") else {}
@@ -170,7 +175,7 @@ def _add_search(report: Report, selection: Selection, features: FeatureSet) -> N
     if "elimination" in details:
         report.figure(
             charts.elimination_chart(details["elimination"], len(features)),
-            "These errors guided the selection, so they are too low. The accuracy above is the one to quote.",
+            "The error of the random forest that guided the selection. It is biased: quote the accuracy above.",
         )
         rows = [[own["trees"], own["bands_tried"], percent(own["oob_error"])] for own in details["search"]]
         caption = f"The search on all bands chose {details['trees']} trees and {details['bands_tried']} bands a split."

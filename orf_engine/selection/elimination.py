@@ -11,7 +11,7 @@ from ..progress import Progress
 from .permutation import ranked_bands, try_forest
 from .task import Selection, Task
 
-_TREES = (100, 200, 400)
+_TREES = (100, 200)
 _TRIED_FACTORS = (0.5, 1.0, 2.0)  # times the square root of the number of bands
 _KEPT_SHARE = 0.8
 

@@ -25,6 +25,7 @@ from .task import Features, Selection, Task, evenly_spaced, feature_table
 MAX_ROWS = 5000
 _MAX_TEST_ROWS = 10_000  # in all folds together
 _CURVE_COUNTS = (1, 2, 3, 5, 10, 20, 40)
+CURVE_TREES = 40  # the curve takes most of the fits, and needs only to show a trend
 #: Evolved features are also measured by the classifiers of the study that introduced them.
 _JUDGES = {"gp": ("rf", "ls-svm", "elm")}
 DEFAULT_JUDGE = ClassifierOptions().classifier
@@ -45,6 +46,11 @@ class Validation:
     trials: Trials
     predicted: dict[Entry, np.ndarray]  # the entries that every fold has
     features: list[Features]  # chosen in each fold
+
+    @property
+    def counts(self) -> list[int]:
+        """The number of features that each fold chose."""
+        return [len(own.weights if isinstance(own, Projection) else own) for own in self.features]
 
 
 class Study:
@@ -90,7 +96,7 @@ class Study:
             for (entry, own), step in part.part(0.4, 1).steps(self._entries(selection, count)):
                 key = (entry.classifier, len(own.weights) if isinstance(own, Projection) else own)
                 if key not in answers:
-                    answers[key] = classes[self._predict(task, own, entry.classifier, held, step)]
+                    answers[key] = classes[self._predict(task, own, entry, held, step)]
                 predicted[entry].append(answers[key])
         trials = Trials(self.data.index, len(self.data.classes), self.data.scheme.units, splits, self._seed)
         whole = {entry: np.concatenate(parts) for entry, parts in predicted.items() if len(parts) == len(splits)}
@@ -129,11 +135,11 @@ class Study:
         return entries
 
     def _predict(
-        self, task: Task, features: Features | None, classifier: str, held: np.ndarray, progress: Progress
+        self, task: Task, features: Features | None, entry: Entry, held: np.ndarray, progress: Progress
     ) -> np.ndarray:
         known, held = (own if features is None else feature_table(features, own) for own in (task.values, held))
         fit = fit_classifier(
-            ClassifierOptions(classifier=classifier),
+            ClassifierOptions(trees=CURVE_TREES) if entry.count else ClassifierOptions(classifier=entry.classifier),
             known,
             task.index,
             int(task.index.max()) + 1,

@@ -6,7 +6,6 @@ import numpy as np
 
 from .features import Projection
 
-_MAX_ROWS = 20_000
 _NEIGHBOURS = (-2, -1, 1, 2)
 
 
@@ -35,7 +34,7 @@ def signed(axes: np.ndarray) -> np.ndarray:
 
 
 def _centred(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    rows = np.array(values[:: 1 + (len(values) - 1) // _MAX_ROWS], float)
+    rows = np.array(values, float)
     centre = rows.mean(axis=0)
     rows -= centre
     return centre, rows

@@ -23,6 +23,7 @@ from .steps import Steps, checking
 __all__ = ["Preparation", "Steps", "average_replicates", "fit_preparation"]
 
 _MAX_CHAINS, _MAX_STAGES = 2, 5
+_FITTED_ROWS = 5000
 _TABLE_CHUNK = 2**21  # values
 
 
@@ -94,8 +95,8 @@ def fit_preparation(steps: Steps, spectra: Spectra, progress: Progress = SILENT)
     kept = np.flatnonzero(steps.kept(spectra.bands))
     if not len(kept):
         raise OrfError(f"The dropped ranges leave none of the {extent(spectra.bands)}.")
-    if len(kept) < len(spectra.bands):
-        spectra = spectra.take_bands(kept)
+    rows = np.sort(np.random.default_rng(0).permutation(len(spectra))[:_FITTED_ROWS])
+    spectra = Spectra(spectra.values[rows][:, kept], spectra.bands.take(kept))
     axis = Axis.of(spectra.bands, steps.dropped)
     if steps.derivative and np.diff(axis.bounds).max() <= steps.derivative:
         raise OrfError(f"That derivative needs at least {steps.derivative + 1} neighbouring bands.")

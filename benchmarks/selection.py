@@ -1,0 +1,99 @@
+"""Band selection against its targets. With the argument `methods`, every method on more data sets."""
+
+from __future__ import annotations
+
+import importlib.util
+import sys
+from collections.abc import Iterator
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+
+from orf_engine import ObliqueForestClassifier
+from orf_engine.blas import single_threaded_blas
+from orf_engine.jobs.selectbands import METHODS
+from orf_engine.selection import select
+from orf_engine.selection.task import Features, Task, evenly_spaced, feature_table
+from orf_engine.spectra.formulas import bands_in
+
+from .datasets import best_time, load, print_table, splits
+
+COUNT = 20
+TARGET_SETS = ("myrtle_rust", "usgs_minerals")
+MORE_SETS = ("santa_barbara_species", "ely_crop_leaves", "indian_pines")
+
+
+def task_of(values: np.ndarray, labels: np.ndarray, groups: np.ndarray | None = None, count: int = 0) -> Task:
+    units = np.arange(len(labels)) if groups is None else groups
+    return Task(values, np.unique(labels, return_inverse=True)[1], units, np.arange(values.shape[1]), count)
+
+
+def accuracies(name: str, methods: tuple[str, ...], repeats: int) -> list[str]:
+    """Mean test accuracy with all bands, evenly spaced bands and each method, selecting on the training rows alone."""
+    data = load(name)
+    values = data.values / np.float32(10 ** np.ceil(np.log10(np.percentile(data.values, 95))))
+    scores = []
+    for train, test in splits(name, data, repeats):
+        task = task_of(values[train], data.labels[train], None if data.groups is None else data.groups[train], COUNT)
+        sets: list[Features] = [evenly_spaced(task.order, COUNT), *(select(own, task).features for own in methods)]
+        tables = [values, *(feature_table(features, values) for features in sets)]
+        forests = (ObliqueForestClassifier(random_state=0).fit(table[train], data.labels[train]) for table in tables)
+        scores.append([own.score(table[test], data.labels[test]) for own, table in zip(forests, tables, strict=True)])
+    return [name, *(f"{100 * mean:.1f}" for mean in np.mean(scores, axis=0))]
+
+
+def planted(rows: int, bands: int, seed: int) -> tuple[Task, set[int]]:
+    """Simulated white noise in which five bands each shift one of three classes by 1.5 standard deviations."""
+    rng = np.random.default_rng(seed)
+    values, labels = rng.normal(size=(rows, bands)).astype(np.float32), np.arange(rows) % 3
+    informative = rng.choice(bands, 5, replace=False)
+    values[:, informative] += 1.5 * (labels[:, None] == np.arange(5) % 3)
+    return task_of(values, labels), set(informative.tolist())
+
+
+def recovery() -> Iterator[list[object]]:
+    for method in ("importance", "boruta"):
+        for bands in (200, 2151):
+            cases = [planted(300, bands, seed) for seed in range(5)]
+            found = [(bands_in(*select(method, task).features), truth) for task, truth in cases]
+            hits, false = sum(len(own & truth) for own, truth in found), sum(len(own - truth) for own, truth in found)
+            yield [method, bands, f"{hits} of 25", false]
+
+
+def speeds() -> Iterator[list[str]]:
+    minerals = load("usgs_minerals")
+    seven = np.isin(minerals.labels, np.unique(minerals.labels)[:7])
+    task = task_of(minerals.values[seven], minerals.labels[seven])
+    yield ["NSSA, 224 bands and 7 classes", f"{best_time(lambda: select('nssa', task)):.3f}", "", ""]
+    if not importlib.util.find_spec("boruta"):
+        print("Install the `boruta` package to compare Boruta with it.", file=sys.stderr)
+        return
+    myrtle = load("myrtle_rust")
+    yield boruta_race("Boruta, 5 planted bands in 200", planted(300, 200, 0)[0])
+    yield boruta_race("Boruta, a third of myrtle rust", task_of(myrtle.values[::3], myrtle.labels[::3]))
+
+
+def boruta_race(title: str, task: Task) -> list[str]:
+    """Both with 100 trees a round, at most 100 rounds and every core; theirs with the depth that it recommends."""
+    from boruta import BorutaPy
+
+    forest = RandomForestClassifier(max_depth=5, n_jobs=-1)
+    package = BorutaPy(forest, n_estimators=100, alpha=0.01, two_step=False, random_state=0)
+    ours = best_time(lambda: select("boruta", task), 2)
+    theirs = best_time(lambda: package.fit(task.values, task.index), 1)
+    return [title, f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}"]
+
+
+def main() -> None:
+    baselines = [f"accuracy (%), {COUNT} features", "all bands", "evenly spaced"]
+    if sys.argv[1:] == ["methods"]:
+        print_table([*baselines, *METHODS], (accuracies(name, METHODS, 3) for name in TARGET_SETS + MORE_SETS))
+        return
+    print_table([*baselines, METHODS[0]], (accuracies(name, METHODS[:1], 10) for name in TARGET_SETS))
+    print_table(["five simulated sets", "bands", "planted bands found", "other bands kept"], recovery())
+    print_table(["seconds", "ours", "`boruta` package", "times as fast"], speeds())
+
+
+if __name__ == "__main__":
+    with single_threaded_blas():
+        main()
