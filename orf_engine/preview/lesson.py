@@ -56,7 +56,5 @@ class Lesson:
 
     def model_for(self, cube: Cube, progress: Progress) -> Model:
         """The quick model. One that has seen no pixel of the image is adapted to it, as it would be for a map."""
-        model = fit_model(self.sample, self.recipe, progress=progress)
-        if self.places.size:
-            return model
-        return adapt(with_coverage(model), profile_of(cube, progress=progress), progress=progress)
+        model = with_coverage(fit_model(self.sample, self.recipe, progress=progress))
+        return model if self.places.size else adapt(model, profile_of(cube, progress=progress), progress=progress)

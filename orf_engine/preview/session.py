@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..adaptation import input_columns
+from ..classes import UNKNOWN_COLOUR
 from ..errors import OrfError
 from ..model import Model
 from ..progress import SILENT, Progress
 from ..raster.cube import Cube
+from ..raster.mapping import NO_DATA, UNLIKENESS_STEPS, classify_block, record_type
 from ..raster.pixels import Block
 from ..spectra.core import Bands
 from ..threads import thread_map
@@ -28,7 +30,7 @@ _SUGGESTIONS = 12
 class Picture(NamedTuple):
     """A classified view."""
 
-    rgba: np.ndarray  # rows x columns x 4 bytes; clear where there is no data
+    rgba: np.ndarray  # rows x columns x 4 bytes; grey for Unknown, and clear where there is no data
     corners: list[tuple[float, float]]  # in the image's CRS, clockwise from the first pixel
 
 
@@ -39,6 +41,7 @@ class Pixel(NamedTuple):
     bands: Bands
     values: np.ndarray  # in the unit of the lesson's spectra
     probabilities: np.ndarray  # of each class
+    unknown: bool  # whether it is unlike all of them
 
 
 class Preview:
@@ -78,12 +81,14 @@ class Preview:
         cube, lesson, _ = self._ready(progress)
         if (view := View.of(cube, extent)) is None:
             return None
-        colours = np.array([[*bytes.fromhex(colour[1:]), 255] for colour in lesson.classes.colours], np.uint8)
-        words = colours.view(np.uint32).ravel()
-        picture = self._measure(view, lambda probabilities: words[probabilities.argmax(axis=0)], np.uint32(0), progress)
+        palette = np.zeros((NO_DATA + 1, 4), np.uint8)
+        for index, colour in enumerate((*lesson.classes.colours, UNKNOWN_COLOUR)):
+            palette[index] = (*bytes.fromhex(colour[1:]), 255)
+        records = self._records(view, progress)
+        index = np.where(records["unlikeness"] > UNLIKENESS_STEPS, len(lesson.classes), records["index"])
         height, width = view.shape
         corners = [view.transform(cube.grid) * corner for corner in ((0, 0), (width, 0), (width, height), (0, height))]
-        return Picture(picture.view(np.uint8).reshape(height, width, 4), corners)
+        return Picture(palette.take(index, axis=0), corners)
 
     def inspect(self, x: float, y: float, progress: Progress = SILENT) -> Pixel:
         """The pixel at a place in the image's CRS."""
@@ -94,14 +99,18 @@ class Preview:
             raise OrfError("The image has no data there.")
         values = model.in_training_units(values)
         bands = model.bands.take(model.preparation.columns)
-        return Pixel(lesson, bands, values[:, 0], model.block_probabilities(values)[:, 0])
+        unknown = bool(model.unlikeness(values)[0] > 1)
+        return Pixel(lesson, bands, values[:, 0], model.block_probabilities(values)[:, 0], unknown)
 
     def suggest(self, extent: Extent, progress: Progress = SILENT) -> Features:
-        """Unlabelled places on the screen where the two likeliest classes are closest, the most doubtful first."""
+        """Unlabelled places on the screen whose class is uncertain or that fit no class, the most doubtful first."""
         cube, lesson, _ = self._ready(progress)
         if (view := View.of(cube, extent)) is None:
             raise OrfError("The image is not in view.")
-        doubt = self._measure(view, _doubt, np.float32("nan"), progress)
+        records = self._records(view, progress)
+        # Both are 1 at their worst: when the likeliest class has half the votes, and at twice the limit of the known.
+        divided, strange = 2 * (1 - records["confidence"]), records["unlikeness"] / UNLIKENESS_STEPS - 1
+        doubt = np.where(records["index"] == NO_DATA, np.nan, np.maximum(divided, strange).clip(0, 1))
         places = doubtful_places(doubt, view.marks(*lesson.places), _SUGGESTIONS)
         if not places:
             raise OrfError("The classifier is sure of everything in view. Look at another part of the image.")
@@ -122,26 +131,13 @@ class Preview:
         self._model = self._model or self._lesson.model_for(self._cube, progress)
         return self._cube, self._lesson, self._model
 
-    def _measure(
-        self, view: View, measure: Callable[[np.ndarray], np.ndarray], blank: np.generic, progress: Progress
-    ) -> np.ndarray:
-        """Rows x columns of what `measure` makes of classes x pixels probabilities, with `blank` for no-data."""
-        cube, _, model = self._ready(progress)
+    def _records(self, view: View, progress: Progress) -> np.ndarray:
+        """The class index, confidence and unlikeness of each of the view's pixels."""
+        cube, lesson, model = self._ready(progress)
         columns = input_columns(model, cube.bands)
         if self._cached[0] != (key := (view, columns.tolist())):
             self._cached = (None, [])  # Two views at once might not fit in memory.
             self._cached = (key, view.read(cube, columns, progress))
-
-        def strip(block: Block) -> np.ndarray:
-            values = np.full(block.raw.shape[1], blank)
-            for places, spectra in block.chunks():
-                values[places] = measure(model.block_probabilities(model.in_training_units(spectra)))
-            return values
-
-        return np.concatenate(list(thread_map(strip, self._cached[1], progress=progress))).reshape(view.shape)
-
-
-def _doubt(probabilities: np.ndarray) -> np.ndarray:
-    """1 where the two likeliest classes are level, and 0 where one has every vote."""
-    second, first = np.partition(probabilities, -2, axis=0)[-2:]
-    return 1 - (first - second)
+        record = record_type(len(lesson.classes), confidence=True, probabilities=False)
+        classify = partial(classify_block, model, record=record, check=progress.check)
+        return np.concatenate(list(thread_map(classify, self._cached[1], progress=progress)))

@@ -57,7 +57,7 @@ class View:
     def of(cls, cube: Cube, extent: Extent) -> View | None:
         """The view of what the extent shows of the image; None if it shows nothing."""
         xs, ys = np.meshgrid([extent.left, extent.right], [extent.bottom, extent.top])
-        if not np.isfinite([xs, ys]).all():
+        if not (np.abs([xs, ys]) < 1e15).all():  # A failed reprojection gives NaN or the largest float.
             return None
         columns, rows = ~_drawn_transform(cube.grid) * (xs, ys)
         top, bottom = np.clip([np.floor(rows.min()), np.ceil(rows.max())], 0, cube.grid.height).astype(int).tolist()
@@ -91,6 +91,6 @@ class View:
         def strip(first: int) -> Block:
             rows = min(_STRIP_ROWS, height - first)
             window = Window(self.column, self.row + first * self.step, width * self.step, rows * self.step)
-            return cube.block(window, columns, (rows, width))
+            return cube.stored(window, cube.indexes[columns], None, (rows, width))
 
         return list(thread_map(strip, range(0, height, _STRIP_ROWS), progress=progress))

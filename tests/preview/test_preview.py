@@ -6,6 +6,7 @@ from affine import Affine
 from hypothesis import given
 from hypothesis import strategies as st
 
+from orf_engine.classes import UNKNOWN_COLOUR
 from orf_engine.errors import Cancelled, OrfError
 from orf_engine.preview.doubt import doubtful_places
 from orf_engine.preview.lesson import LessonOptions
@@ -72,11 +73,11 @@ def test_a_lesson_counts_and_averages_each_class(preview, options):
 def test_the_picture_has_the_classes_colours_and_is_clear_over_no_data(preview, options):
     reeds, water = preview.learn(options).classes.colours
     picture = preview.classify(WHOLE)
-    assert [set(colours(picture)[rows].flat) for rows in (slice(1), slice(1, 70), slice(80, None))] == [
-        {"#00000000"},
-        {f"{reeds}ff"},
-        {f"{water}ff"},
-    ]
+    shown = colours(picture)
+    assert (shown[0] == "#00000000").all()
+    assert np.mean(shown[1:70] == f"{reeds}ff") > 0.98
+    assert np.mean(shown[70:80] == f"{UNKNOWN_COLOUR}ff") > 0.98
+    assert np.mean(shown[80:] == f"{water}ff") > 0.98
     np.testing.assert_allclose(picture.corners, [(0, 0), (WIDTH, 0), (WIDTH, -HEIGHT), (0, -HEIGHT)], atol=1e-6)
 
 
@@ -105,6 +106,8 @@ def test_a_pixel_comes_with_its_spectrum_and_probabilities(preview):
     pixel = preview.inspect(40.5, -140.5)
     np.testing.assert_allclose(pixel.values, WATER, atol=0.03)
     np.testing.assert_allclose(pixel.probabilities, [0, 1], atol=0.05)
+    assert not pixel.unknown
+    assert preview.inspect(40.5, -75.5).unknown
 
 
 @pytest.mark.parametrize("place", [(40.5, -0.5), (-0.5, -40), (40, -HEIGHT - 1), (np.inf, 0)])

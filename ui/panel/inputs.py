@@ -85,7 +85,8 @@ class LabelsStep(Step):
         self.add("", self.note)
 
     def _add_tools(self) -> None:
-        self.live = QCheckBox(tr("Live preview"), toolTip=tr("Classify the visible map whenever the labels change."))
+        tip = tr("Classify the visible map whenever the labels change. Grey pixels are unlike every class.")
+        self.live = QCheckBox(tr("Live preview"), toolTip=tip)
         self.opacity = QSlider(Qt.Orientation.Horizontal, maximum=100, value=65, toolTip=tr("Opacity of the preview"))
         self.inspect = button(tr("Inspect a pixel"), "mActionIdentify", tr("Click the map to see a pixel's spectrum."))
         self.inspect.setCheckable(True)

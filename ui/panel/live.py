@@ -185,6 +185,8 @@ class LiveView(QObject):
 
     def _show_pixel(self, pixel: Pixel) -> None:
         self._labels.legend.show_lesson(pixel.lesson, pixel)
+        if pixel.unknown:
+            self._labels.note.say(tr("This pixel is unlike all of these classes, and would be mapped as Unknown."))
 
     def _compose(self, name: str) -> None:
         layer, complain = self._image.layer.currentLayer(), partial(self._image.note.say, problem=True)

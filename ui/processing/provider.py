@@ -27,10 +27,7 @@ class Provider(QgsProcessingProvider):
 
     def loadAlgorithms(self) -> None:
         for job_id in JOBS:
-            try:
-                self.addAlgorithm(JobAlgorithm(job_class(job_id)))
-            except ModuleNotFoundError:  # TEMPORARY
-                continue
+            self.addAlgorithm(JobAlgorithm(job_class(job_id)))
         for path in sorted(RESOURCES.glob("models/*.model3")):
             model = QgsProcessingModelAlgorithm()
             if model.fromFile(str(path)):

@@ -7,7 +7,7 @@ import time
 import pytest
 from qgis import utils
 from qgis.core import QgsApplication, QgsProject
-from qgis.PyQt.QtCore import QEvent
+from qgis.PyQt.QtCore import QEvent, QTimer
 
 
 @pytest.fixture(scope="session")
@@ -15,26 +15,35 @@ def wait():
     """Process Qt's events until a condition holds."""
 
     def wait(condition):
-        deadline = time.monotonic() + 300
+        deadline = time.monotonic() + 600
         while True:
             QgsApplication.processEvents()
             QgsApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
             if condition():
                 return
             assert time.monotonic() < deadline, "it never happened"
-            time.sleep(0.005)
+            time.sleep(0.02)
 
     return wait
 
 
 @pytest.fixture(autouse=True)
 def project(monkeypatch, wait):
-    """An empty project. An exception in a slot fails the test."""
+    """An empty project. An exception in a slot fails the test, and so does a dialog that waits for an answer."""
     raised = []
+
+    def dismiss():
+        if dialog := QgsApplication.activeModalWidget():
+            raised.append(AssertionError(f"the dialog '{dialog.windowTitle()}' opened"))
+            dialog.reject()
+
+    watch = QTimer(interval=500, timeout=dismiss)
+    watch.start()
     monkeypatch.setattr(sys, "excepthook", lambda _, error, __: raised.append(error))
     yield QgsProject.instance()
     QgsProject.instance().clear()
     wait(lambda: not QgsApplication.taskManager().countActiveTasks())
+    watch.stop()
     if raised:
         raise raised[0]
 

@@ -16,9 +16,11 @@ def run_dialog(wait):
 
     def run_dialog(algorithm, **parameters):
         dialog = processing.createAlgorithmDialog(algorithm, parameters)
+        log, ended = dialog.findChild(QTextEdit, "txtLog"), []
+        dialog.algorithmFinished.connect(lambda *_: ended.append(log.toPlainText()))
         dialog.runButton().click()
-        wait(lambda: dialog.runButton().isEnabled() and not QgsApplication.taskManager().countActiveTasks())
-        return dialog.findChild(QTextEdit, "txtLog").toPlainText()
+        wait(lambda: ended)
+        return ended[0]
 
     return run_dialog
 
@@ -69,8 +71,10 @@ def test_the_batch_dialog_maps_each_row(project, site, image, polygons, tmp_path
     panel.checkLoadLayersOnCompletion.setChecked(True)
     for row, date in enumerate(dates):
         values = {"INPUT": str(site / f"image_2024-03-{date}.tif"), "MODEL": model}
-        panel.setRowValues(row, values, dialog.processingContext())
+        for key, value in values.items():
+            panel.wrappers[row][panel.parameter_to_column[key]].setParameterValue(value, dialog.processingContext())
         panel.tblParameters.cellWidget(row + 1, panel.parameter_to_column["OUTPUT"]).setValue(f"{tmp_path}/{date}.tif")
     dialog.runAlgorithm()
+    log = dialog.findChild(QTextEdit, "txtLog").toPlainText()
     maps = [layer for layer in project.mapLayers().values() if layer.source().endswith(("/04.tif", "/11.tif"))]
-    assert [class_names(layer) for layer in maps] == [{"Bank", "Healthy", "Infested", "Water"}] * 2
+    assert [class_names(layer) for layer in maps] == [{"Bank", "Healthy", "Infested", "Water"}] * 2, log

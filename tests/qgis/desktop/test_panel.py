@@ -78,6 +78,7 @@ def test_five_steps_lead_to_an_assessed_map(panel, polygons, site, settle):
         button.click()
         settle()
     assert "%" in panel.training.note.text()
+    assert panel.map.currentLayer(), panel.mapping.note.text()
     assert panel.map.currentLayer().renderer().type() == "paletted"
     points = panel.reference.currentLayer()
     points.startEditing()

@@ -1,0 +1,108 @@
+"""Take the pictures in docs/images, by working the panel in the QGIS desktop. See docs/release.md."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from .build_zip import PLUGIN, ROOT, build
+from .headless import Profile
+
+IMAGES = ROOT / "docs" / "images"
+_STARTER = """
+import sys
+from qgis.PyQt.QtCore import QTimer
+sys.path.append({root!r})
+from tools.screenshots import photograph_and_quit
+QTimer.singleShot(0, photograph_and_quit)
+"""
+
+
+def photograph(site: Path) -> None:
+    """Preview, inspect and train on the simulated site; then map and assess it."""
+    from qgis import utils
+    from qgis.core import QgsApplication, QgsProject, QgsVectorLayer
+    from qgis.PyQt.QtCore import QPoint, Qt
+    from qgis.PyQt.QtTest import QTest
+    from qgis.PyQt.QtWidgets import QDockWidget
+
+    iface, plugin = utils.iface, utils.plugins[PLUGIN]
+    window, canvas = iface.mainWindow(), iface.mapCanvas()
+    window.setGeometry(0, 0, 1500, 940)
+    window.findChild(QDockWidget, "Browser").hide()
+    image = iface.addRasterLayer(str(site / "image_2024-03-18.tif"), "Simulated site, 18 March")
+    plugin.show_panel()
+    panel = plugin.panel
+    window.resizeDocks([window.findChild(QDockWidget, "Layers"), panel], [210, 400], Qt.Orientation.Horizontal)
+
+    def settle() -> None:
+        quiet_since = time.monotonic()
+        while time.monotonic() < quiet_since + 0.7:
+            QgsApplication.processEvents()
+            time.sleep(0.02)
+            if panel.live.busy or panel.runner.busy or canvas.isDrawing():
+                quiet_since = time.monotonic()
+
+    def press(*buttons: Any) -> None:
+        for button in buttons:
+            button.click()
+            settle()
+
+    panel.folder.setFilePath("results")
+    panel.image.colours.menu().actions()[0].trigger()
+    settle()
+    canvas.setExtent(image.extent())
+    panel.start_training_layer(["Bank", "Healthy", "Infested", "Water"])
+    drawn, source = panel.labels.layer.currentLayer(), QgsVectorLayer(str(site / "training.geojson"))
+    source.selectAll()
+    iface.copySelectionToClipboard(source)
+    iface.pasteFromClipboard(drawn)
+    drawn.commitChanges()
+    drawn.removeSelection()
+    press(panel.training.run, panel.labels.inspect)
+    middle = next(drawn.getFeatures("class = 'Infested'")).geometry().centroid().asPoint()
+    place = canvas.getCoordinateTransform().transform(middle)
+    QTest.mouseClick(canvas.viewport(), Qt.MouseButton.LeftButton, pos=QPoint(int(place.x()), int(place.y())))
+    iface.messageBar().clearWidgets()
+    settle()
+    window.grab().save(str(IMAGES / "panel.png"))
+
+    press(panel.mapping.run)
+    panel.reference.setLayer(
+        QgsProject.instance().addMapLayer(QgsVectorLayer(str(site / "reference.geojson"), "reference"))
+    )
+    QgsProject.instance().layerTreeRoot().findLayer(panel.reference.currentLayer()).setItemVisibilityChecked(False)
+    panel.labels.setCollapsed(True)
+    press(panel.assessing.run)
+    window.grab().save(str(IMAGES / "assessed.png"))
+
+
+def photograph_and_quit() -> None:
+    """What the desktop runs. Its working folder is the temporary profile."""
+    import traceback
+
+    try:
+        photograph(shutil.copytree(ROOT / "orf_engine" / "sample_data", Path.cwd() / "site"))
+    finally:
+        if failed := sys.exc_info()[1] is not None:
+            traceback.print_exc(file=sys.__stderr__)
+        os._exit(failed)
+
+
+def main() -> None:
+    """Start the desktop on a clean profile."""
+    IMAGES.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "starter.py").write_text(_STARTER.format(root=str(ROOT)), encoding="utf-8")
+        done = Profile(folder, build(folder)).desktop(folder / "starter.py", QT_QPA_PLATFORM="xcb")
+    sys.exit(done.stderr if done.returncode else 0)
+
+
+if __name__ == "__main__":
+    main()
