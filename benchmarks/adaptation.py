@@ -1,4 +1,4 @@
-"""A model of clean myrtle rust spectra on disturbed ones, through `orf predict`, beside scikit-learn's random forest."""
+"""A model of clean myrtle rust spectra on disturbed ones, through `orf predict`, beside a random forest."""
 
 from __future__ import annotations
 

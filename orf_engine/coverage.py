@@ -98,7 +98,7 @@ def fit_coverage(
         _, *held_out = _fit_shapes(bins, softening, shapes[train], own)._measures(block[:, test])
         loss[np.ix_(seen, test)], distance[np.ix_(seen, test)] = held_out
     usual = np.float32([max(np.percentile(distance.min(axis=0), 90), 1)])
-    return replace(whole, limits=_limits(measures, index), usual=usual)
+    return replace(whole, limits=_limits(measures, index, whole.contrasts), usual=usual)
 
 
 def _fit_shapes(bins: np.ndarray, softening: np.ndarray, shapes: np.ndarray, index: np.ndarray) -> Coverage:
@@ -115,7 +115,9 @@ def _fit_shapes(bins: np.ndarray, softening: np.ndarray, shapes: np.ndarray, ind
     return Coverage(bins, softening, *(np.require(array, np.float32, "C") for array in arrays))
 
 
-def _limits(measures: tuple[np.ndarray, np.ndarray, np.ndarray], index: np.ndarray) -> np.ndarray:
+def _limits(
+    measures: tuple[np.ndarray, np.ndarray, np.ndarray], index: np.ndarray, contrasts: np.ndarray
+) -> np.ndarray:
     """Each limit lies some number of the class's own spreads from its median; the classes share that number."""
     brightness, loss, distance = measures
     level = np.broadcast_to(np.log(brightness), loss.shape)
@@ -131,6 +133,8 @@ def _limits(measures: tuple[np.ndarray, np.ndarray, np.ndarray], index: np.ndarr
     reach = np.array([max(_rare(column, rate), 1) for column, rate in zip(nearest.T, _FALSE_ALARMS, strict=True)])
     reach *= _rare((standard / reach).max(axis=2).min(axis=0), _ALL_FALSE_ALARMS)
     least = np.tile([np.log(_LEAST_DARKNESS), np.log(_LEAST_BRIGHTNESS), _LEAST_LOSS, 1.0], (len(own), 1))
+    faintness = np.linalg.norm(contrasts, axis=1)  # water has next to no contrast, so losing it tells nothing
+    least[:, 2] *= np.maximum(1, 0.5 * faintness / max(faintness.min(), 1e-30))
     least[:, 3] += (_LEAST_DISTANCE - 1) * middle[:, 3]
     limits = middle + np.maximum(reach * spread, least)
     limits[:, :2] = np.exp(np.clip(limits[:, :2] * [-1, 1], -80, 80))
