@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,7 +11,8 @@ from typing import Any
 
 _lock = threading.Lock()
 _limit = ExitStack()
-_holders: set[object] = set()
+#: Each open block, and whether SciPy's BLAS was loaded when it began.
+_holders: dict[object, bool] = {}
 
 
 @contextmanager
@@ -19,23 +21,23 @@ def single_threaded_blas() -> Iterator[None]:
 
     The setting belongs to the whole process, so it is put back when the last of any overlapping blocks ends.
     """
-    holder = object()
+    holder, with_scipy = object(), "scipy.linalg" in sys.modules
     with _lock:
-        if not _holders:
-            _limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
-        _holders.add(holder)
+        if with_scipy not in _holders.values():
+            _limit.enter_context(_libraries(with_scipy).limit(limits=1, user_api="blas"))
+        _holders[holder] = with_scipy
     try:
         yield
     finally:
         with _lock:
-            _holders.remove(holder)
+            del _holders[holder]
             if not _holders:
                 _limit.close()
 
 
 @cache
-def _libraries() -> Any:
-    import scipy.linalg  # noqa: F401  SciPy may bring a BLAS of its own, which must be loaded to be found.
+def _libraries(with_scipy: bool) -> Any:
+    """The loaded libraries. They are looked for again once SciPy is in use, since it may bring a BLAS of its own."""
     from threadpoolctl import ThreadpoolController  # It comes with scikit-learn.
 
     return ThreadpoolController()

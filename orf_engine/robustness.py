@@ -18,7 +18,7 @@ from .progress import Progress
 from .spectra.core import Spectra
 from .spectra.noise import Noise, wrong_labels
 from .threads import thread_map
-from .training import Labelled, fit_model, with_coverage
+from .training import Labelled, fit_model
 
 #: A classifier's name and the percentage of spectra with noise.
 Case = tuple[str, float]
@@ -147,4 +147,4 @@ class Study:
 def _adapted(model: Model, test: Spectra, progress: Progress) -> Model:
     """The model as `orf predict` would use it on these spectra, whose labels it does not see."""
     profile = profile_of(Spectra(test.values, test.bands))
-    return adapt(with_coverage(model), profile, force=True, threads=1, progress=progress)
+    return adapt(model, profile, force=True, threads=1, progress=progress)
