@@ -35,7 +35,7 @@ def photograph(site: Path) -> None:
     window, canvas = iface.mainWindow(), iface.mapCanvas()
     window.setGeometry(0, 0, 1500, 940)
     window.findChild(QDockWidget, "Browser").hide()
-    image = iface.addRasterLayer(str(site / "image_2024-03-18.tif"), "Simulated site, 18 March")
+    image = iface.addRasterLayer(str(site / "image_2024-03-18.tif"), "Simulated site")
     plugin.show_panel()
     panel = plugin.panel
     window.resizeDocks([window.findChild(QDockWidget, "Layers"), panel], [210, 400], Qt.Orientation.Horizontal)
@@ -97,7 +97,8 @@ def photograph_and_quit() -> None:
 def main() -> None:
     """Start the desktop on a clean profile."""
     IMAGES.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory() as name:
+    (ROOT / "build").mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=ROOT / "build") as name:  # QGIS marks layers in the system's temporary folder.
         folder = Path(name)
         (folder / "starter.py").write_text(_STARTER.format(root=str(ROOT)), encoding="utf-8")
         done = Profile(folder, build(folder)).desktop(folder / "starter.py", QT_QPA_PLATFORM="xcb")

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 from qgis.core import (
     QgsCoordinateReferenceSystem,
     QgsFeature,
-    QgsFeatureSource,
+    QgsFeatureRequest,
     QgsGeometry,
     QgsProviderRegistry,
     QgsRasterLayer,
     QgsVectorLayer,
+    QgsVectorLayerFeatureSource,
 )
 from qgis.PyQt.QtCore import QDate, QDateTime, Qt, QTime
 
@@ -45,23 +46,18 @@ def raster_path(layer: QgsRasterLayer, progress: Progress = SILENT) -> str:
     return layer.source().partition("|")[0]
 
 
-def crs_text(crs: QgsCoordinateReferenceSystem) -> str | None:
-    """The CRS as rasterio reads it, or None if there is none."""
-    return crs.toWkt(QgsCoordinateReferenceSystem.WktVariant.WKT_PREFERRED) if crs.isValid() else None
-
-
 class Snapshot:
-    """A layer's features as they are now, with unsaved edits.
+    """A layer's features as they are now, with unsaved edits: all of them, or those with these ids.
 
-    Make it on the layer's own thread. It can then be read once, on any thread, even after the layer has been removed.
+    Make it on the layer's own thread. It can then be read on any thread, even after the layer has been removed.
     """
 
-    def __init__(self, source: QgsFeatureSource, features: Iterable[QgsFeature], layer: QgsVectorLayer | None) -> None:
-        self._features = features
-        self._names = source.fields().names()
-        self._crs = crs_text(source.sourceCrs())
-        self._title = source.sourceName()
-        uri = {} if layer is None else QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
+    def __init__(self, layer: QgsVectorLayer, ids: list[int] | None = None) -> None:
+        self._source, self._ids = QgsVectorLayerFeatureSource(layer), ids
+        self._names = layer.fields().names()
+        self._crs = layer.crs().toWkt(QgsCoordinateReferenceSystem.WktVariant.WKT_PREFERRED) or None
+        self._title = layer.name()
+        uri = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
         self.path: str = uri.get("path") or ""
         self.table: str = uri.get("layerName") or ""
 
@@ -71,12 +67,18 @@ class Snapshot:
 
         geometries = []
         columns: dict[str, list[Any]] = {name: [] for name in self._names}
-        for feature in self._features:
+        for feature in self._features():
             progress.check()
             geometries.append(_geojson(feature.geometry()))
             for column, value in zip(columns.values(), feature.attributes(), strict=True):
                 column.append(_plain(value))
         return Features(geometries, columns, self._crs, self._title, self.path)
+
+    def _features(self) -> Iterable[QgsFeature]:
+        if self._ids is None:
+            return self._source.getFeatures()
+        # A selection has no order of its own, and the same features must give the same model.
+        return sorted(self._source.getFeatures(QgsFeatureRequest().setFilterFids(self._ids)), key=QgsFeature.id)
 
 
 def read_snapshots(arguments: Mapping[str, Any], progress: Progress) -> dict[str, Any]:

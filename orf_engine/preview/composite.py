@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..errors import OrfError
@@ -17,8 +19,16 @@ COMPOSITES = {
 _TOLERANCE = 0.1
 
 
-def composite_bands(cube: Cube, name: str) -> list[int]:
-    """The 1-based numbers of the usable bands to show as red, green and blue."""
+class Channel(NamedTuple):
+    """A band's 1-based number, and the stored values between which to stretch it."""
+
+    band: int
+    low: float
+    high: float
+
+
+def composite_channels(cube: Cube, name: str) -> list[Channel]:
+    """The usable bands to show as red, green and blue, with their 2nd and 98th percentiles."""
     wavelengths = cube.bands.wavelengths
     if wavelengths is None:
         raise OrfError(f"{cube.name} does not state its wavelengths. Choose its bands in the layer's symbology.")
@@ -27,4 +37,8 @@ def composite_bands(cube: Cube, name: str) -> list[int]:
     if len(lacking := wanted[distances.min(axis=0) > _TOLERANCE * wanted]):
         covered = f"{wavelengths.min():.0f} to {wavelengths.max():.0f} nm"
         raise OrfError(f"{cube.name} has no band near {lacking[0]} nm. Its bands run from {covered}.")
-    return cube.indexes[distances.argmin(axis=0)].tolist()
+    columns = distances.argmin(axis=0)
+    bands = cube.indexes[columns]
+    limits = np.nanpercentile(cube.sample().values[:, columns], [2, 98], axis=0)
+    lows, highs = (limits - cube.declared.offset[bands - 1]) / cube.declared.gain[bands - 1]
+    return list(map(Channel, bands.tolist(), lows.tolist(), highs.tolist()))

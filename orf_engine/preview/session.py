@@ -19,7 +19,7 @@ from ..raster.pixels import Block
 from ..spectra.core import Bands
 from ..threads import thread_map
 from ..vectors import Features
-from .composite import composite_bands
+from .composite import Channel, composite_channels
 from .doubt import doubtful_places
 from .lesson import Lesson, LessonOptions
 from .view import Extent, View, pixel_window
@@ -62,9 +62,9 @@ class Preview:
             self._cube.close()
         self._cube, self._model, self._cached = None, None, (None, [])
 
-    def composite(self, path: str, name: str, progress: Progress = SILENT) -> list[int]:
-        """The numbers of the image's bands for one of `COMPOSITES`."""
-        return composite_bands(self._open(path, progress), name)
+    def composite(self, path: str, name: str, progress: Progress = SILENT) -> list[Channel]:
+        """The image's red, green and blue for one of `COMPOSITES`."""
+        return composite_channels(self._open(path, progress), name)
 
     def learn(self, options: LessonOptions, progress: Progress = SILENT) -> Lesson | None:
         """Take these labels from now on. None if they are a layer in which nothing has been drawn yet."""

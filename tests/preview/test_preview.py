@@ -159,6 +159,8 @@ def test_a_cancel_leaves_the_preview_usable(preview):
 
 
 def test_composites_take_the_nearest_bands_or_say_what_is_lacking(preview, options):
-    assert WAVELENGTHS[np.array(preview.composite(options.raster, "True colour")) - 1].tolist() == [650, 550, 475]
+    channels = preview.composite(options.raster, "True colour")
+    assert [WAVELENGTHS[channel.band - 1] for channel in channels] == [650, 550, 475]
+    assert channels[0][1:] == pytest.approx((WATER[8], REEDS[8]), abs=0.015)
     with pytest.raises(OrfError, match="no band near 1650 nm"):
         preview.composite(options.raster, "Short-wave infrared")

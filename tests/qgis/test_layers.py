@@ -91,7 +91,7 @@ def test_a_snapshot_outlives_its_layer_and_gives_plain_values(project):
         feature = QgsFeature(layer.fields())
         feature.setAttributes(values)
         layer.dataProvider().addFeature(feature)
-    snapshot = Snapshot(layer, layer.getFeatures(), layer)
+    snapshot = Snapshot(layer)
     project.removeMapLayer(layer)
     assert snapshot.read().fields == {"day": ["2024-03-18", None], "n": [0, None], "x": [1.5, None]}
 

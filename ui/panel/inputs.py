@@ -87,7 +87,7 @@ class LabelsStep(Step):
     def _add_tools(self) -> None:
         tip = tr("Classify the visible map whenever the labels change. Grey pixels are unlike every class.")
         self.live = QCheckBox(tr("Live preview"), toolTip=tip)
-        self.opacity = QSlider(Qt.Orientation.Horizontal, maximum=100, value=65, toolTip=tr("Opacity of the preview"))
+        self.opacity = QSlider(Qt.Orientation.Horizontal, maximum=100, value=60, toolTip=tr("Opacity of the preview"))
         self.inspect = button(tr("Inspect a pixel"), "mActionIdentify", tr("Click the map to see a pixel's spectrum."))
         self.inspect.setCheckable(True)
         tip = tr("Mark the places in the visible map where the classifier is least certain.")

@@ -19,7 +19,6 @@ from qgis.core import (
     QgsPalLayerSettings,
     QgsProject,
     QgsRasterLayer,
-    QgsRasterMinMaxOrigin,
     QgsTextFormat,
     QgsVectorFileWriter,
     QgsVectorLayer,
@@ -29,11 +28,13 @@ from qgis.core import (
 from ...orf_engine.errors import OrfError
 from ...orf_engine.files import Outputs
 from ...orf_engine.jobs.fields import Options
+from ...orf_engine.preview.composite import Channel
 from ...orf_engine.vectors import Features
 from ..common import tr
 from ..processing.sinks import write_layer
 
 CLASS_FIELD = "class"
+_STRETCH = QgsContrastEnhancement.ContrastEnhancementAlgorithm.StretchToMinimumMaximum
 
 
 def training_layer(path: Path, names: Sequence[str], crs: QgsCoordinateReferenceSystem) -> QgsVectorLayer:
@@ -79,13 +80,23 @@ def suggestion_layer(points: Features) -> QgsVectorLayer:
     return layer
 
 
-def show_composite(layer: QgsRasterLayer, bands: Sequence[int]) -> None:
-    """Draw these bands as red, green and blue, stretched between their 2nd and 98th percentiles."""
-    layer.setRenderer(QgsMultiBandColorRenderer(layer.dataProvider(), *bands))
-    layer.setContrastEnhancement(
-        QgsContrastEnhancement.ContrastEnhancementAlgorithm.StretchToMinimumMaximum,
-        QgsRasterMinMaxOrigin.Limits.CumulativeCut,
+def show_composite(layer: QgsRasterLayer, channels: Sequence[Channel]) -> None:
+    """Draw these bands as red, green and blue."""
+    provider = layer.dataProvider()
+    renderer = QgsMultiBandColorRenderer(provider, *(channel.band for channel in channels))
+    setters = (
+        renderer.setRedContrastEnhancement,
+        renderer.setGreenContrastEnhancement,
+        renderer.setBlueContrastEnhancement,
     )
+    for set_stretch, (band, *limits) in zip(setters, channels, strict=True):
+        low, high = (limit * provider.bandScale(band) + provider.bandOffset(band) for limit in limits)
+        stretch = QgsContrastEnhancement(provider.dataType(band))
+        stretch.setContrastEnhancementAlgorithm(_STRETCH)
+        stretch.setMinimumValue(low)
+        stretch.setMaximumValue(high)
+        set_stretch(stretch)
+    layer.setRenderer(renderer)
     layer.triggerRepaint()
 
 

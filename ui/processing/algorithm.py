@@ -106,7 +106,7 @@ class JobAlgorithm(QgsProcessingAlgorithm):
                     staging.stage(vector.path)  # An unwritable folder stops the job before it starts.
             job = self.job(**read_snapshots(arguments, progress))
             result = job.run(progress)
-            self._collect(job, result, context)
+            self._collect(job, result, parameters, context)
             for vector in vectors:
                 self._write(vector, staging, parameters, context)
         progress.info(result.summary)
@@ -115,8 +115,6 @@ class JobAlgorithm(QgsProcessingAlgorithm):
     def postProcessAlgorithm(self, context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> Parameters:
         """Style the layers that are about to be loaded: Processing opens them without their own styles."""
         for identifier, style in self._styles.items():
-            if not (style or context.willLoadLayerOnCompletion(identifier)):
-                continue
             layer = QgsProcessingUtils.mapLayerFromString(identifier, context)
             if layer is not None and style:
                 apply_style(layer, style)
@@ -124,24 +122,28 @@ class JobAlgorithm(QgsProcessingAlgorithm):
                 layer.loadDefaultStyle()
         return self._results
 
-    def _collect(self, job: Job, result: Result, context: QgsProcessingContext) -> None:
-        """Note the job's files and values under their keys, and which layers to load."""
+    def _collect(self, job: Job, result: Result, parameters: Parameters, context: QgsProcessingContext) -> None:
+        """Note the job's values, and those of its files that it had a use for, under their keys."""
         self._results = {name.upper(): _native(result.values.get(name)) for name in job.returns}
         self._results["SUMMARY"] = result.summary
         for spec in job.options():
             path = getattr(job, spec.name)
-            if spec.kind not in OUTPUT_KINDS or not isinstance(path, str):
-                continue
-            if Path(path).exists():
-                self._results[spec.key], self._styles[path] = path, ""
-            else:  # The job had no use for this output.
-                wanted = context.layersToLoadOnCompletion()
-                context.setLayersToLoadOnCompletion({own: wanted[own] for own in wanted if own != path})
+            if spec.kind in OUTPUT_KINDS and isinstance(path, str) and Path(path).exists():
+                self._return_file(spec.key, path, parameters, context)
         for place, path in enumerate(result.layers if context.project() else ()):
             details = QgsProcessingContext.LayerDetails(Path(path).stem, context.project(), Path(path).stem)
             details.layerSortKey = place
             context.addLayerToLoadOnCompletion(str(path), details)
             self._styles[str(path)] = ""
+
+    def _return_file(self, key: str, path: str, parameters: Parameters, context: QgsProcessingContext) -> None:
+        """Return a file, and have it loaded if it is a layer and the user asked for that."""
+        self._results[key] = path
+        project, definition = getattr(parameters.get(key), "destinationProject", None), self.parameterDefinition(key)
+        if project and definition.type() in ("rasterDestination", "sink"):
+            name = parameters[key].destinationName or definition.description()
+            context.addLayerToLoadOnCompletion(path, QgsProcessingContext.LayerDetails(name, project, key))
+            self._styles[path] = ""
 
     def _write(
         self, vector: VectorOutput, staging: Outputs, parameters: Parameters, context: QgsProcessingContext
@@ -158,10 +160,7 @@ class JobAlgorithm(QgsProcessingAlgorithm):
         write_layer(features, partial(self.parameterAsSink, {key: str(staged)}, key, context))
         if features.style:
             staged.with_suffix(".qml").write_text(features.style, encoding="utf-8")
-        if project := getattr(parameters[key], "destinationProject", None):
-            name = parameters[key].destinationName or self.parameterDefinition(key).description()
-            context.addLayerToLoadOnCompletion(vector.path, QgsProcessingContext.LayerDetails(name, project, key))
-        self._results[key], self._styles[vector.path] = vector.path, ""
+        self._return_file(key, vector.path, parameters, context)
 
 
 def _progress_of(feedback: QgsProcessingFeedback) -> Progress:

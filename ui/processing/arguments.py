@@ -31,7 +31,7 @@ _READERS = {
     Kind.FOLDER: "parameterAsFile",
     Kind.NEW_FILE: "parameterAsFileOutput",
     Kind.NEW_FOLDER: "parameterAsFileOutput",
-    Kind.NEW_RASTER: "parameterAsOutputLayer",
+    Kind.NEW_RASTER: "parameterAsFileOutput",
 }
 
 
@@ -63,11 +63,10 @@ def _argument(
     if spec.kind is Kind.RASTERS:
         return [raster_path(layer, progress) for layer in algorithm.parameterAsLayerList(*where)]
     if spec.kind in (Kind.VECTOR, Kind.TABLE):
-        source = _loaded(algorithm.parameterAsSource(*where), spec)
-        whole = value.source if isinstance(value, QgsProcessingFeatureSourceDefinition) else value
-        layer = algorithm.parameterAsVectorLayer({spec.key: whole}, spec.key, context)
-        unchecked = QgsProcessingFeatureSource.Flag.FlagSkipGeometryValidityChecks
-        return Snapshot(source, source.getFeatures(QgsFeatureRequest(), unchecked), layer)
+        if not isinstance(value, QgsProcessingFeatureSourceDefinition):
+            return Snapshot(_loaded(algorithm.parameterAsVectorLayer(*where), spec))
+        layer = _loaded(algorithm.parameterAsVectorLayer({spec.key: value.source}, spec.key, context), spec)
+        return Snapshot(layer, _ids(algorithm.parameterAsSource(*where)))
     if spec.kind is Kind.NEW_VECTOR:
         return VectorOutput(spec.key, algorithm.parameterAsFileOutput(*where))
     if spec.kind in LIST_KINDS and isinstance(value, list):
@@ -79,3 +78,9 @@ def _loaded(layer: Any, spec: Option) -> Any:
     if layer is None:
         raise OrfError(f"QGIS cannot open the layer given as '{spec.label}'.")
     return layer
+
+
+def _ids(source: QgsProcessingFeatureSource) -> list[int]:
+    """The features that the dialog's selection, filter and limit leave, valid or not."""
+    unchecked = QgsProcessingFeatureSource.Flag.FlagSkipGeometryValidityChecks
+    return [feature.id() for feature in source.getFeatures(QgsFeatureRequest(), unchecked)]

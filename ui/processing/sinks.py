@@ -32,7 +32,8 @@ if TYPE_CHECKING:
 #: Takes fields, geometry type and CRS, and returns a sink with the identifier of its layer.
 SinkOpener = Callable[[QgsFields, Any, QgsCoordinateReferenceSystem], tuple[QgsFeatureSink, str]]
 
-_FIELD_TYPES = {str: QVariant.String, int: QVariant.LongLong, float: QVariant.Double}  # QGIS 3.22 has no other form
+#: QGIS 3.22 takes field types in no other form.
+_FIELD_TYPES = {str: QVariant.String, int: QVariant.LongLong, float: QVariant.Double}  # noqa: QGS402
 _PROVIDER_PREFIX = re.compile(r"\w{2,}:")  # memory:, ogr: or postgres:, but not a drive letter
 
 

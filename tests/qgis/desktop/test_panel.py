@@ -15,7 +15,7 @@ from qgis.core import (
     QgsPointXY,
 )
 from qgis.gui import QgsGui
-from qgis.PyQt.QtCore import QPoint, Qt
+from qgis.PyQt.QtCore import QPoint, QSize, Qt
 from qgis.PyQt.QtTest import QTest
 
 iface = utils.iface
@@ -167,6 +167,10 @@ def test_colours_are_chosen_by_wavelength(panel, image, settle):
     true_colour.trigger()
     settle()
     assert [410 + 10 * band for band in image.renderer().usesBands()] == [640, 550, 470]
+    drawn = image.previewAsImage(QSize(150, 96))
+    greens = [drawn.pixelColor(x, 48).green() for x in range(150)]
+    assert min(greens) < 60
+    assert max(greens) > 150
     short_wave.trigger()
     settle()
     assert "no band near 1650 nm" in panel.image.note.text()
