@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -60,7 +61,7 @@ class Census:
 class ClassRaster(AbstractContextManager["ClassRaster"]):
     """An open class map. `classes` starts as its legend; reading appends any code that the legend lacks.
 
-    The files behind the map are protected from `outputs`.
+    The files behind the map, and its style, are protected from `outputs`.
     """
 
     def __init__(self, path: PathLike, outputs: Outputs | None = None) -> None:
@@ -71,7 +72,7 @@ class ClassRaster(AbstractContextManager["ClassRaster"]):
         self._index: dict[int, int] = {}  # code -> class index; codes with one name share a class
         try:
             if outputs:
-                outputs.protect(self.dataset.files)
+                outputs.protect([*self.dataset.files, Path(path).with_suffix(".qml")])
             if sum(kind != ColorInterp.alpha for kind in self.dataset.colorinterp) != 1:
                 raise OrfError(f"{self.name} has {self.dataset.count} bands, so it is not a class map, which has one.")
             self.origin = read_origin(self.dataset)

@@ -109,3 +109,11 @@ def test_round_trip_through_files(site):
 def test_too_few_points_for_the_classes(site):
     with pytest.raises(OrfError, match="at least 6 points"):
         draw(site.map(CODES, NAMES), count=5)
+
+
+def test_the_points_style_never_replaces_the_maps(site):
+    pytest.importorskip("pyogrio")
+    path = site.map(CODES, NAMES)
+    with pytest.raises(OrfError, match=r"map\.qml"):
+        SampleValidation(map=path, output=path.with_suffix(".gpkg")).run()
+    assert "paletteEntry" in path.with_suffix(".qml").read_text()
