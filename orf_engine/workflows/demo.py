@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import json
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rasterio.crs import CRS
@@ -53,12 +53,16 @@ def _unused_folder(folder: Path) -> Path:
 
 def _jobs(work: Path) -> list[Job]:
     model, maps = work / "model.orf", tuple(work / f"simulated_map_{date}.tif" for date in _DATES)
+    images, adapted = [work / f"image_{date}.tif" for date in _DATES], work / "adapted_model.orf"
+    # One adapted model maps every date, so that a difference between models cannot pass for change.
+    first = Classify(raster=images[0], model=model, smoothing=1, min_patch=4, output=maps[0], save_model=adapted)
     reference = read_geojson(work / "reference.geojson")
     return [
         Train(spectra=work / "library.csv", model=model, report=work / "training.html"),
+        first,
         *(
-            Classify(raster=work / f"image_{date}.tif", model=model, smoothing=1, output=path)
-            for date, path in zip(_DATES, maps, strict=True)
+            replace(first, raster=image, output=path, model=adapted, adapt=False, save_model=None)
+            for image, path in zip(images[1:], maps[1:], strict=True)
         ),
         Assess(
             map=maps[-1],
