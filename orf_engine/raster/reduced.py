@@ -28,11 +28,12 @@ def write_reduced(cube: Cube, steps: Steps, path: Path, threads: int | None, pro
         bands = Bands(tuple(f"prepared {bands.label(i).removesuffix(' nm')}" for i in range(count)))
 
     def reduce(window: Window) -> np.ndarray:
-        block = cube.stored(window, cube.indexes[preparation.columns], None)
-        features = np.full((count, block.raw.shape[1]), np.nan, np.float32)
-        for places, values in block.chunks():
-            features[:, places] = preparation.apply(values)
-        return features.reshape(count, *block.shape)
+        values = cube.read(window, preparation.columns)
+        missing = np.isnan(values).any(axis=0)
+        values[:, missing] = 0
+        features = preparation.apply(values.reshape(len(values), -1)).reshape(count, *missing.shape)
+        features[:, missing] = np.nan
+        return features
 
     windows = cube.windows(preparation.columns)
     with create_raster(path, cube.grid, count, np.float32, np.nan, bands) as target:

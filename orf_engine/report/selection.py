@@ -106,7 +106,7 @@ def _add_accuracy(report: Report, study: Study, found: Validation, noun: str) ->
         report.caution("Evenly spaced bands did better here than the selection, so it has not shown its worth.")
     if untested := [study.data.classes.names[k] for k in np.setdiff1d(study.data.index, trials.truth)]:
         report.caution(f"No spectra of these classes could be held out, so they were not tested: {listed(untested)}.")
-    counts = sorted({entry.count for entry in accuracy} - {0})
+    counts = sorted({entry.size for entry in accuracy} - {0})
     curve = [{"count": n, **{kind: accuracy[Entry(kind, n)].value for kind in ("chosen", "even")}} for n in counts]
     report.heading(f"Accuracy against the number of {noun}s")
     report.figure(
@@ -121,7 +121,7 @@ def _add_accuracy(report: Report, study: Study, found: Validation, noun: str) ->
 def _add_comparison(report: Report, found: Validation, noun: str) -> None:
     """The table of the selection beside its alternatives, under each classifier that judged it."""
     trials, predicted = found.trials, found.predicted
-    entries = [entry for entry in predicted if not entry.count]
+    entries = [entry for entry in predicted if not entry.size]
     others = [entry for entry in entries if entry.kind != "chosen"]
     differences = holm(
         {own: trials.difference(predicted[own], predicted[own._replace(kind="chosen")]) for own in others}

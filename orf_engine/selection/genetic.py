@@ -50,10 +50,11 @@ def evolve_features(task: Task, progress: Progress) -> Selection:
 
 def pareto_ranks(costs: np.ndarray) -> np.ndarray:
     """The front of each of points x costs: 0 where no other point is as good in every cost and better in one."""
-    no_worse = (costs[:, None] <= costs).all(axis=2)
+    no_worse = np.asarray((costs[:, None] <= costs).all(axis=2))
     dominates = no_worse & ~no_worse.T
     ranks, left = np.zeros(len(costs), int), np.ones(len(costs), bool)
-    while (left := dominates[left].any(axis=0)).any():
+    while left.any():
+        left &= dominates[left].any(axis=0)
         ranks += left
     return ranks
 

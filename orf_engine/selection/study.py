@@ -35,7 +35,7 @@ class Entry(NamedTuple):
     """One set of features under one classifier."""
 
     kind: str  # chosen, even (as many evenly spaced bands) or all
-    count: int = 0  # 0 for as many as the method itself chose in each fold
+    size: int = 0  # 0 for as many as the method itself chose in each fold
     classifier: str = DEFAULT_JUDGE
 
 
@@ -139,7 +139,7 @@ class Study:
     ) -> np.ndarray:
         known, held = (own if features is None else feature_table(features, own) for own in (task.values, held))
         fit = fit_classifier(
-            ClassifierOptions(trees=CURVE_TREES) if entry.count else ClassifierOptions(classifier=entry.classifier),
+            ClassifierOptions(trees=CURVE_TREES) if entry.size else ClassifierOptions(classifier=entry.classifier),
             known,
             task.index,
             int(task.index.max()) + 1,

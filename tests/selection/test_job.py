@@ -85,6 +85,20 @@ def test_a_model_on_two_bands_reads_two_and_maps_an_image_in_other_units(library
         assert np.mean(mapped.read(1)[2:] == codes[truth[2:]]) > 0.9
 
 
+@pytest.mark.parametrize(
+    "options",
+    [{"smoothing": 30, "derivative": 1}, {"continuum": True}, {"brightness": True, "mnf": 5}, {"indices": "MCARI"}],
+)
+def test_a_models_preparation_follows_it_from_a_fine_library_to_an_image(scene, tmp_path, options):
+    (image, _, truth), index, fine = scene, np.arange(90) % 3, np.arange(480.0, 811, 2)
+    values = np.array([np.interp(fine, NM, spectrum) for spectrum in simulate(index)])
+    write_spectra(tmp_path / "fine.csv", Spectra(100 * values, Bands.at(fine), index + 1))
+    Train(spectra=tmp_path / "fine.csv", folds=0, trees=20, model=tmp_path / "m.orf", **options).run()
+    Classify(raster=image, model=tmp_path / "m.orf", output=tmp_path / "map.tif").run()
+    with rasterio.open(tmp_path / "map.tif") as mapped:
+        assert np.mean(mapped.read(1)[2:] == truth[2:] + 1) > 0.9
+
+
 def test_the_reduced_image_keeps_values_wavelengths_place_and_no_data(scene, tmp_path):
     (image, cube, _), reduced = scene, tmp_path / "reduced.tif"
     SelectBands(raster=image, label_raster=tmp_path / "labels.tif", count=3, folds=0, reduced=reduced).run()
