@@ -77,6 +77,7 @@ def photograph(site: Path) -> None:
         QgsProject.instance().addMapLayer(QgsVectorLayer(str(site / "reference.geojson"), "reference"))
     )
     QgsProject.instance().layerTreeRoot().findLayer(panel.reference.currentLayer()).setItemVisibilityChecked(False)
+    QgsProject.instance().layerTreeRoot().findLayer(drawn).setItemVisibilityChecked(False)
     panel.labels.setCollapsed(True)
     press(panel.assessing.run)
     window.grab().save(str(IMAGES / "assessed.png"))

@@ -36,7 +36,7 @@ class Builder:
     """A model with its inputs in a column on the left, and its steps going down beside them."""
 
     def __init__(self, name: str, help: str) -> None:
-        self.model = QgsProcessingModelAlgorithm(name, _GROUP, "examples")
+        self.model = QgsProcessingModelAlgorithm(name, _GROUP)
         self.model.setHelpContent({"ALG_DESC": help, "SHORT_DESCRIPTION": help.partition(". ")[0] + "."})
         self._inputs: list[str] = []
 
@@ -133,7 +133,7 @@ def polygons_to_assessed_map() -> Builder:
         "native:extractbyexpression",
         {"OUTPUT": "Held-out polygons"},
         INPUT=Source.fromChildOutput("shuffle", "OUTPUT"),
-        EXPRESSION=Source.fromExpression("'orf_turn % ' || @EVERY || ' = 0'"),
+        EXPRESSION=Source.fromExpression("'orf_turn % ' || coalesce(@EVERY, 3) || ' = 0'"),
     )
     labels = Source.fromChildOutput("split", "FAIL_OUTPUT")
     build.step(

@@ -54,9 +54,9 @@ def run(provider):
     """`processing.run` with keyword parameters. Paths may be given as they are."""
     from qgis import processing
 
-    def run(algorithm, feedback=None, load=False, **parameters):
+    def run(algorithm, feedback=None, **parameters):
         parameters = {key: str(value) if hasattr(value, "__fspath__") else value for key, value in parameters.items()}
-        return (processing.runAndLoadResults if load else processing.run)(algorithm, parameters, feedback=feedback)
+        return processing.run(algorithm, parameters, feedback=feedback)
 
     return run
 

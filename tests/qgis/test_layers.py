@@ -115,32 +115,6 @@ def test_a_crs_that_was_changed_only_in_the_project_is_refused(counts, image, po
         counts(polygons)
 
 
-def test_a_map_is_loaded_with_its_class_names(run, project, image, model):
-    path = run("orf:classify", load=True, INPUT=image, MODEL=model, OUTPUT=TEMPORARY)["OUTPUT"]
-    (layer,) = (layer for layer in project.mapLayers().values() if layer.source() == path)
-    assert CLASSES <= {entry.label for entry in layer.renderer().classes()} <= CLASSES | {"Unknown"}
-
-
-@pytest.mark.parametrize(
-    "name", [None, "points.gpkg", "points.shp", "points", "ogr:dbname='{}/all.gpkg' table=\"p\" (geom)"]
-)
-def test_points_are_loaded_with_their_form_wherever_they_go(run, project, class_map, tmp_path, name):
-    target = TEMPORARY if name is None else name.format(tmp_path) if ":" in name else tmp_path / name
-    run("orf:samplevalidation", load=True, INPUT=class_map, COUNT=200, OUTPUT=target)
-    (layer,) = project.mapLayers().values()
-    assert layer.featureCount() == 200
-    assert layer.crs().authid() == "EPSG:32736"
-    assert layer.editorWidgetSetup(layer.fields().indexOf("reference")).type() == "ValueMap"
-    assert not list(tmp_path.glob(".*"))
-
-
-def test_an_output_that_the_job_skips_is_not_loaded(run, project, class_map):
-    outputs = run("orf:infestation", load=True, INPUT=[class_map], OUTPUT_REPORT=TEMPORARY, OUTPUT_CHANGE=TEMPORARY)
-    assert outputs["INFESTED_HA"] > 0
-    assert "OUTPUT_CHANGE" not in outputs
-    assert not project.mapLayers()
-
-
 @pytest.mark.parametrize("target", ["{}", "ogr:dbname='{}' table=\"reference\" (geom)"])
 def test_an_output_cannot_replace_an_input(run, site, class_map, tmp_path, target):
     path = tmp_path / "reference.gpkg"

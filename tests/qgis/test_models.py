@@ -60,10 +60,11 @@ def test_library_to_infestation_report_needs_only_one_image(run_model, site, ima
     assert "Infested" in Path(outputs["Report"]).read_text(encoding="utf-8")
 
 
-def test_polygons_to_assessed_map_holds_out_whole_polygons_of_each_class(run_model, image, polygons):
-    outputs = run_model("Polygons to assessed map", IMAGE=image, POLYGONS=polygons, CLASS_FIELD="class")
+@pytest.mark.parametrize("given", [{}, {"EVERY": 2}])
+def test_polygons_to_assessed_map_holds_out_whole_polygons_of_each_class(run_model, image, polygons, given):
+    outputs = run_model("Polygons to assessed map", IMAGE=image, POLYGONS=polygons, CLASS_FIELD="class", **given)
     drawn, held = (
         Counter(own["class"] for own in layer.getFeatures()) for layer in (polygons, outputs["Held-out polygons"])
     )
-    assert held == {name: count // 3 for name, count in drawn.items()}
+    assert held == {name: count // given.get("EVERY", 3) for name, count in drawn.items()}
     assert figures(outputs["Report"])["overall_accuracy"] > 0.75

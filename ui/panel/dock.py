@@ -17,7 +17,7 @@ from ...orf_engine.jobs.assess import LABEL_FIELD
 from ..common import NAME, tr
 from .inputs import FILTER, ImageStep, LabelsStep
 from .live import LiveView
-from .new_layers import training_layer
+from .new_layers import put_above, training_layer
 from .runs import Outcome, Runner
 from .widgets import FieldChoice, LayerChoice, Note, RunStep, file_choice, side_button
 
@@ -166,7 +166,9 @@ class Panel(QgsDockWidget):
 
     def _take_map(self, outputs: dict[str, Any]) -> None:
         self.labels.live.setChecked(False)  # The preview would hide the map.
-        self.map.setLayer(_layer_of(outputs["OUTPUT"]))
+        layer = _layer_of(outputs["OUTPUT"])
+        put_above(layer, self.map.currentLayer() or self.image.layer.currentLayer())
+        self.map.setLayer(layer)
 
     def _draw_points(self) -> None:
         parameters = {"INPUT": self.map.currentLayer(), "OUTPUT": _loaded(self._new_path("validation", "gpkg"))}

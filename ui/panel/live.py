@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from qgis.core import QgsPointXY, QgsProject
+from qgis.core import QgsPointXY, QgsProject, QgsVectorLayer
 from qgis.gui import QgsMapCanvas, QgsMapToolEmitPoint
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QObject, QTimer
@@ -24,7 +24,7 @@ from ..processing.algorithm import JobAlgorithm
 from ..processing.arguments import arguments_of
 from .inputs import ImageStep, LabelsStep
 from .new_layers import show_composite, suggestion_layer
-from .overlay import Overlay
+from .overlay import LayersOnTop, Overlay
 from .runs import project_context
 from .worker import Worker
 
@@ -45,6 +45,7 @@ class LiveView(QObject):
         self.lesson: Lesson | None = None
         self.worker = Worker(self)
         self.overlay = Overlay(canvas)
+        self._on_top = LayersOnTop(canvas)
         self.tool = QgsMapToolEmitPoint(canvas)
         self._learn_soon = QTimer(self, singleShot=True, interval=_SETTLE_MILLISECONDS, timeout=self._learn)
         self._classify_soon = QTimer(self, singleShot=True, interval=_SETTLE_MILLISECONDS, timeout=self._classify)
@@ -61,6 +62,7 @@ class LiveView(QObject):
         self._image.layer.layerChanged.connect(self._forget)
         self._canvas.extentsChanged.connect(self._classify_soon.start)
         self._canvas.destinationCrsChanged.connect(self._classify_soon.start)
+        self._canvas.mapCanvasRefreshed.connect(self._keep_labels_visible)
         self.tool.setButton(labels.inspect)
         self.tool.canvasClicked.connect(self._inspect)
         self._set_opacity(labels.opacity.value())
@@ -79,9 +81,10 @@ class LiveView(QObject):
     def shut_down(self) -> None:
         self.set_active(False)
         self._learn_soon.stop()
+        self._canvas.mapCanvasRefreshed.disconnect(self._keep_labels_visible)
         self.worker.shut_down()
-        sip.delete(self.overlay)
-        sip.delete(self.tool)
+        for owned in (self.overlay, self._on_top, self.tool):
+            sip.delete(owned)
 
     def _forget(self) -> None:
         self.worker.finish_with(self._preview.close)
@@ -133,7 +136,7 @@ class LiveView(QObject):
             widget.setEnabled(self._ready)
         if not self._ready:
             self.worker.cancel("classify", "inspect", "suggest")
-            self.overlay.clear()
+            self._show_picture(None)
             self._canvas.unsetMapTool(self.tool)
 
     @property
@@ -145,16 +148,22 @@ class LiveView(QObject):
             self._on_view("classify", self._preview.classify, self._show_picture)
         elif self._active:
             self.worker.cancel("classify")
-            self.overlay.clear()
+            self._show_picture(None)
 
     def _show_picture(self, picture: Picture | None) -> None:
         if picture is None:
             self.overlay.clear()
-            return
-        settings, layer = self._canvas.mapSettings(), self._image.layer.currentLayer()
-        self.overlay.show_picture(
-            picture.rgba, [settings.layerToMapCoordinates(layer, QgsPointXY(x, y)) for x, y in picture.corners]
-        )
+        else:
+            settings, layer = self._canvas.mapSettings(), self._image.layer.currentLayer()
+            corners = [settings.layerToMapCoordinates(layer, QgsPointXY(x, y)) for x, y in picture.corners]
+            self.overlay.show_picture(picture.rgba, corners)
+        self._keep_labels_visible()
+
+    def _keep_labels_visible(self) -> None:
+        labels = self._labels.layer.currentLayer()
+        wanted = (self._suggestions, labels.id() if isinstance(labels, QgsVectorLayer) else "")
+        covered = [] if self.overlay.image.isNull() else self._canvas.layers()
+        self._on_top.draw([layer for layer in covered if layer.id() in wanted])
 
     def _suggest(self) -> None:
         self._on_view("suggest", self._preview.suggest, self._show_suggestions)

@@ -13,17 +13,20 @@ from qgis.core import (
     QgsFeatureSink,
     QgsFields,
     QgsFillSymbol,
+    QgsMapLayer,
     QgsMarkerSymbol,
     QgsMemoryProviderUtils,
     QgsMultiBandColorRenderer,
     QgsPalLayerSettings,
     QgsProject,
     QgsRasterLayer,
+    QgsSimpleLineSymbolLayer,
     QgsTextFormat,
     QgsVectorFileWriter,
     QgsVectorLayer,
     QgsVectorLayerSimpleLabeling,
 )
+from qgis.PyQt.QtGui import QColor
 
 from ...orf_engine.errors import OrfError
 from ...orf_engine.files import Outputs
@@ -56,8 +59,9 @@ def training_layer(path: Path, names: Sequence[str], crs: QgsCoordinateReference
     form = layer.editFormConfig()
     form.setReuseLastValue(column, True)
     layer.setEditFormConfig(form)
-    outline = {"style": "no", "outline_color": "#ffffff", "outline_width": "0.6"}
-    layer.renderer().setSymbol(QgsFillSymbol.createSimple(outline))
+    outline = QgsFillSymbol.createSimple({"style": "no", "outline_color": "#000000", "outline_width": "0.9"})
+    outline.appendSymbolLayer(QgsSimpleLineSymbolLayer(QColor("#ffffff"), 0.45))
+    layer.renderer().setSymbol(outline)
     _label(layer, CLASS_FIELD)
     layer.saveNamedStyle(str(path.with_suffix(".qml")))
     return layer
@@ -78,6 +82,15 @@ def suggestion_layer(points: Features) -> QgsVectorLayer:
     layer.renderer().setSymbol(QgsMarkerSymbol.createSimple(ring))
     _label(layer, next(iter(points.fields)))
     return layer
+
+
+def put_above(layer: QgsMapLayer | None, lower: QgsMapLayer | None) -> None:
+    """Move a layer to just above another in the layer tree, if both are there."""
+    root = QgsProject.instance().layerTreeRoot()
+    node, under = (None if own is None else root.findLayer(own) for own in (layer, lower))
+    if node is not None and under is not None:
+        under.parent().insertChildNode(under.parent().children().index(under), node.clone())
+        node.parent().removeChildNode(node)
 
 
 def show_composite(layer: QgsRasterLayer, channels: Sequence[Channel]) -> None:
@@ -102,9 +115,9 @@ def show_composite(layer: QgsRasterLayer, channels: Sequence[Channel]) -> None:
 
 def _label(layer: QgsVectorLayer, field: str) -> None:
     text, settings = QgsTextFormat(), QgsPalLayerSettings()
-    text.setSize(9)
+    text.setSize(8)
     text.buffer().setEnabled(True)
-    settings.fieldName, settings.dist = field, 2
+    settings.fieldName, settings.dist = field, 3
     settings.setFormat(text)
     layer.setLabeling(QgsVectorLayerSimpleLabeling(settings))
     layer.setLabelsEnabled(True)

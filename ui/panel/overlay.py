@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from qgis.core import QgsPointXY
+from qgis.core import QgsMapLayer, QgsMapRendererSequentialJob, QgsMapSettings, QgsPointXY
 from qgis.gui import QgsMapCanvas, QgsMapCanvasItem
 from qgis.PyQt.QtCore import QRectF
-from qgis.PyQt.QtGui import QImage, QPainter, QPolygonF, QTransform
+from qgis.PyQt.QtGui import QColor, QImage, QPainter, QPolygonF, QTransform
 
 if TYPE_CHECKING:
     import numpy as np
@@ -16,23 +16,24 @@ if TYPE_CHECKING:
 class Overlay(QgsMapCanvasItem):
     """A picture pinned to the map by its four corners."""
 
-    def __init__(self, canvas: QgsMapCanvas) -> None:
+    def __init__(self, canvas: QgsMapCanvas, level: float = -2) -> None:
         super().__init__(canvas)
         self._canvas = canvas
         self.image = QImage()
         self._corners: list[QgsPointXY] = []
-        self.setZValue(-1)  # above the map, below the shape that is being drawn
+        self.setZValue(level)  # above the map, below the shape that is being drawn
 
     def show_picture(self, rgba: np.ndarray, corners: list[QgsPointXY]) -> None:
         """Show rows x columns x 4 bytes. The corners run clockwise from the first pixel, in the canvas's CRS."""
         height, width, _ = rgba.shape
-        self.image = QImage(rgba.tobytes(), width, height, QImage.Format.Format_RGBA8888).copy()
-        self._corners = corners
+        self._pin(QImage(rgba.tobytes(), width, height, QImage.Format.Format_RGBA8888).copy(), corners)
+
+    def _pin(self, image: QImage, corners: list[QgsPointXY]) -> None:
+        self.image, self._corners = image, corners
         self.updatePosition()
 
     def clear(self) -> None:
-        self.image, self._corners = QImage(), []
-        self.update()
+        self._pin(QImage(), [])
 
     def updatePosition(self) -> None:
         self.prepareGeometryChange()
@@ -48,3 +49,28 @@ class Overlay(QgsMapCanvasItem):
             painter.setTransform(placing, True)
             painter.drawImage(QRectF(0, 0, 1, 1), self.image)
             painter.restore()
+
+
+class LayersOnTop(Overlay):
+    """Some of the canvas's layers drawn once more, so that the preview does not cover them."""
+
+    def __init__(self, canvas: QgsMapCanvas) -> None:
+        super().__init__(canvas, level=-1)
+        self._job: QgsMapRendererSequentialJob | None = None
+
+    def draw(self, layers: list[QgsMapLayer]) -> None:
+        """Start drawing these layers in the background, in place of the earlier ones."""
+        if self._job is not None:
+            self._job.finished.disconnect()
+            self._job.cancel()
+            self._job = None
+        if not layers:
+            self.clear()
+            return
+        settings = QgsMapSettings(self._canvas.mapSettings())
+        settings.setLayers(layers)
+        settings.setBackgroundColor(QColor(0, 0, 0, 0))
+        corners = [QgsPointXY(corner) for corner in settings.visiblePolygon()][:4]
+        self._job = job = QgsMapRendererSequentialJob(settings)
+        job.finished.connect(lambda: self._pin(job.renderedImage(), corners))
+        job.start()

@@ -27,7 +27,7 @@ from .. import dependencies
 from ..common import icon, icon_path, tr
 from ..layers import Snapshot, read_snapshots
 from .arguments import arguments_of
-from .catalogue import ENTRIES, GROUPS
+from .catalogue import ENTRIES
 from .parameters import output, parameter
 from .sinks import VectorOutput, apply_style, write_layer
 
@@ -40,6 +40,7 @@ class JobAlgorithm(QgsProcessingAlgorithm):
     def __init__(self, job: type[Job]) -> None:
         super().__init__()
         self.job = job
+        self._group, self._tags = ENTRIES[job.id]
         self._arguments: dict[str, Any] = {}
         self._results: dict[str, Any] = {}
         self._styles: dict[str, str] = {}  # layer identifier -> QML; empty where the style lies beside the file
@@ -54,19 +55,19 @@ class JobAlgorithm(QgsProcessingAlgorithm):
         return tr(self.job.title)
 
     def groupId(self) -> str:
-        return ENTRIES[self.job.id][0]
+        return self._group.title  # A model's group has its title as its id, and both kinds share a group.
 
     def group(self) -> str:
-        return tr(GROUPS[self.groupId()])
+        return tr(self._group.title)
 
     def tags(self) -> list[str]:
-        return tr(f"hyperspectral,classification,{ENTRIES[self.job.id][1]}").split(",")
+        return tr(f"hyperspectral,classification,{self._tags}").split(",")
 
     def icon(self) -> QIcon:
-        return icon(self.groupId())
+        return icon(self._group.icon)
 
     def svgIconPath(self) -> str:
-        return icon_path(self.groupId())
+        return icon_path(self._group.icon)
 
     def shortDescription(self) -> str:
         return self.shortHelpString().partition("\n")[0]

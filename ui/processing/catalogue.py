@@ -1,27 +1,34 @@
 """Where each algorithm is listed in the toolbox, and the words that find it."""
 
-#: Group id, which also names its icon -> title.
-GROUPS = {
-    "mapping": "Train and map",
-    "spectra": "Prepare spectra",
-    "assessment": "Assess and report",
-    "studies": "Compare methods",
-    "examples": "Whole jobs",
-}
+from typing import NamedTuple
 
-#: Algorithm id -> group id and search tags.
+
+class Group(NamedTuple):
+    """A branch of the toolbox."""
+
+    title: str
+    icon: str
+
+
+MAPPING = Group("Train and map", "mapping")
+SPECTRA = Group("Prepare spectra", "spectra")
+ASSESSMENT = Group("Assess and report", "assessment")
+STUDIES = Group("Compare methods", "studies")
+EXAMPLES = Group("Whole jobs", "examples")
+
+#: Algorithm id -> group and search tags.
 ENTRIES = {
-    "train": ("mapping", "fit,model,supervised,random forest,svm,library"),
-    "classify": ("mapping", "map,predict,raster,image,probability"),
-    "predictspectra": ("mapping", "table,library,label,spectrometer"),
-    "batchclassify": ("mapping", "many,folder,cluster,dask,tiles"),
-    "collectspectra": ("spectra", "asd,svc,sed,envi,library,import,extract"),
-    "addnoise": ("spectra", "simulate,snr,degrade"),
-    "selectbands": ("spectra", "features,wavelengths,boruta,pca,lda,importance"),
-    "samplevalidation": ("assessment", "stratified,random,points,reference"),
-    "assess": ("assessment", "accuracy,confusion,error matrix,kappa,area,hectares"),
-    "infestation": ("assessment", "change,trend,zones,hectares,biocontrol"),
-    "compare": ("studies", "benchmark,classifiers,mcnemar"),
-    "noisestudy": ("studies", "robustness,snr,simulate"),
-    "demo": ("examples", "sample,example,tutorial,water hyacinth"),
+    "train": (MAPPING, "fit,model,supervised,random forest,svm,library"),
+    "classify": (MAPPING, "map,predict,raster,image,probability"),
+    "predictspectra": (MAPPING, "table,library,label,spectrometer"),
+    "batchclassify": (MAPPING, "many,folder,cluster,dask,tiles"),
+    "collectspectra": (SPECTRA, "asd,svc,sed,envi,library,import,extract"),
+    "addnoise": (SPECTRA, "simulate,snr,degrade"),
+    "selectbands": (SPECTRA, "features,wavelengths,boruta,pca,lda,importance"),
+    "samplevalidation": (ASSESSMENT, "stratified,random,points,reference"),
+    "assess": (ASSESSMENT, "accuracy,confusion,error matrix,kappa,area,hectares"),
+    "infestation": (ASSESSMENT, "change,trend,zones,hectares,biocontrol"),
+    "compare": (STUDIES, "benchmark,classifiers,mcnemar"),
+    "noisestudy": (STUDIES, "robustness,snr,simulate"),
+    "demo": (EXAMPLES, "sample,example,tutorial,water hyacinth"),
 }

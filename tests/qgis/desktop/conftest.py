@@ -5,8 +5,8 @@ import sys
 import time
 
 import pytest
-from qgis import utils
-from qgis.core import QgsApplication, QgsProject
+from qgis import processing, utils
+from qgis.core import QgsApplication, QgsProcessing, QgsProject
 from qgis.PyQt.QtCore import QEvent, QTimer
 
 
@@ -68,3 +68,9 @@ def image(site, wait):
 @pytest.fixture
 def polygons(site, image):
     return utils.iface.addVectorLayer(str(site / "training.geojson"), "polygons", "ogr")
+
+
+@pytest.fixture
+def model(site):
+    parameters = {"RASTER": str(site / "image_2024-03-18.tif"), "LABELS": str(site / "training.geojson"), "FOLDS": 0}
+    return processing.run("orf:train", parameters | {"OUTPUT_MODEL": QgsProcessing.TEMPORARY_OUTPUT})["OUTPUT_MODEL"]

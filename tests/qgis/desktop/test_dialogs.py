@@ -4,9 +4,11 @@ import pytest
 from oblique_forest.orf_engine.jobs import JOBS
 from oblique_forest.orf_engine.jobs.fields import OUTPUT_KINDS, REQUIRED
 from oblique_forest.ui.processing.arguments import arguments_of
+
+TEMPORARY = QgsProcessing.TEMPORARY_OUTPUT
 from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
 from qgis import processing
-from qgis.core import QgsApplication, QgsProcessing, QgsProcessingContext
+from qgis.core import QgsApplication, QgsProcessingContext
 from qgis.PyQt.QtWidgets import QTextEdit
 
 
@@ -62,9 +64,7 @@ def test_a_model_runs_from_its_dialog_and_loads_the_map(run_dialog, project, ima
     assert class_names(project.mapLayersByName("Class map")[0]) == {"Bank", "Healthy", "Infested", "Water"}
 
 
-def test_the_batch_dialog_maps_each_row(project, site, image, polygons, tmp_path):
-    training = {"RASTER": image, "LABELS": polygons, "FOLDS": 0, "OUTPUT_MODEL": QgsProcessing.TEMPORARY_OUTPUT}
-    model = processing.run("orf:train", training)["OUTPUT_MODEL"]
+def test_the_batch_dialog_maps_each_row(project, site, model, tmp_path):
     dialog = BatchAlgorithmDialog(QgsApplication.processingRegistry().createAlgorithmById("orf:classify"))
     panel, dates = dialog.mainWidget(), ("04", "11")
     panel.addRow()
@@ -78,3 +78,21 @@ def test_the_batch_dialog_maps_each_row(project, site, image, polygons, tmp_path
     log = dialog.findChild(QTextEdit, "txtLog").toPlainText()
     maps = [layer for layer in project.mapLayers().values() if layer.source().endswith(("/04.tif", "/11.tif"))]
     assert [class_names(layer) for layer in maps] == [{"Bank", "Healthy", "Infested", "Water"}] * 2, log
+
+
+@pytest.mark.parametrize("name", [None, "p.gpkg", "p.shp", "p", "ogr:dbname='{}/all.gpkg' table=\"p\" (geom)"])
+def test_points_are_loaded_with_their_form_wherever_they_go(project, site, tmp_path, name):
+    target = TEMPORARY if name is None else name.format(tmp_path) if ":" in name else str(tmp_path / name)
+    parameters = {"INPUT": str(site / "truth_2024-03-18.tif"), "COUNT": 200, "OUTPUT": target}
+    processing.runAndLoadResults("orf:samplevalidation", parameters)
+    (layer,) = project.mapLayers().values()
+    assert layer.featureCount() == 200
+    assert layer.crs().authid() == "EPSG:32736"
+    assert layer.editorWidgetSetup(layer.fields().indexOf("reference")).type() == "ValueMap"
+    assert not list(tmp_path.glob(".*"))
+
+
+def test_an_output_that_the_job_skips_is_not_loaded(run_dialog, project, site):
+    log = run_dialog("orf:infestation", INPUT=[str(site / "truth_2024-03-18.tif")])
+    assert "not correctly generated" not in log
+    assert [layer.providerType() for layer in project.mapLayers().values()] == ["memory"] * 2, log

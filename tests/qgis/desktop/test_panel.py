@@ -128,11 +128,19 @@ def test_the_preview_lies_where_the_image_does(previewing, project, image, polyg
     canvas.setRotation(rotation)
     canvas.setExtent(canvas.mapSettings().layerExtentToOutputExtent(image, image.extent()))
     previewing.labels.opacity.setValue(100)
+    project.layerTreeRoot().findLayer(polygons).setItemVisibilityChecked(False)
     settle()
     screen, classes = canvas.viewport().grab().toImage(), previewing.live.lesson.classes
     seen = {name: screen.pixelColor(on_screen(polygons, name)).name() for name in ("Bank", "Water")}
     canvas.setRotation(0)
     assert seen == {name: classes.colours[classes.index(name)] for name in seen}
+
+
+def test_the_training_polygons_show_above_the_preview(previewing, polygons, wait):
+    previewing.labels.opacity.setValue(100)
+    screen, own = iface.mapCanvas().viewport(), polygons.renderer().symbol().color().name()
+    wait(lambda: screen.grab().toImage().pixelColor(on_screen(polygons, "Bank")).name() == own)
+    assert not previewing.live.overlay.image.isNull()
 
 
 def test_a_click_shows_the_pixels_spectrum_and_probabilities(previewing, polygons, settle):
@@ -228,7 +236,7 @@ def test_the_plugin_may_be_unloaded_in_mid_task_and_loaded_again(previewing, pol
     iface.mapCanvas().zoomOut()
     wait(lambda: not QgsApplication.taskManager().countActiveTasks())
     assert QgsApplication.processingRegistry().providerById("orf") is None
-    assert len(iface.mapCanvas().scene().items()) == items - 1
+    assert len(iface.mapCanvas().scene().items()) == items - 2
     assert not list(tmp_path.glob("results/.*"))
     assert utils.loadPlugin(PLUGIN)
     assert utils.startPlugin(PLUGIN)
