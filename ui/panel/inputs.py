@@ -8,12 +8,12 @@ from typing import Any
 from qgis.core import QgsMapLayer, QgsMapLayerProxyModel, QgsRasterLayer, QgsVectorLayer
 from qgis.gui import QgsFilterLineEdit
 from qgis.PyQt.QtCore import Qt, pyqtSignal
-from qgis.PyQt.QtWidgets import QCheckBox, QFileDialog, QMenu, QSlider
+from qgis.PyQt.QtWidgets import QCheckBox, QFileDialog, QMenu, QProgressBar, QSlider
 
 from ...orf_engine.preview.composite import COMPOSITES
 from ..common import tr
 from .legend import Legend
-from .widgets import FieldChoice, LayerChoice, Step, button, file_choice, side_button
+from .widgets import FieldChoice, LayerChoice, Note, Step, button, file_choice, side_button
 
 FILTER = QgsMapLayerProxyModel.Filter
 _EDIT_SIGNALS = ("layerModified", "afterRollBack", "dataChanged", "crsChanged")
@@ -94,6 +94,14 @@ class LabelsStep(Step):
         self.suggest = button(tr("Where to label next"), "mActionCapturePoint", tip)
         self.add("", self.live, self.opacity)
         self.add("", self.inspect, self.suggest)
+        self.activity, self.remark = QProgressBar(textVisible=False, maximumHeight=4), Note()
+        self.add("", self.activity)
+        self.add("", self.remark)
+
+    def show_activity(self, busy: bool, remark: str) -> None:
+        """Show that the preview is at work."""
+        self.activity.setMaximum(0 if busy else 1)
+        self.remark.say(remark)
 
     def parameters(self) -> dict[str, Any]:
         """These choices as parameters of orf:train; empty if there is nothing to learn from."""

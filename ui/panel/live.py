@@ -63,6 +63,7 @@ class LiveView(QObject):
         self._canvas.extentsChanged.connect(self._classify_soon.start)
         self._canvas.destinationCrsChanged.connect(self._classify_soon.start)
         self._canvas.mapCanvasRefreshed.connect(self._keep_labels_visible)
+        self.worker.stateChanged.connect(labels.show_activity)
         self.tool.setButton(labels.inspect)
         self.tool.canvasClicked.connect(self._inspect)
         self._set_opacity(labels.opacity.value())

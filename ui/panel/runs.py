@@ -72,9 +72,6 @@ class Runner(QObject):
         context, log = project_context(), _Log()
         _add_to_history(algorithm, parameters, context)
         task = QgsProcessingAlgRunnerTask(algorithm, parameters, context, log)
-        if task.isCanceled():  # It could not be prepared.
-            done(Outcome({}, "\n".join(log.errors), failed=True))
-            return
         task.context, task.log = context, log  # The task uses both, but owns neither.
         task.executed.connect(partial(self._finish, algorithm, done))
         log.progressChanged.connect(self.progressed)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
 
+from ...orf_engine.compiled import announcing
 from ...orf_engine.errors import OrfError
 from ...orf_engine.progress import Progress
 
@@ -25,12 +26,14 @@ class _Request(NamedTuple):
 class Worker(QObject):
     """The thread never touches Qt: a timer collects its results, so it may outlive the panel."""
 
-    busyChanged = pyqtSignal(bool)
+    #: Whether there is work to do, and why it is slow if it is compiling.
+    stateChanged = pyqtSignal(bool, str)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._pool = ThreadPoolExecutor(1, thread_name_prefix="orf-preview")
         self._requests: dict[str, _Request] = {}
+        self._remark = ""
         self._timer = QTimer(self, interval=_POLL_MILLISECONDS, timeout=self._collect)
 
     @property
@@ -47,10 +50,9 @@ class Worker(QObject):
         """Run `work` after the requests that are waiting. Its result or its problem is handed over on this thread."""
         self.cancel(kind)
         stop = Event()
-        future = self._pool.submit(work, Progress(cancelled=stop.is_set))
+        future = self._pool.submit(self._do, work, Progress(cancelled=stop.is_set))
         self._requests[kind] = _Request(future, stop, deliver, complain)
         self._timer.start()
-        self.busyChanged.emit(True)
 
     def cancel(self, *kinds: str) -> None:
         """Drop the requests of these kinds."""
@@ -69,6 +71,13 @@ class Worker(QObject):
         self._timer.stop()
         self._pool.shutdown(wait=False)
 
+    def _do(self, work: Callable[[Progress], Any], progress: Progress) -> Any:
+        with announcing(Progress(info=self._remember)):
+            return work(progress)
+
+    def _remember(self, remark: str) -> None:
+        self._remark = remark
+
     def _collect(self) -> None:
         while self._requests and (first := next(iter(self._requests.items())))[1].future.done():
             kind, request = first
@@ -79,4 +88,5 @@ class Worker(QObject):
                 request.complain(str(error))
         if not self._requests:
             self._timer.stop()
-            self.busyChanged.emit(False)
+            self._remark = ""
+        self.stateChanged.emit(self.busy, self._remark)

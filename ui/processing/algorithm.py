@@ -42,6 +42,7 @@ class JobAlgorithm(QgsProcessingAlgorithm):
         self.job = job
         self._group, self._tags = ENTRIES[job.id]
         self._arguments: dict[str, Any] = {}
+        self._refusal = ""
         self._results: dict[str, Any] = {}
         self._styles: dict[str, str] = {}  # layer identifier -> QML; empty where the style lies beside the file
 
@@ -88,15 +89,17 @@ class JobAlgorithm(QgsProcessingAlgorithm):
         self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> bool:
         """Take what is needed from the project's layers, on their own thread."""
-        if advice := dependencies.advice(dependencies.missing()):
-            raise QgsProcessingException(advice)
-        with _explained():
+        try:
             self._arguments = arguments_of(self, self.job.options(), parameters, context, _progress_of(feedback))
+        except OrfError as error:
+            self._refusal = str(error)  # Raised here, its words would not reach a script that calls processing.run.
         return True
 
     def processAlgorithm(
         self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> Parameters:
+        if refusal := dependencies.advice(dependencies.missing()) or self._refusal:
+            raise QgsProcessingException(refusal)
         progress, arguments, self._arguments = _progress_of(feedback), self._arguments, {}
         vectors = [value for value in arguments.values() if isinstance(value, VectorOutput)]
         snapshots = [value for value in arguments.values() if isinstance(value, Snapshot)]

@@ -4,11 +4,9 @@ import pytest
 from oblique_forest.orf_engine.jobs import JOBS
 from oblique_forest.orf_engine.jobs.fields import OUTPUT_KINDS, REQUIRED
 from oblique_forest.ui.processing.arguments import arguments_of
-
-TEMPORARY = QgsProcessing.TEMPORARY_OUTPUT
 from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
 from qgis import processing
-from qgis.core import QgsApplication, QgsProcessingContext
+from qgis.core import QgsApplication, QgsProcessing, QgsProcessingContext
 from qgis.PyQt.QtWidgets import QTextEdit
 
 
@@ -82,7 +80,13 @@ def test_the_batch_dialog_maps_each_row(project, site, model, tmp_path):
 
 @pytest.mark.parametrize("name", [None, "p.gpkg", "p.shp", "p", "ogr:dbname='{}/all.gpkg' table=\"p\" (geom)"])
 def test_points_are_loaded_with_their_form_wherever_they_go(project, site, tmp_path, name):
-    target = TEMPORARY if name is None else name.format(tmp_path) if ":" in name else str(tmp_path / name)
+    target = (
+        QgsProcessing.TEMPORARY_OUTPUT
+        if name is None
+        else name.format(tmp_path)
+        if ":" in name
+        else str(tmp_path / name)
+    )
     parameters = {"INPUT": str(site / "truth_2024-03-18.tif"), "COUNT": 200, "OUTPUT": target}
     processing.runAndLoadResults("orf:samplevalidation", parameters)
     (layer,) = project.mapLayers().values()
