@@ -27,18 +27,20 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
         return partial(kernel, **options)
     # numba names cache files by __qualname__ and watches only the function's own file.
     function.__qualname__ += "_" + _fingerprint(function.__module__)
-    dispatcher = _njit()(function, nogil=True, **options)
+    dispatcher = _njit()(function, nogil=True, no_cfunc_wrapper=True, **options)
     with suppress(RuntimeError):  # Neither the package's folder nor the user's cache can be written.
         dispatcher.enable_caching()
     return dispatcher
 
 
-def subroutine(function: Callable[..., Any]) -> Any:
+def subroutine(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """Decorator for a function that only kernels call and that allocates no array.
 
     It compiles faster than a kernel, counts no references to its arguments and divides by zero as NumPy does.
     """
-    return _njit()(function, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+    if function is None:
+        return partial(subroutine, **options)
+    return _njit()(function, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False, **options)
 
 
 @contextmanager

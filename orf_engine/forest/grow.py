@@ -1,20 +1,39 @@
-"""Growing an oblique forest."""
+"""Growing an oblique forest: the recipes, and the work round the kernel. docs/forest.md explains the method."""
 
 from __future__ import annotations
 
+import math
+from dataclasses import dataclass
+from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled import kernel
 from ..progress import SILENT, Progress
 from ..threads import thread_map
+from . import cuts, nodes
+from .bags import BALANCES, Rows, distinct_rows, draw_counts
+from .nodes import NODE_MODELS
+from .sapling import Data, Plan, Sapling, grow_tree
+from .simd import DOT_LANES, aligned_zeros, padded
 from .trees import Trees
+from .windows import Survey, draw_windows
 
-NODE_MODELS = ("ridge", "svm", "pls", "logistic", "random")
+RECIPES = ("default", "published")
+
+_MAX_WIDTH = 2 * DOT_LANES
+_GROVES = {"default": 8, "published": 32}  # A grove is a run of trees that share their windows.
+_GROVE_COLUMNS = 128  # A tile of pixels on this many columns stays in the processor's fastest cache.
+_PRIOR_ROWS = 5.0  # The whole training set's covariance counts as this many rows at every node.
+_SPREAD_SHARE = 0.2
+_PENALTIES = (100.0, 1e-4)
+_MAX_COMPONENTS = 20
+_BATCH_ROWS = 50_000  # A thread takes trees in batches of about this many rows, so that a cancel is answered soon.
 
 
 class Forest(NamedTuple):
+    """The trees, their out-of-bag error (published recipe only), and each feature's share of the gain in purity."""
+
     trees: Trees
     oob_error: float | None
     importance: np.ndarray
@@ -35,78 +54,191 @@ def grow_forest(
     threads: int | None = None,
     progress: Progress = SILENT,
 ) -> Forest:
-    """Grow a forest on rows x features, whose classes are 0..n_classes-1."""
+    """Grow a forest on rows x features, whose classes are 0..n_classes-1.
+
+    `max_features` is the number of bands that a split weighs. `balance` re-samples the classes inside each tree,
+    "up" to the largest or "down" to the smallest. The result does not depend on `threads`.
+    """
+    _check_options(n_trees, node_model, max_features, recipe, balance)
+    features, classes, weights = _checked_data(features, classes, n_classes, weights)
+    published = recipe == "published"
     rng = np.random.default_rng(seed)
-    features = np.asarray(features, np.float32)
+    rows = distinct_rows(features, classes, weights, balance)
+    survey = Survey(features, rows.indices, rows.labels)
     bands = features.shape[1]
-    width = min(bands, max_features or min(24, max(2, bands // 2)))
-    centre, spread = features.mean(0), features.std(0)
-    scale = (1 / np.where(spread > 0, spread, 1)).astype(np.float32)
-    columns = np.concatenate([rng.permutation(bands) for _ in range(3)])
-    table = np.ascontiguousarray(((features - centre) * scale)[:, columns])
-    y = np.ascontiguousarray(classes, np.int64)
-    seeds = list(rng.integers(2**31, size=n_trees))
-    grown = list(thread_map(lambda s: _tree(table, y, n_classes, width, s), seeds, threads, progress))
-    arrays = Trees.from_axis_trees([tree[:5] for tree in grown], len(columns), n_classes).arrays()
-    slopes = np.concatenate([tree[5][tree[0] >= 0] for tree in grown])
-    arrays.update(centre=centre, scale=scale, columns=columns, weights=slopes)
-    runs = columns[arrays["starts"][:, None] + np.arange(width)]
-    importance = np.bincount(runs.ravel(), np.abs(slopes).ravel(), bands) + 1e-12
-    return Forest(Trees.from_arrays(arrays), None, importance / importance.sum())
+    width = min(bands, max_features or _usual_width(bands, published))
+    chances = np.ones(bands) if published else _chances(survey.relevance(width, rng))
+    shape = min(n_trees, _GROVES[recipe]), max(2, _GROVE_COLUMNS // padded(width, DOT_LANES)), width
+    groves = draw_windows(chances, shape[0] * shape[1], width, rng).reshape(shape)
+
+    nursery = _Nursery(rows, survey, groves, n_classes, node_model, published)
+    size = max(1, _BATCH_ROWS // len(rows.labels))
+    batches = [
+        (grove, seeds[first : first + size])
+        for grove, seeds in enumerate(np.array_split(rng.integers(2**32, size=n_trees), len(groves)))
+        for first in range(0, len(seeds), size)
+    ]
+    saplings, votes = [], np.zeros((len(rows.labels), n_classes if published else 0), np.int32)
+    for batch in thread_map(nursery.grow, batches, threads, progress):
+        for sapling, held in batch:
+            saplings.append(sapling)
+            votes[held, sapling.held_votes] += 1
+    joined = Sapling(*map(np.concatenate, zip(*saplings, strict=True)))
+    windows = groves.reshape(-1, width)
+    trees = _assemble(saplings, joined, windows, survey, n_classes)
+    return Forest(trees, _oob_error(votes, rows), _importance(joined, windows, survey.scale > 0))
 
 
-@kernel(fastmath=True)
-def _tree(x, y, k, m, seed):
-    np.random.seed(seed)
-    n = len(y)
-    left, right, start = np.full(2 * n, -1), np.full(2 * n, -1), np.zeros(2 * n, np.int64)
-    cut, shares, slopes = np.zeros(2 * n), np.zeros((2 * n, k)), np.zeros((2 * n, m))
-    rows, low, high = np.arange(n), np.zeros(2 * n, np.int64), np.full(2 * n, n)
-    count, node = 1, -1
-    while node + 1 < count:
-        node += 1
-        r = rows[low[node] : high[node]]
-        for i in r:
-            shares[node, y[i]] += 1 / len(r)
-        a = y[r[np.random.randint(len(r))]]
-        if shares[node, a] > 1 - 1e-9:
-            continue
-        b = a
-        while b == a:
-            b = y[r[np.random.randint(len(r))]]
-        s = np.random.randint(x.shape[1] - m + 1)
-        mean, gram, w = np.zeros((k, m)), np.zeros((m, m)), slopes[node]
-        for i in r:
-            for j in range(m):
-                mean[y[i], j] += x[i, s + j] / (len(r) * shares[node, y[i]])
-        for i in r:
-            for j in range(m):
-                for h in range(m):
-                    gram[j, h] += (x[i, s + j] - mean[y[i], j]) * (x[i, s + h] - mean[y[i], h])
-        for j in range(m):
-            gram[j, j] += 0.01
-            w[j] = mean[a, j] - mean[b, j]
-        for j in range(m):
-            for h in range(m):
-                if h != j:
-                    f = gram[h, j] / gram[j, j]
-                    w[h] -= f * w[j]
-                    for g in range(m):
-                        gram[h, g] -= f * gram[j, g]
-        for j in range(m):
-            w[j] /= gram[j, j]
-            cut[node] += w[j] * (mean[a, j] + mean[b, j]) / 2
-        below = 0
-        for i in range(len(r)):
-            z = 0.0
-            for j in range(m):
-                z += w[j] * x[r[i], s + j]
-            if z <= cut[node]:
-                r[i], r[below] = r[below], r[i]
-                below += 1
-        if 0 < below < len(r):
-            start[node], left[node], right[node] = s, count, count + 1
-            low[count], high[count] = low[node], low[node] + below
-            low[count + 1], high[count + 1] = low[node] + below, high[node]
-            count += 2
-    return left[:count], right[:count], start[:count], cut[:count], shares[:count].copy(), slopes[:count].copy()
+@dataclass(frozen=True)
+class _Nursery:
+    """Everything that the trees of one forest share."""
+
+    rows: Rows
+    survey: Survey
+    groves: np.ndarray  # groves x windows x bands
+    n_classes: int
+    node_model: str
+    published: bool
+
+    def grow(self, batch: tuple[int, np.ndarray]) -> list[tuple[Sapling, np.ndarray]]:
+        """A tree for each seed, all from one grove, each with its out-of-bag rows."""
+        grove, seeds = batch
+        per_grove, width = self.groves[grove].shape
+        values, plan = self.survey.values(self.groves[grove]), self._plan(self.groves[grove])
+        size = len(self.rows.labels)
+        sample, fit = nodes.workspace(width, self.n_classes)
+        active, _ = nodes.workspace(width, self.n_classes)
+        cutter = cuts.workspace(size, int(np.ceil(self.rows.counts).sum()) + size, self.n_classes, self.published)
+        stack, tree = np.empty((size + 1, 5), np.intp), _empty_sapling(size, values.shape[2])
+        grown = []
+        for seed in seeds:
+            counts = draw_counts(self.rows.counts, self.published, np.random.default_rng(seed))
+            bag, held = (np.flatnonzero(mask).astype(np.uint32) for mask in (counts, (counts == 0) & self.published))
+            data = Data(values, self.rows.labels, counts, bag, held)
+            splits, leaves, entries = grow_tree(data, plan, seed, sample, fit, active, cutter, stack, tree)
+            lengths = (splits, splits, splits, splits, 2 * splits, leaves, entries, entries, len(held))
+            sapling = Sapling(*(array[:length].copy() for array, length in zip(tree, lengths, strict=True)))
+            sapling.windows[:] += grove * per_grove
+            grown.append((sapling, held))
+        return grown
+
+    def _plan(self, windows: np.ndarray) -> Plan:
+        width = windows.shape[1]
+        model = NODE_MODELS.index(self.node_model)
+        priors = self.survey.covariances(windows)
+        priors *= 0 if self.published else _PRIOR_ROWS
+        settings = np.array(_settings(model, width, self.published), np.float64)
+        penalised = priors[:, None, :, :width] + settings[:, None, None] * np.eye(width)
+        spread_share = 1.0 if self.published else _SPREAD_SHARE
+        return Plan(model, settings, not self.published, spread_share, priors, np.linalg.slogdet(penalised)[1])
+
+
+def _settings(model: int, width: int, published: bool) -> tuple[float, ...]:
+    """What a node chooses from: penalties, or numbers of components. Of equally good settings it takes the first."""
+    if model == nodes.PLS:
+        most = min(_MAX_COMPONENTS, width)
+        return tuple(range(most, 0, -1)) if published else (most,)
+    if not published:
+        return _PENALTIES
+    if model == nodes.RIDGE:
+        return tuple(10.0**power for power in range(-5, 6))
+    return tuple(1 / (2 * cost) for cost in (10, 0.1, 0.001)) if model == nodes.SVM else (1e-6,)
+
+
+def _usual_width(bands: int, published: bool) -> int:
+    if published:
+        return max(2, math.isqrt(bands))
+    return max(2, min(_MAX_WIDTH, math.ceil(bands / 2), int(2.4 * math.sqrt(bands))))
+
+
+def _chances(relevance: np.ndarray) -> np.ndarray:
+    """Relevant bands are drawn more often, but none is shut out: it may matter in a way that means do not show."""
+    roots = np.sqrt(relevance)
+    return roots + 0.1 * roots.mean() if roots.any() else np.ones(len(roots))
+
+
+def _empty_sapling(rows: int, padded_width: int) -> Sapling:
+    return Sapling(
+        windows=np.empty(rows, np.int32),
+        weights=aligned_zeros((rows, padded_width), np.float32),
+        thresholds=np.empty(rows, np.float32),
+        gains=np.empty(rows),
+        children=np.empty(2 * rows, np.int32),
+        leaf_sizes=np.empty(rows, np.int32),
+        leaf_classes=np.empty(rows, np.int32),
+        leaf_shares=np.empty(rows),
+        held_votes=np.empty(rows, np.int32),
+    )
+
+
+def _assemble(saplings: list[Sapling], joined: Sapling, windows: np.ndarray, survey: Survey, n_classes: int) -> Trees:
+    """Number the splits and leaves through the whole forest. Each window is padded, so that it starts on a vector."""
+    splits = np.array([len(sapling.gains) for sapling in saplings])
+    first_split = np.cumsum(splits) - splits
+    first_leaf = first_split + np.arange(len(splits))
+    offsets = np.where(joined.children >= 0, np.repeat(first_split, 2 * splits), -np.repeat(first_leaf, 2 * splits))
+    width, stride = windows.shape[1], joined.weights.shape[1]
+    return Trees.from_arrays(
+        {
+            "n_classes": np.array(n_classes),
+            "centre": survey.centre,
+            "scale": survey.scale,
+            "columns": np.pad(windows, ((0, 0), (0, stride - width)), mode="edge").ravel(),
+            "roots": np.where(splits > 0, first_split, ~first_leaf),
+            "starts": joined.windows * stride,
+            "weights": joined.weights[:, :width],
+            "thresholds": joined.thresholds,
+            "children": (joined.children + offsets).reshape(-1, 2),
+            "leaf_bounds": np.append(0, np.cumsum(joined.leaf_sizes)),
+            "leaf_classes": joined.leaf_classes,
+            "leaf_shares": joined.leaf_shares,
+        }
+    )
+
+
+def _importance(joined: Sapling, windows: np.ndarray, varying: np.ndarray) -> np.ndarray:
+    """Each split's gain, shared among its bands by their squared weights, which sum to one."""
+    by_window = [
+        np.bincount(joined.windows, joined.gains * np.square(column), len(windows))
+        for column in joined.weights.T[: windows.shape[1]]
+    ]
+    gains = np.bincount(windows.T.ravel(), np.concatenate(by_window), len(varying)) * varying
+    return gains / gains.sum() if gains.any() else np.full(len(gains), 1 / len(gains))
+
+
+def _oob_error(votes: np.ndarray, rows: Rows) -> float | None:
+    voted = votes.any(axis=1)
+    if not voted.any():
+        return None
+    return float(np.mean(votes[voted].argmax(axis=1) != rows.labels[voted]))
+
+
+def _check_options(n_trees: int, node_model: str, max_features: int | None, recipe: str, balance: str) -> None:
+    choices = (("node_model", node_model, NODE_MODELS), ("recipe", recipe, RECIPES), ("balance", balance, BALANCES))
+    for name, value, allowed in choices:
+        if value not in allowed:
+            raise ValueError(f"{name} must be one of {', '.join(allowed)}, not {value!r}.")
+    for name, number in (
+        ("The number of trees", n_trees),
+        ("max_features", 1 if max_features is None else max_features),
+    ):
+        if not isinstance(number, Integral) or number < 1:
+            raise ValueError(f"{name} must be a whole number of at least 1, not {number!r}.")
+
+
+def _checked_data(
+    features: np.ndarray, classes: np.ndarray, n_classes: int, weights: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The inputs in the kernels' types. The kernels check no bounds, so nothing doubtful may reach them."""
+    features, classes = np.ascontiguousarray(features, np.float32).view(), np.asarray(classes)
+    features.flags.writeable = False  # One compiled version then serves read-only arrays too.
+    weights = np.ones(len(classes)) if weights is None else np.asarray(weights, np.float64)
+    if features.ndim != 2 or features.size == 0 or not classes.shape == weights.shape == features.shape[:1]:
+        raise ValueError("Training needs a table of rows x features, with one class and one weight for each row.")
+    if not np.isfinite([features.min(), features.max()]).all():
+        raise ValueError("The features contain NaN or infinity.")
+    if classes.min() < 0 or classes.max() >= n_classes:
+        raise ValueError(f"Classes must lie between 0 and {n_classes - 1}.")
+    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+        raise ValueError("Sample weights must be finite, not negative and not all zero.")
+    return features, classes, weights

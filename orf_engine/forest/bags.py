@@ -1,0 +1,47 @@
+"""Which training rows each tree sees, and how many times."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+BALANCES = ("none", "up", "down")
+_SORT_BANDS = 4
+_MAX_MEAN_COUNT = 8
+
+
+class Rows(NamedTuple):
+    """The distinct training rows in class order, with their classes and their expected counts in a tree."""
+
+    indices: np.ndarray
+    labels: np.ndarray
+    counts: np.ndarray
+
+
+def distinct_rows(features: np.ndarray, classes: np.ndarray, weights: np.ndarray, balance: str) -> Rows:
+    """Sort the rows that have a weight and merge repeats, so that a weight of two means the same as two copies."""
+    indices = np.flatnonzero(weights)
+    bands = np.linspace(0, features.shape[1] - 1, _SORT_BANDS).astype(int)
+    keys = np.vstack([features[np.ix_(indices, bands)].T, classes[indices]])
+    order = np.lexsort(keys)
+    indices = indices[order]
+    repeat = np.append(False, ~np.diff(keys[:, order]).any(axis=0))
+    alike = np.flatnonzero(repeat)
+    repeat[alike] = (features[indices[alike]] == features[indices[alike - 1]]).all(axis=1)
+    counts = np.add.reduceat(weights[indices], np.flatnonzero(~repeat))
+    indices = indices[~repeat]
+    labels = classes[indices].astype(np.uint32)
+    counts /= counts.min()
+    if balance != "none":
+        sizes = np.bincount(labels, counts)[labels]
+        counts *= (sizes.max() if balance == "up" else sizes.min()) / sizes
+    return Rows(indices.astype(np.uint32), labels, counts / max(1, counts.mean() / _MAX_MEAN_COUNT))
+
+
+def draw_counts(expected: np.ndarray, bootstrap: bool, rng: np.random.Generator) -> np.ndarray:
+    """One tree's whole-number counts: a bootstrap sample, or else the expected counts rounded at random."""
+    if bootstrap:
+        return rng.multinomial(round(expected.sum()), expected / expected.sum()).astype(np.uint32)
+    counts = (expected + rng.random(len(expected))).astype(np.uint32)
+    return counts if counts.any() else np.ceil(expected).astype(np.uint32)
