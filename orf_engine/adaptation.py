@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .accuracy.splits import stratified_rows
+from .blas import single_threaded_blas
 from .departure import Departure, excess_noise, measure_departure, miscalibrated
 from .errors import NotRepresented, OrfError
 from .model import Model, Sample, Validation
@@ -59,6 +60,7 @@ def input_columns(model: Model, bands: Bands) -> np.ndarray:
     return columns
 
 
+@single_threaded_blas()
 def adapt(
     model: Model,
     profile: Profile,

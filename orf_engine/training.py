@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from .accuracy.splits import Scheme, Split, plan_validation, stratified_rows
+from .blas import single_threaded_blas
 from .classes import Classes, encode_labels
 from .classifiers import fit_classifier
 from .coverage import Coverage, fit_coverage
@@ -91,6 +92,7 @@ def fit_model(data: Labelled, recipe: Recipe, threads: int | None = None, progre
     return Model(data.classes, data.spectra.bands, recipe, preparation, fit, sample)
 
 
+@single_threaded_blas()
 def coverage_of(sample: Sample, bands: Bands, seed: int) -> Coverage:
     """The test for spectra unlike this sample, which is on these bands."""
     return fit_coverage(sample.values, bands.wavelengths, sample.index, sample.scheme.folds(_COVERAGE_FOLDS, seed))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -88,7 +89,9 @@ def write_features(features: Features, sink: VectorSink, outputs: Outputs) -> No
     shapes = [geometry and shapely.geometry.shape(geometry) for geometry in features.geometries]
     columns = [_typed_column(features, name) for name in features.fields]
     try:
-        pyogrio.raw.write(
+        with warnings.catch_warnings():
+          warnings.filterwarnings("ignore", "'crs' was not provided")
+          pyogrio.raw.write(
             os.fspath(path),
             shapely.to_wkb(np.array(shapes, object)),
             columns,

@@ -11,6 +11,7 @@ from ..jobs.classifier import TITLES
 from ..selection.study import CURVE_TREES, DEFAULT_JUDGE, MAX_ROWS, Entry, Study, Validation
 from ..selection.task import Selection
 from ..spectra.features import FeatureSet
+from ..spectra.filters import Axis
 from . import selection_charts as charts
 from .accuracy import add_error_matrix
 from .page import Report
@@ -158,11 +159,22 @@ def _add_features(
     folds = " The marks below are the bands of each fold: trust a stretch that most of them share." * bool(found)
     report.figure(figure, f"Class means. Vertical lines are the bands that are used.{folds}")
     if features.plain:
-        report.text(", ".join(features.bands.label(i) for i in charts.ascending(features)))
+        report.text(_stretches(features))
     else:
         report.listing("\n".join(f"{place:>2}. {name}" for place, name in enumerate(features.names, 1)))
         scale = f" divided by {features.units.divisor:g}" * (features.units.divisor != 1)
         report.text(f"Each name, such as R550 for 550 nm, stands for that band's value{scale}. Division by 0 gives 0.")
+
+
+def _stretches(features: FeatureSet) -> str:
+    """The chosen bands by wavelength, with three or more neighbours as one stretch."""
+    axis, label, phrases = Axis.of(features.bands), features.bands.label, []
+    places = np.flatnonzero(np.isin(axis.order, features.used))
+    for own in np.split(axis.order[places], np.flatnonzero(np.diff(places + axis.runs[places]) > 1) + 1):
+        phrases += (
+            [f"{label(own[0])} to {label(own[-1])} ({len(own)} bands)"] if len(own) > 2 else list(map(label, own))
+        )
+    return ", ".join(phrases)
 
 
 def _add_search(report: Report, selection: Selection, features: FeatureSet) -> None:

@@ -14,18 +14,11 @@ from ..accuracy.paired import Estimate
 from ..selection.study import Entry, Study
 from ..selection.task import Features
 from ..spectra.features import FeatureSet, Projection
-from ..spectra.filters import Axis
 from ..spectra.formulas import bands_in
 from .charts import INK, band_axis, broken_line, draw_class_spectra, new_chart, side_legend
 
 _CHOSEN, _EVEN = "#0072b2", "#e69f00"
 _WEIGHTS_DRAWN = 3
-
-
-def ascending(features: FeatureSet) -> np.ndarray:
-    """The bands that the features use, by wavelength."""
-    order = Axis.of(features.bands).order
-    return order[np.isin(order, features.used)]
 
 
 def spectra_chart(study: Study, features: FeatureSet, folds: Sequence[Features]) -> Figure:

@@ -11,10 +11,11 @@ import numpy as np
 from ..accuracy.paired import Trials
 from ..accuracy.splits import Split, stratified_rows
 from ..classifiers import fit_classifier
+from ..errors import OrfError
 from ..jobs.classifier import ClassifierOptions
 from ..model import Recipe
 from ..progress import Progress
-from ..spectra.features import FeatureSet, Projection, Units, digest_of
+from ..spectra.features import MAX_BANDS, FeatureSet, Projection, Units, digest_of
 from ..spectra.filters import Axis
 from ..spectra.preparation import Steps, fit_preparation
 from ..training import Labelled, set_aside
@@ -64,6 +65,10 @@ class Study:
         self._sample = data.take(stratified_rows(data.index, MAX_ROWS, seed))
         self._preparation = fit_preparation(steps, self._sample.spectra, progress)
         self.bands = self._preparation.features
+        if len(self.bands) > MAX_BANDS:
+            raise OrfError(
+                f"There are {len(self.bands):,} bands, and at most {MAX_BANDS:,} are allowed. Drop some ranges."
+            )
         self._kept = self._sample.spectra.take_bands(self._preparation.columns)
         self._units = Units(1.0, False) if steps.brightness or steps.continuum else Units.of(self._kept)
         self._order = Axis.of(self.bands).order

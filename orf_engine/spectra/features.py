@@ -18,7 +18,8 @@ from .formulas import Formula
 from .stages import Formulas, Linear, positive, reals, require, texts
 from .units import is_radiance, reflectance_scale, upper_level
 
-MAX_FEATURES = 5_000
+#: The most bands that features are selected among, and so the most features.
+MAX_BANDS = 10_000
 #: A band stands for a wavelength up to this far from its centre (nm), or up to half its FWHM if that is more.
 NEAR = 10.0
 _SAME = 1e-3  # nm
@@ -106,7 +107,7 @@ class FeatureSet:
     def from_state(cls, state: Mapping[str, Any]) -> FeatureSet:
         """The inverse of `state`."""
         bands = stored_bands(state)
-        found = tuple(formulas.checked(plain, len(bands)) for plain in state["formulas"][: MAX_FEATURES + 1])
+        found = tuple(formulas.checked(plain, len(bands)) for plain in state["formulas"][: MAX_BANDS + 1])
         projection = None
         if stored := state["projection"]:
             projection = Projection(texts([stored["prefix"]])[0], reals(stored["centre"]), reals(stored["weights"], 2))
@@ -114,7 +115,7 @@ class FeatureSet:
         units = Units(positive(state["divisor"]), bool(state["reflectance"]))
         digest = texts(state["digest"]) if state["digest"] else ()
         features = cls(texts([state["method"]])[0], bands, units, found, projection, digest)
-        require(bool(found) != bool(projection) and len(features) <= MAX_FEATURES, "the number of features is invalid")
+        require(bool(found) != bool(projection) and len(features) <= MAX_BANDS, "the number of features is invalid")
         return features
 
     def selected_on(self, spectra: Spectra) -> bool:

@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..errors import OrfError
 from .core import Bands
 
 #: A step this many times those around it is a gap. One missing band is only uneven spacing; two are a gap.
 _GAP = 2.5
 _NEIGHBOURS = 8
+_MAX_WEIGHTS = 5_000_000
 
 
 class Axis(NamedTuple):
@@ -48,6 +50,8 @@ def savitzky_golay(axis: Axis, width: float, order: int, derivative: int) -> tup
     order = max(order, derivative)
     spans = zip(axis.bounds[:-1], axis.bounds[1:], strict=True)
     first, last = np.hstack([start + _windows(axis.places[start:stop], width, order) for start, stop in spans])
+    if len(first) * (last - first).max() > _MAX_WEIGHTS:
+        raise OrfError(f"A smoothing window of {width:g} holds too many of these bands. Choose a narrower one.")
     taps = first[:, None] + np.arange((last - first).max() + 1)
     inside = taps <= last[:, None]
     taps = np.minimum(taps, last[:, None])

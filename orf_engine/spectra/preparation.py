@@ -98,8 +98,7 @@ def fit_preparation(steps: Steps, spectra: Spectra, progress: Progress = SILENT)
     rows = np.sort(np.random.default_rng(0).permutation(len(spectra))[:_FITTED_ROWS])
     spectra = Spectra(spectra.values[rows][:, kept], spectra.bands.take(kept))
     axis = Axis.of(spectra.bands, steps.dropped)
-    if steps.derivative and np.diff(axis.bounds).max() <= steps.derivative:
-        raise OrfError(f"That derivative needs at least {steps.derivative + 1} neighbouring bands.")
+    _check_filter(steps, axis, progress)
     chain, features = _main_chain(steps, spectra, axis)
     chains = [chain]
     if steps.indices:
@@ -111,6 +110,15 @@ def fit_preparation(steps: Steps, spectra: Spectra, progress: Progress = SILENT)
         progress.info(f"Preparation: {'; '.join(phrases)}. {len(needed):,} bands give {len(features):,} features.")
     chains = [chain._replace(rows=np.searchsorted(needed, chain.rows)) for chain in chains]
     return Preparation(kept[needed], tuple(chains), features)
+
+
+def _check_filter(steps: Steps, axis: Axis, progress: Progress) -> None:
+    if steps.derivative and np.diff(axis.bounds).max() <= steps.derivative:
+        raise OrfError(f"That derivative needs at least {steps.derivative + 1} neighbouring bands.")
+    if steps.smoothing and len(axis.places) > 1:
+        least = 2 * (steps.smoothing_order // 2 + 1) * np.median(np.diff(axis.places))
+        if steps.smoothing < 0.99 * least:
+            progress.warn(f"A window of {steps.smoothing:g} holds too few bands to smooth them. It takes {least:.3g}.")
 
 
 def _main_chain(steps: Steps, spectra: Spectra, axis: Axis) -> tuple[Chain, Bands]:
@@ -165,9 +173,9 @@ def _narrowed(stage: Linear | Formulas) -> tuple[np.ndarray, Any]:
     if isinstance(stage, Linear):
         rows = np.unique(stage.taps).astype(np.int64)
         return rows, Linear.of(np.searchsorted(rows, stage.taps), stage.weights, stage.offsets)
-    used = sorted(formulas.bands_in(*stage.formulas))
-    renumbered = tuple(formulas.renumbered(formula, used.index) for formula in stage.formulas)
-    return np.array(used), Formulas(renumbered, stage.divisor)
+    place = {band: row for row, band in enumerate(sorted(formulas.bands_in(*stage.formulas)))}
+    renumbered = tuple(formulas.renumbered(formula, place.__getitem__) for formula in stage.formulas)
+    return np.array(list(place)), Formulas(renumbered, stage.divisor)
 
 
 def _continuum(wanted: np.ndarray, axis: Axis) -> tuple[np.ndarray, Continuum]:

@@ -130,12 +130,13 @@ class Formulas:
     def apply(self, block: np.ndarray) -> np.ndarray:
         out = np.empty((len(self), block.shape[1]), np.float32)
         for start in range(0, block.shape[1], _FORMULA_TILE):
-            out[:, start : start + _FORMULA_TILE] = self._evaluate(block[:, start : start + _FORMULA_TILE])
+            self._fill(block[:, start : start + _FORMULA_TILE], out[:, start : start + _FORMULA_TILE])
         return out
 
-    def _evaluate(self, tile: np.ndarray) -> list[np.ndarray]:
+    def _fill(self, tile: np.ndarray, out: np.ndarray) -> None:
         values = cache(lambda row: np.clip(tile[row].astype(float) / self.divisor, -1e30, 1e30))
-        return [formulas.evaluate(formula, values) for formula in self.formulas]
+        for row, formula in zip(out, self.formulas, strict=True):
+            row[:] = formulas.evaluate(formula, values)
 
 
 Stage: TypeAlias = Linear | Brightness | Continuum | Formulas

@@ -10,9 +10,10 @@ from scipy.spatial import ConvexHull
 
 from orf_engine.errors import OrfError
 from orf_engine.jobs.preparation import INDICES
+from orf_engine.progress import Progress
 from orf_engine.spectra.core import Bands, Spectra
 from orf_engine.spectra.filters import Axis
-from orf_engine.spectra.preparation import average_replicates
+from orf_engine.spectra.preparation import Steps, average_replicates, fit_preparation
 
 ALONG_THE_SPECTRUM = [{"smoothing": 60}, {"derivative": 1}, {"derivative": 2, "smoothing": 90}, {"continuum": True}]
 EVERY_STEP = [
@@ -62,6 +63,13 @@ def test_filter_is_scipys_on_even_spacing(prepared, half, order, derivative, ste
     spectra, window = noise(500 + step * np.arange(40)), 2 * half + 1
     ours = prepared(spectra, smoothing=window * step, smoothing_order=order, derivative=derivative)
     assert_allclose(ours, savgol_filter(spectra.values, window, order, derivative, step), atol=2e-6)
+
+
+@pytest.mark.parametrize("window", [7, 39, 40])
+def test_a_window_that_is_too_narrow_to_smooth_is_pointed_out(window):
+    spectra, warnings = noise(np.arange(400.0, 700, 10)), []
+    smoothed = fit_preparation(Steps(smoothing=window), spectra, Progress(warn=warnings.append)).table(spectra.values)
+    assert bool(warnings) == np.allclose(smoothed, spectra.values) == (window < 40)
 
 
 def test_without_wavelengths_the_window_is_in_bands(prepared):

@@ -157,6 +157,9 @@ def test_many_spectra_are_sampled(library, tmp_path, monkeypatch):
 def test_dropped_bands_are_never_chosen(library, tmp_path):
     SelectBands(spectra=library, count=99, folds=0, drop_ranges="590-610", report=tmp_path / "r.html").run()
     assert figures(tmp_path / "r.html")["wavelengths"] == [centre for centre in NM if abs(centre - 600) > 10]
+    assert "500 nm to 580 nm (9 bands), 620 nm to 790 nm (18 bands)" in (tmp_path / "r.html").read_text(
+        encoding="utf-8"
+    )
 
 
 def test_outputs_that_cannot_be_made_are_refused_and_nothing_is_left(library, scene, tmp_path):
