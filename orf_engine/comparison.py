@@ -93,5 +93,5 @@ def _mapping_speed(model: Model, values: np.ndarray) -> float:
     rows = np.arange(max(256, min(4096, _TIMED_VALUES // values.shape[1]))) % len(values)
     block = model.in_training_units(values[rows].T[model.preparation.columns])
     start = time.perf_counter()
-    model.block_probabilities(block)
+    model.block_probabilities(block, winner_only=True)
     return len(rows) / (time.perf_counter() - start)

@@ -107,22 +107,22 @@ class Model:
         """Input values as the preparation and the coverage test take them."""
         return np.require(block if self.input_scale == 1 else block * np.float32(self.input_scale), np.float32, "C")
 
-    def block_probabilities(self, block: np.ndarray) -> np.ndarray:
+    def block_probabilities(self, block: np.ndarray, winner_only: bool = False) -> np.ndarray:
         """Classes x pixels, from `preparation.columns` x pixels in the training units."""
-        return self.fit.predictor.probabilities(self.preparation.apply(block))
+        return self.fit.predictor.probabilities(self.preparation.apply(block), winner_only)
 
     def unlikeness(self, block: np.ndarray) -> np.ndarray:
         """For the same block: how far each pixel is from the training data. Above 1 it is unlike any of them."""
         return np.full(block.shape[1], np.inf) if self.coverage is None else self.coverage.unlikeness(block)
 
-    def probabilities(self, values: np.ndarray) -> np.ndarray:
+    def probabilities(self, values: np.ndarray, winner_only: bool = False) -> np.ndarray:
         """Spectra x classes, from finite spectra x `bands`."""
         out = np.empty((len(values), len(self.classes)), np.float32)
         for start in range(0, len(values), _TABLE_CHUNK):
             block = values[start : start + _TABLE_CHUNK].T[self.preparation.columns]
-            out[start : start + _TABLE_CHUNK] = self.block_probabilities(self.in_training_units(block)).T
+            out[start : start + _TABLE_CHUNK] = self.block_probabilities(self.in_training_units(block), winner_only).T
         return out
 
     def predict(self, values: np.ndarray) -> np.ndarray:
         """The class index of each of finite spectra x `bands`."""
-        return self.probabilities(values).argmax(axis=1)
+        return self.probabilities(values, winner_only=True).argmax(axis=1)

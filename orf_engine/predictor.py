@@ -19,11 +19,12 @@ class Predictor(Protocol):
     @property
     def n_classes(self) -> int: ...
 
-    def probabilities(self, features: np.ndarray) -> np.ndarray:
+    def probabilities(self, features: np.ndarray, winner_only: bool = False) -> np.ndarray:
         """Classes x pixels, float32, from finite C-contiguous float32 features x pixels.
 
         Runs on the calling thread, releases the GIL and is safe to call from several threads at once.
         A pixel's result does not depend on which other pixels come with it.
+        With `winner_only` it may save time by getting nothing right but which class is the most probable.
         """
 
     def arrays(self) -> dict[str, np.ndarray]:

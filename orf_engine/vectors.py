@@ -90,18 +90,18 @@ def write_features(features: Features, sink: VectorSink, outputs: Outputs) -> No
     columns = [_typed_column(features, name) for name in features.fields]
     try:
         with warnings.catch_warnings():
-          warnings.filterwarnings("ignore", "'crs' was not provided")
-          pyogrio.raw.write(
-            os.fspath(path),
-            shapely.to_wkb(np.array(shapes, object)),
-            columns,
-            list(features.fields),
-            field_mask=[np.array([value is None for value in column], bool) for column in features.fields.values()],
-            layer=path.stem,
-            geometry_type=features.geometry_type,
-            promote_to_multi=features.geometry_type.startswith("Multi"),
-            crs=features.crs,
-        )
+            warnings.filterwarnings("ignore", "'crs' was not provided")
+            pyogrio.raw.write(
+                os.fspath(path),
+                shapely.to_wkb(np.array(shapes, object)),
+                columns,
+                list(features.fields),
+                field_mask=[np.array([value is None for value in column], bool) for column in features.fields.values()],
+                layer=path.stem,
+                geometry_type=features.geometry_type,
+                promote_to_multi=features.geometry_type.startswith("Multi"),
+                crs=features.crs,
+            )
     except (ValueError, pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
         raise OrfError(f"Cannot write {Path(sink).name}: {error}") from error
     if features.style:

@@ -87,7 +87,7 @@ class KernelMachine(Framed):
     vectors: np.ndarray  # vectors x standardised features
     expansion: Expansion
 
-    def probabilities(self, features: np.ndarray) -> np.ndarray:
+    def probabilities(self, features: np.ndarray, winner_only: bool = False) -> np.ndarray:
         """Classes x pixels, float32, from finite features x pixels."""
         return self.frame.probabilities(features, self._scores, max(*self.vectors.shape, self.n_classes**2))
 

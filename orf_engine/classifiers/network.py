@@ -27,7 +27,7 @@ class Network(Framed):
     weights: tuple[np.ndarray, ...]  # outputs x inputs
     biases: tuple[np.ndarray, ...]
 
-    def probabilities(self, features: np.ndarray) -> np.ndarray:
+    def probabilities(self, features: np.ndarray, winner_only: bool = False) -> np.ndarray:
         """Classes x pixels, float32, from finite features x pixels."""
         return self.frame.probabilities(features, self._scores, max(max(layer.shape) for layer in self.weights))
 

@@ -51,7 +51,7 @@ class ObliqueForestClassifier(ClassifierMixin, BaseEstimator):
     noisy_samples_ : ndarray of shape (n_samples,)
         True for the training spectra that were set aside as far noisier than the rest of their class.
     oob_error_ : float or None
-        The out-of-bag error of the published recipe.
+        The out-of-bag error of the published recipe. It is optimistic, since the nodes are tuned on the same rows.
     trees_ : Trees
     """
 
@@ -107,7 +107,7 @@ class ObliqueForestClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The most probable class of each sample."""
-        winners = self._in_chunks(X, lambda rows: self.trees_.probabilities(rows.T).argmax(axis=0))
+        winners = self._in_chunks(X, lambda rows: self.trees_.probabilities(rows.T, winner_only=True).argmax(axis=0))
         return self.classes_[winners]
 
     def _in_chunks(self, X: ArrayLike, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:

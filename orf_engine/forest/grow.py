@@ -15,15 +15,15 @@ from . import cuts, nodes
 from .bags import BALANCES, Rows, distinct_rows, draw_counts
 from .nodes import NODE_MODELS
 from .sapling import Data, Plan, Sapling, grow_tree
-from .simd import DOT_LANES, aligned_zeros, padded
+from .simd import DOT_LANES, aligned_zeros
 from .trees import Trees
+from .walk import windows_at_hand
 from .windows import Survey, draw_windows
 
 RECIPES = ("default", "published")
 
 _MAX_WIDTH = 2 * DOT_LANES
 _GROVES = {"default": 8, "published": 32}  # A grove is a run of trees that share their windows.
-_GROVE_COLUMNS = 128  # A tile of pixels on this many columns stays in the processor's fastest cache.
 _PRIOR_ROWS = 5.0  # The whole training set's covariance counts as this many rows at every node.
 _SPREAD_SHARE = 0.2
 _PENALTIES = (100.0, 1e-4)
@@ -68,7 +68,7 @@ def grow_forest(
     bands = features.shape[1]
     width = min(bands, max_features or _usual_width(bands, published))
     chances = np.ones(bands) if published else _chances(survey.relevance(width, rng))
-    shape = min(n_trees, _GROVES[recipe]), max(2, _GROVE_COLUMNS // padded(width, DOT_LANES)), width
+    shape = min(n_trees, _GROVES[recipe]), windows_at_hand(width), width
     groves = draw_windows(chances, shape[0] * shape[1], width, rng).reshape(shape)
 
     nursery = _Nursery(rows, survey, groves, n_classes, node_model, published)
@@ -172,21 +172,20 @@ def _empty_sapling(rows: int, padded_width: int) -> Sapling:
 
 
 def _assemble(saplings: list[Sapling], joined: Sapling, windows: np.ndarray, survey: Survey, n_classes: int) -> Trees:
-    """Number the splits and leaves through the whole forest. Each window is padded, so that it starts on a vector."""
+    """Number the splits and leaves through the whole forest."""
     splits = np.array([len(sapling.gains) for sapling in saplings])
     first_split = np.cumsum(splits) - splits
     first_leaf = first_split + np.arange(len(splits))
     offsets = np.where(joined.children >= 0, np.repeat(first_split, 2 * splits), -np.repeat(first_leaf, 2 * splits))
-    width, stride = windows.shape[1], joined.weights.shape[1]
     return Trees.from_arrays(
         {
             "n_classes": np.array(n_classes),
             "centre": survey.centre,
             "scale": survey.scale,
-            "columns": np.pad(windows, ((0, 0), (0, stride - width)), mode="edge").ravel(),
+            "windows": windows,
             "roots": np.where(splits > 0, first_split, ~first_leaf),
-            "starts": joined.windows * stride,
-            "weights": joined.weights[:, :width],
+            "split_windows": joined.windows,
+            "weights": joined.weights[:, : windows.shape[1]],
             "thresholds": joined.thresholds,
             "children": (joined.children + offsets).reshape(-1, 2),
             "leaf_bounds": np.append(0, np.cumsum(joined.leaf_sizes)),

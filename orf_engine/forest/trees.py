@@ -11,17 +11,16 @@ import numpy as np
 
 from . import walk
 
-MAX_COLUMNS = 100_000
 MAX_CLASSES = 65_535
 _REAL = {"centre", "scale", "weights", "thresholds", "leaf_shares"}
 
 
 @dataclass(frozen=True, eq=False)
 class Trees:
-    """Trees whose splits weigh a run of columns. An axis split is a run of one.
+    """Trees whose splits each weigh one window, a set of features. An axis split has a window of one.
 
-    Column c of a pixel x is `(x[f] - centre[f]) * scale[f]` with `f = columns[c]`. Split s sends the pixel to
-    `children[s, 1]` if `weights[s] @ column[starts[s]:][:width] > thresholds[s]`, otherwise to `children[s, 0]`.
+    A pixel x is standardised as `z = (x - centre) * scale`. Split s sends it to `children[s, 1]` if
+    `weights[s] @ z[windows[split_windows[s]]] > thresholds[s]`, otherwise to `children[s, 0]`.
     A child or root r is split r if r >= 0, otherwise leaf ~r. Children come after their parent.
     Leaf l gives the classes `leaf_classes[a:b]` the probabilities `leaf_shares[a:b]`, with a, b = leaf_bounds[l:l + 2].
     """
@@ -31,9 +30,9 @@ class Trees:
     n_classes: int
     centre: np.ndarray
     scale: np.ndarray
-    columns: np.ndarray
+    windows: np.ndarray
     roots: np.ndarray
-    starts: np.ndarray
+    split_windows: np.ndarray
     weights: np.ndarray
     thresholds: np.ndarray
     children: np.ndarray
@@ -45,11 +44,9 @@ class Trees:
     def n_features(self) -> int:
         return len(self.centre)
 
-    def probabilities(self, features: np.ndarray) -> np.ndarray:
-        """Classes x pixels, float32, from finite features x pixels."""
-        if features.ndim != 2 or len(features) != self.n_features:
-            raise ValueError(f"expected {self.n_features} features x pixels, not an array of shape {features.shape}")
-        return walk.probabilities(self._layout, features)
+    def probabilities(self, features: np.ndarray, winner_only: bool = False) -> np.ndarray:
+        """Classes x pixels, float32, from finite features x pixels. `winner_only` stops counting a decided vote."""
+        return walk.shares(self._layout, features, winner_only)
 
     def arrays(self) -> dict[str, np.ndarray]:
         """The fields, under their own names."""
@@ -86,9 +83,9 @@ class Trees:
                 "n_classes": np.array(n_classes),
                 "centre": np.zeros(n_features),
                 "scale": np.ones(n_features),
-                "columns": np.arange(n_features),
+                "windows": np.arange(n_features)[:, None],
                 "roots": reference[firsts],
-                "starts": feature[split],
+                "split_windows": feature[split],
                 "weights": np.ones((split.sum(), 1)),
                 "thresholds": _rounded_down(threshold[split]),
                 "children": reference[children],
@@ -103,27 +100,27 @@ class Trees:
         return walk.lay_out(self)
 
     def _check_shapes(self) -> None:
-        _require(self.weights.ndim == 2 and self.weights.shape[1] > 0, "weights is not a table")
-        for name in ("centre", "columns", "roots", "leaf_bounds", "leaf_classes"):
+        _require(self.windows.ndim == 2 and self.windows.size > 0, "windows is not a table")
+        for name in ("centre", "roots", "leaf_bounds", "leaf_classes"):
             _require(getattr(self, name).ndim == 1 and getattr(self, name).size > 0, f"{name} is not a list")
-        splits = len(self.weights)
+        splits = self.thresholds.size
         shapes = {
             "scale": self.centre.shape,
-            "starts": (splits,),
+            "split_windows": (splits,),
+            "weights": (splits, self.windows.shape[1]),
             "thresholds": (splits,),
             "children": (splits, 2),
             "leaf_shares": self.leaf_classes.shape,
         }
         for name, shape in shapes.items():
             _require(getattr(self, name).shape == shape, f"{name} should have the shape {shape}")
-        _require(self.weights.shape[1] <= len(self.columns) <= MAX_COLUMNS, "the number of columns is invalid")
+        _require(self.windows.shape[1] <= self.n_features, "a window is wider than the spectrum")
 
     def _check_indices(self) -> None:
-        splits, width = self.weights.shape
-        leaves = len(self.leaf_bounds) - 1
+        splits, leaves = len(self.weights), len(self.leaf_bounds) - 1
         ranges = {
-            "columns": (0, self.n_features),
-            "starts": (0, len(self.columns) - width + 1),
+            "windows": (0, self.n_features),
+            "split_windows": (0, len(self.windows)),
             "roots": (-leaves, splits),
             "children": (-leaves, splits),
             "leaf_bounds": (0, len(self.leaf_classes) + 1),

@@ -1,8 +1,10 @@
 """The prediction kernel.
 
-Pixels go through in tiles. A tile is first laid out as pixels x columns, so that the run of columns that a split
-weighs is one or two vector loads. Then all its pixels descend each tree together, a level at a time and without a
-branch, so that the processor overlaps their sums. The cost does not depend on whether neighbouring pixels are alike.
+A tile of pixels descends each tree together, a level at a time. A split gets the list of the pixels that reach it,
+weighs them eight at a time, and deals them to the lists of its children without a branch. Its weights are loaded once,
+and no work is spent on a pixel that is elsewhere, so it hardly matters whether neighbouring pixels are alike.
+
+For that, the tile is laid out as a table of pixels x bands for each window in use. A list holds offsets in it.
 """
 
 from __future__ import annotations
@@ -12,21 +14,17 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..compiled import kernel, subroutine
-from .simd import DOT_LANES, aligned_zeros, dot, padded, transpose_four
+from .simd import BATCH, DOT_LANES, aligned_zeros, exceeding, pack, padded, transpose_four
 
 if TYPE_CHECKING:
     from .trees import Trees
 
-_TILE = 64
-
-
-class Splits(NamedTuple):
-    """The splits of `Trees`, with oblique weights padded to whole vectors and the children flattened."""
-
-    starts: np.ndarray
-    weights: np.ndarray
-    thresholds: np.ndarray
-    children: np.ndarray
+_TILE = 512
+_LIST = _TILE + BATCH  # The room for one side of one level, with space for the rest of the last batch.
+_UNDECIDED, _ANSWERS = 4 * _LIST, 5 * _LIST  # In `Room.lists`, after the low and the high sides of two levels.
+_BANDS_AT_HAND = 128  # A tile on this many bands stays in the processor's cache.
+_COUNT_EVERY = 5  # trees
+_RUN = 64  # Pixels are transposed in runs of this many, which stay in the fastest cache.
 
 
 class Layout(NamedTuple):
@@ -35,58 +33,102 @@ class Layout(NamedTuple):
     n_classes: int
     centre: np.ndarray
     scale: np.ndarray
-    columns: np.ndarray
+    windows: np.ndarray  # padded to whole vectors, as are the weights
     roots: np.ndarray
-    splits: Splits
+    split_windows: np.ndarray
+    weights: np.ndarray
+    thresholds: np.ndarray
+    children: np.ndarray
     leaf_bounds: np.ndarray
     leaf_classes: np.ndarray
     leaf_shares: np.ndarray
 
 
+class Room(NamedTuple):
+    """Workspace for one tile."""
+
+    bands: np.ndarray  # bands x pixels, standardised
+    tables: np.ndarray  # slots x pixels x window; window w goes in slot w % slots
+    loaded: np.ndarray  # by slot: its window
+    votes: np.ndarray  # classes x pixels, and two rows for the leading votes
+    lists: np.ndarray
+    queue: np.ndarray  # 2 levels x entries x (node, start of its list, length)
+
+
+def windows_at_hand(width: int) -> int:
+    """How many windows of this width a run of trees may share, and be walked at full speed."""
+    return max(2, _BANDS_AT_HAND // padded(width, DOT_LANES))
+
+
 def lay_out(trees: Trees) -> Layout:
     """Arrange trees for the kernel."""
     count, width = trees.weights.shape
-    weights = aligned_zeros((count, padded(width, DOT_LANES) if width > 1 else 1), np.float32)
+    lanes = padded(width, DOT_LANES) if width > 1 else 1
+    weights = aligned_zeros((count, lanes), np.float32)
     weights[:, :width] = trees.weights
     return Layout(
         trees.n_classes,
         trees.centre.copy(),
         trees.scale.copy(),
-        np.resize(trees.columns, padded(len(trees.columns), 4)).astype(np.intp),
+        np.pad(trees.windows, ((0, 0), (0, lanes - width)), mode="edge").astype(np.intp),
         trees.roots.copy(),
-        Splits(trees.starts.astype(np.uint32), weights, trees.thresholds.copy(), trees.children.flatten()),
+        trees.split_windows.astype(np.uint32),
+        weights,
+        trees.thresholds.copy(),
+        trees.children.copy(),
         trees.leaf_bounds.astype(np.uint32),
         trees.leaf_classes.astype(np.uint32),
-        trees.leaf_shares.copy(),
+        trees.leaf_shares.astype(np.float64),
     )
 
 
-def probabilities(layout: Layout, features: np.ndarray) -> np.ndarray:
-    """Classes x pixels from features x pixels. A transposed row-major array is read in place."""
+def shares(layout: Layout, features: np.ndarray, until_decided: bool) -> np.ndarray:
+    """Classes x pixels shares of the vote, from features x pixels. A transposed row-major array is read in place.
+
+    With `until_decided`, a pixel skips the trees that can no longer change which class has the most.
+    """
+    if features.ndim != 2 or len(features) != len(layout.centre):
+        raise ValueError(f"expected {len(layout.centre)} features x pixels, not an array of shape {features.shape}")
     by_pixel = features.flags.f_contiguous
     values = np.ascontiguousarray(features.T if by_pixel else features, np.float32).view()
     values.flags.writeable = False  # One compiled version then serves read-only arrays too.
-    # The spare vector takes the padded weights of the last run. An odd number of cache lines spreads pixels over the cache.
-    stride = (padded(len(layout.columns), DOT_LANES) + DOT_LANES) | DOT_LANES
+    lanes = layout.weights.shape[1]
+    slots = 1 << (windows_at_hand(lanes) - 1).bit_length()
+    room = Room(
+        aligned_zeros((len(features), _TILE + DOT_LANES), np.float32),  # The odd length spreads it over the cache.
+        aligned_zeros((slots, _TILE, lanes), np.float32),
+        np.empty(slots, np.int64),
+        np.empty((layout.n_classes + 2, _TILE)),
+        np.zeros(_ANSWERS + _LIST, np.uint32),
+        np.empty((2, _TILE + 1, 3), np.int32),
+    )
     result = np.empty((layout.n_classes, features.shape[1]), np.float32)
-    _predict(layout, values, by_pixel, aligned_zeros((_TILE, stride), np.float32), result)
+    _predict(layout, values, by_pixel, until_decided, room, result)
     return result
 
 
-@kernel
-def _predict(layout: Layout, values: np.ndarray, by_pixel: bool, tile: np.ndarray, result: np.ndarray) -> None:
-    bands = np.empty((len(layout.centre), _TILE), np.float32)
-    votes = np.empty((layout.n_classes, _TILE), np.float64)
-    reached = np.empty(_TILE, np.int32)
-    walking = np.empty(_TILE, np.uint32)
-    for first in range(0, result.shape[1], _TILE):
-        count = min(_TILE, result.shape[1] - first)
-        _standardise(values, by_pixel, first, count, layout.centre, layout.scale, bands)
-        _spread(bands, count, layout.columns, tile)
-        _vote(layout, tile, count, walking, reached, votes)
+@kernel(_nrt=False, error_model="numpy")
+def _predict(
+    layout: Layout, values: np.ndarray, by_pixel: bool, until_decided: bool, room: Room, result: np.ndarray
+) -> None:
+    pixels, trees, lanes = result.shape[1], len(layout.roots), layout.weights.shape[1]
+    tiles = -(-pixels // _TILE)
+    for tile in range(tiles):
+        first = tile * pixels // tiles
+        undecided = count = (tile + 1) * pixels // tiles - first
+        _standardise(values, by_pixel, first, count, layout.centre, layout.scale, room.bands)
+        room.loaded[:] = -1
+        room.votes[:] = 0
+        for pixel in range(count):
+            room.lists[_UNDECIDED + pixel] = pixel * lanes
+        for tree in range(trees):
+            _descend(layout, room, layout.roots[tree], undecided, count)
+            left = trees - 1 - tree
+            if until_decided and 0 < left < tree and left % _COUNT_EVERY == 0:
+                undecided = _list_undecided(room.votes, count, left, lanes, room.lists[_UNDECIDED:])
         for label in range(layout.n_classes):
             for pixel in range(count):
-                result[label, np.uintp(first + pixel)] = votes[label, pixel] / len(layout.roots)
+                result[label, np.uintp(first + pixel)] = room.votes[label, pixel] / trees
 
 
 @subroutine
@@ -94,69 +136,127 @@ def _standardise(
     values: np.ndarray, by_pixel: bool, first: int, count: int, centre: np.ndarray, scale: np.ndarray, bands: np.ndarray
 ) -> None:
     """Fill bands x tile from `count` pixels of `values`."""
-    for band in range(len(centre)):
-        middle, factor = centre[band], scale[band]
-        if by_pixel:
-            for pixel in range(count):
-                bands[band, pixel] = (values[np.uintp(first + pixel), band] - middle) * factor
-        else:
+    if by_pixel:
+        for start in range(0, count, DOT_LANES):
+            for band in range(len(centre)):
+                middle, factor = centre[band], scale[band]
+                for pixel in range(start, min(start + DOT_LANES, count)):
+                    bands[band, np.uintp(pixel)] = (values[np.uintp(first + pixel), band] - middle) * factor
+    else:
+        for band in range(len(centre)):
+            middle, factor = centre[band], scale[band]
             for pixel in range(count):
                 bands[band, pixel] = (values[band, np.uintp(first + pixel)] - middle) * factor
 
 
 @subroutine
-def _spread(bands: np.ndarray, count: int, columns: np.ndarray, tile: np.ndarray) -> None:
-    """`tile[pixel, c] = bands[columns[c], pixel]`."""
-    stride = tile.shape[1]
-    for group in range(len(columns) // 4):
-        at = 4 * group
-        a, b, c, d = columns[at] * _TILE, columns[at + 1] * _TILE, columns[at + 2] * _TILE, columns[at + 3] * _TILE
-        for pixel in range(0, count, 4):
-            transpose_four(bands, (a + pixel, b + pixel, c + pixel, d + pixel), tile, pixel * stride + at, stride)
-
-
-@subroutine
-def _vote(
-    layout: Layout, tile: np.ndarray, count: int, walking: np.ndarray, reached: np.ndarray, votes: np.ndarray
-) -> None:
-    """Fill classes x tile with the sum of the leaves that each pixel reaches."""
-    votes[:] = 0
-    splits = layout.splits
-    width = splits.weights.shape[1]
-    for root in layout.roots:
-        for pixel in range(count):
-            walking[pixel], reached[pixel] = pixel, root
-        remaining = count if root >= 0 else 0
-        while remaining:
-            # The usual widths are spelled out, so that each gets a loop of its own with the sum unrolled.
-            if width == 2 * DOT_LANES:
-                remaining = _step(splits, 2 * DOT_LANES, tile, walking, remaining, reached)
-            elif width == DOT_LANES:
-                remaining = _step(splits, DOT_LANES, tile, walking, remaining, reached)
-            else:
-                remaining = _step(splits, width, tile, walking, remaining, reached)
-        for pixel in range(count):
-            leaf = np.uint32(~reached[pixel])
-            entry, stop = layout.leaf_bounds[leaf], layout.leaf_bounds[leaf + np.uint32(1)]
-            while entry < stop:
-                votes[layout.leaf_classes[entry], pixel] += layout.leaf_shares[entry]
-                entry += np.uint32(1)
+def _spread(bands: np.ndarray, count: int, window: np.ndarray, table: np.ndarray) -> None:
+    """`table[pixel, j] = bands[window[j], pixel]`."""
+    row, lanes = bands.shape[1], len(window)
+    for first in range(0, count, _RUN):
+        for j in range(0, lanes, 4):
+            a, b, c, d = window[j] * row, window[j + 1] * row, window[j + 2] * row, window[j + 3] * row
+            for pixel in range(first, first + _RUN, 4):
+                transpose_four(bands, (a + pixel, b + pixel, c + pixel, d + pixel), table, pixel * lanes + j, lanes)
 
 
 @subroutine(inline="always")
-def _step(splits: Splits, width: int, tile: np.ndarray, walking: np.ndarray, count: int, reached: np.ndarray) -> int:
-    """Move the first `count` pixels in `walking` down a level. Those not yet at a leaf stay; returns their number."""
-    for slot in range(count):
-        pixel = walking[slot]
-        split = np.uint32(reached[pixel])
-        if width == 1:
-            total = splits.weights[split, 0] * tile[pixel, splits.starts[split]]
-        else:
-            total = dot(splits.weights, split * width, tile, pixel * tile.shape[1] + splits.starts[split], width)
-        reached[pixel] = splits.children[np.uintp(2 * split + (total > splits.thresholds[split]))]
+def _descend(layout: Layout, room: Room, root: int, undecided: int, count: int) -> None:
+    """Take the undecided pixels, of a tile of `count`, down one tree, and add its votes."""
+    lanes, lists = layout.weights.shape[1], room.lists
+    inverse = 2**32 // lanes + 1  # Multiplying by this turns an offset back into a pixel, 32 bits up.
+    level, waiting = 0, _enqueue(room.queue[0], 0, root, _UNDECIDED, undecided)
+    while waiting:
+        current, following = room.queue[np.uintp(level)], room.queue[np.uintp(1 - level)]
+        low, high, queued = 2 * level * _LIST, (2 * level + 1) * _LIST, 0
+        for entry in range(waiting):
+            node, start, length = current[entry, 0], current[entry, 1], current[entry, 2]
+            if node < 0:
+                _vote(layout, np.uint32(~node), lists, start, length, inverse, room.votes)
+                continue
+            split = np.uint32(node)
+            weights, threshold = layout.weights[split], layout.thresholds[split]
+            table = _table(layout, room, layout.split_windows[split], count)
+            # The usual widths are spelled out, so that each gets a loop of its own with the sums unrolled.
+            if lanes == 2 * DOT_LANES:
+                lows = _deal(weights, table, 2 * DOT_LANES, threshold, lists, start, length, low, high)
+            elif lanes == DOT_LANES:
+                lows = _deal(weights, table, DOT_LANES, threshold, lists, start, length, low, high)
+            else:
+                lows = _deal(weights, table, lanes, threshold, lists, start, length, low, high)
+            queued = _enqueue(following, queued, layout.children[split, 0], low, lows)
+            queued = _enqueue(following, queued, layout.children[split, 1], high, length - lows)
+            low, high = low + lows, high + length - lows
+        level, waiting = 1 - level, queued
+
+
+@subroutine(inline="always")
+def _table(layout: Layout, room: Room, window: int, count: int) -> np.ndarray:
+    """The tile's values on a window, pixel by pixel."""
+    if layout.weights.shape[1] == 1:
+        return room.bands[np.uintp(layout.windows[window, 0])]
+    slot = np.uintp(window & (len(room.loaded) - 1))
+    if room.loaded[slot] != window:
+        room.loaded[slot] = window
+        _spread(room.bands, count, layout.windows[window], room.tables[slot])
+    return room.tables[slot, 0]
+
+
+@subroutine(inline="always")
+def _deal(
+    weights: np.ndarray,
+    table: np.ndarray,
+    lanes: int,
+    threshold: float,
+    lists: np.ndarray,
+    start: int,
+    length: int,
+    low: int,
+    high: int,
+) -> int:
+    """Copy a list's pixels to `high` if their sum exceeds the threshold, else to `low`. Returns how many are low."""
+    for done in range(0, length, BATCH):
+        lists[np.uintp(_ANSWERS + done)] = exceeding(weights, table, lists, start + done, lanes, threshold)
+    lows = 0
+    for done in range(0, length, BATCH):
+        present = (1 << min(length - done, BATCH)) - 1
+        above = lists[np.uintp(_ANSWERS + done)]
+        pack(lists, start + done, above & present, high + done - lows)
+        lows += pack(lists, start + done, ~above & present, low + lows)
+    return lows
+
+
+@subroutine(inline="always")
+def _enqueue(queue: np.ndarray, size: int, node: int, start: int, length: int) -> int:
+    """Add a node unless its list is empty. Returns the new size."""
+    entry = np.uintp(size)
+    queue[entry, 0], queue[entry, 1], queue[entry, 2] = node, start, length
+    return size + (length > 0)
+
+
+@subroutine(inline="always")
+def _vote(
+    layout: Layout, leaf: int, lists: np.ndarray, start: int, length: int, inverse: int, votes: np.ndarray
+) -> None:
+    """Add a leaf's shares to the votes of a list of pixels."""
+    for entry in range(layout.leaf_bounds[leaf], layout.leaf_bounds[leaf + np.uint32(1)]):
+        row, share = votes[layout.leaf_classes[np.uintp(entry)]], layout.leaf_shares[np.uintp(entry)]
+        for i in range(start, start + length):
+            row[np.uintp(lists[np.uintp(i)] * inverse >> 32)] += share
+
+
+@subroutine(fastmath={"nnan", "nsz"})
+def _list_undecided(votes: np.ndarray, count: int, trees_left: int, lanes: int, pixels: np.ndarray) -> int:
+    """List the pixels whose leading class could still be caught, or nearly. Returns their number."""
+    first, second = votes[-1], votes[-2]
+    votes[-2:] = 0
+    for label in range(len(votes) - 2):
+        own = votes[label]
+        for pixel in range(count):
+            best, vote = first[pixel], own[pixel]
+            second[pixel], first[pixel] = np.fmax(second[pixel], np.fmin(best, vote)), np.fmax(best, vote)
     kept = 0
-    for slot in range(count):
-        pixel = walking[slot]
-        walking[np.uintp(kept)] = pixel
-        kept += reached[pixel] >= 0
+    for pixel in range(count):
+        pixels[np.uintp(kept)] = pixel * lanes
+        kept += first[pixel] - second[pixel] < trees_left + 0.5
     return kept

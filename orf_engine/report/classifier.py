@@ -57,7 +57,7 @@ def add_classifier(
     if searched:
         notes.append("The search used training spectra only, and was repeated inside every validation fold.")
     if fit.oob_error is not None:
-        rows.append(["Out-of-bag error", percent(fit.oob_error)])
+        rows.append(["Out-of-bag error (optimistic)", percent(fit.oob_error)])
         notes.append("The out-of-bag error ignores groups and neighbouring pixels, so it can flatter.")
     report.heading("Classifier")
     report.text(" ".join(filter(None, notes)))

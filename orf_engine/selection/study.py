@@ -153,4 +153,4 @@ class Study:
             threads=self._threads,
             progress=progress,
         )
-        return fit.predictor.probabilities(np.ascontiguousarray(held.T)).argmax(axis=0)
+        return fit.predictor.probabilities(np.ascontiguousarray(held.T), winner_only=True).argmax(axis=0)

@@ -1,0 +1,72 @@
+"""The five node models under the published recipe, and what noisy training spectra cost the default forest."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+
+from orf_engine import ObliqueForestClassifier
+from orf_engine.forest.nodes import NODE_MODELS
+from orf_engine.spectra.noise import add_white_noise
+
+from .datasets import PANEL, Dataset, best_time, load, print_table, splits
+
+#: R's obliqueRF 0.3 on the same splits: clean, and with 30% of the training spectra at SNR 1.
+R_FIGURES = {
+    "ridge": (90.7, 85.0),
+    "svm": (90.0, 85.5),
+    "pls": (90.7, 84.0),
+    "logistic": (91.9, 87.1),
+    "random": (77.6, 78.8),
+}
+SEEDS = 5
+
+
+def accuracy(forest: ObliqueForestClassifier, name: str, data: Dataset, noisy_share: float) -> float:
+    """The mean over the three splits and several seeds of the forest and the noise, in percent."""
+    scores = []
+    for train, test in splits(name, data):
+        for seed in range(SEEDS):
+            values, _ = add_white_noise(data.values[train], noisy_share, 1, np.random.default_rng(seed))
+            forest.set_params(random_state=seed).fit(values, data.labels[train])
+            scores.append(forest.score(data.values[test], data.labels[test]))
+    return 100 * float(np.mean(scores))
+
+
+def two_myrtle_classes() -> Dataset:
+    """Treated against untreated leaves."""
+    data = load("myrtle_rust")
+    rows = np.isin(data.labels, ("Treated", "Untreated"))
+    return Dataset(data.values[rows], data.labels[rows], None, data.wavelengths)
+
+
+def published() -> Iterator[list[str]]:
+    """A row for each node model."""
+    data = two_myrtle_classes()
+    train = splits("myrtle_rust", data)[0][0]
+    for model in NODE_MODELS:
+        forest = ObliqueForestClassifier(node_model=model, recipe="published", n_jobs=1)
+        ours = [accuracy(forest, "myrtle_rust", data, share) for share in (0, 0.3)]
+        seconds = best_time(lambda own=forest: own.fit(data.values[train], data.labels[train]))
+        default = accuracy(ObliqueForestClassifier(node_model=model), "myrtle_rust", data, 0)
+        cells = (f"{own:.1f} ({theirs})" for own, theirs in zip(ours, R_FIGURES[model], strict=True))
+        yield [model, *cells, f"{seconds:.2f}", f"{default:.1f}"]
+
+
+def noisy_training(name: str) -> list[str]:
+    """Clean and noisy accuracy of the default forest and of a random forest."""
+    data = load(name)
+    forests = (ObliqueForestClassifier(), RandomForestClassifier(n_jobs=-1))
+    return [name, *(" → ".join(f"{accuracy(own, name, data, share):.1f}" for share in (0, 0.3)) for own in forests)]
+
+
+def main() -> None:
+    """Print both tables."""
+    print_table(["Node model", "Clean (R)", "30% noisy (R)", "Seconds", "Clean, default recipe"], published())
+    print_table(["Clean → 30% at SNR 1", "Oblique Forest", "Random forest"], map(noisy_training, PANEL))
+
+
+if __name__ == "__main__":
+    main()
