@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import inspect
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, partial
@@ -15,7 +16,8 @@ from .progress import Progress
 
 _PACKAGE = __name__.rpartition(".")[0]
 _ANNOUNCEMENT = "Compiling the fast routines for this computer. This takes some seconds and happens only once."
-_unannounced: dict[object, Progress] = {}
+#: By the thread that runs a job: its progress, until that has heard the announcement.
+_unannounced: dict[int, list[Progress]] = {}
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
@@ -45,13 +47,16 @@ def subroutine(function: Callable[..., Any] | None = None, **options: Any) -> An
 
 @contextmanager
 def announcing(progress: Progress) -> Iterator[None]:
-    """Log one line if a kernel has to be compiled inside the block, on whichever thread."""
-    job = object()
-    _unannounced[job] = progress
+    """Log one line if a kernel has to be compiled inside the block, on whichever thread. Inner blocks add nothing."""
+    thread = threading.get_ident()
+    if thread in _unannounced:
+        yield
+        return
+    _unannounced[thread] = [progress]
     try:
         yield
     finally:
-        _unannounced.pop(job, None)
+        del _unannounced[thread]
 
 
 @cache
@@ -62,9 +67,9 @@ def _njit() -> Callable[..., Any]:
 
     class Announcer(event.Listener):
         def on_start(self, _: event.Event) -> None:
-            for job in list(_unannounced):
-                if progress := _unannounced.pop(job, None):
-                    progress.info(_ANNOUNCEMENT)
+            for waiting in list(_unannounced.values()):  # numba compiles on one thread at a time.
+                if waiting:
+                    waiting.pop().info(_ANNOUNCEMENT)
 
         def on_end(self, _: event.Event) -> None:
             """The end needs no message."""

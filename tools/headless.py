@@ -52,7 +52,8 @@ class Profile:
     def desktop(self, script: Path, **environment: str) -> subprocess.CompletedProcess[str]:
         """Run a script in the QGIS desktop. The script must end the program."""
         options = ("--nologo", "--noversioncheck", "--profiles-path", str(self.folder), "--code", str(script))
-        return self._start("qgis", options, environment)
+        # The desktop refuses to start unless DISPLAY exists, even when it draws off screen.
+        return self._start("qgis", options, {"DISPLAY": os.environ.get("DISPLAY", ""), **environment})
 
     def _start(
         self, name: str, arguments: Sequence[str], variables: dict[str, str]

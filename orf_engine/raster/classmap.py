@@ -43,6 +43,10 @@ def create_raster(
         with open_raster(path, "w", driver="GTiff", crs=grid.crs, nodata=nodata, **profile, **layout, **packing) as out:
             if bands is not None:
                 _describe_bands(out, bands)
+            if grid.gcps:
+                out.gcps = grid.gcps
+            if grid.rpcs:
+                out.rpcs = grid.rpcs
             yield out
         whole = is_whole(path)
     except RasterioError as error:

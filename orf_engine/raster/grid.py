@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -20,11 +20,15 @@ class Grid:
     height: int
     transform: Affine
     crs: CRS | None
+    #: Ground control points with their CRS, and rational polynomials, which place an image that is not rectified.
+    gcps: Any = field(default=None, compare=False)
+    rpcs: Any = field(default=None, compare=False)
 
     @classmethod
     def of(cls, dataset: Any) -> Grid:
         """The grid of an open rasterio dataset."""
-        return cls(dataset.width, dataset.height, dataset.transform, dataset.crs or None)
+        gcps = dataset.gcps if dataset.gcps[0] and dataset.transform.is_identity else None
+        return cls(dataset.width, dataset.height, dataset.transform, dataset.crs or None, gcps, dataset.rpcs)
 
     def centres(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """Map coordinates of pixel centres, pixels x 2."""

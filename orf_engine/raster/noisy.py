@@ -7,6 +7,7 @@ result however the file is tiled, interleaved or compressed.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +48,7 @@ class NoisyImage:
         with open_raster(self.cube.path) as source:
             declared, nodata = self.cube.declared, _float32_nodata(source.nodata)
             with create_raster(path, self.cube.grid, source.count, np.float32, nodata, declared.bands) as target:
-                _describe(target, source, declared)
+                _describe(target, declared)
                 for window, rng, part in _windows(self.cube.grid, source.count, self.seed, progress):
                     bands = self._noisy(window, rng, part)
                     noisy = dict(zip(self.cube.indexes.tolist(), bands, strict=True))
@@ -62,21 +63,19 @@ class NoisyImage:
     def _noisy(self, window: Window, rng: np.random.Generator, progress: Progress) -> np.ndarray:
         """Usable bands x rows x columns in the file's own units, with NaN for no-data."""
         block = self.cube.stored(window, self.cube.indexes, None)
-        stored = block.values()
+        stored = replace(block, gain=np.ones_like(block.gain), offset=np.zeros_like(block.offset)).values()
         step = max(1, _CHUNK_VALUES // len(stored))
         for start in range(0, stored.shape[1], step):
             progress.check()
             values = stored[:, start : start + step]
-            present = ~np.isnan(values)
-            hit, gains = np.flatnonzero(present.any(axis=0)), self._gains
+            hit, gains = np.flatnonzero(~np.isnan(values).all(axis=0)), self._gains
             if self.noise.kind == "striping":
                 columns = window.col_off + (start + hit) % window.width
                 hit, gains = hit[self._striped[columns]], gains[:, columns[self._striped[columns]]]
             else:
                 hit = hit[chosen_rows(len(hit), self.share, rng)]
-            clean = values[:, hit]
+            clean = values[:, hit] * block.gain[:, None] + block.offset[:, None]
             error = clean * (gains - 1) if self.noise.kind in ("gain", "striping") else self.noise.draw(clean.T, rng).T
-            np.copyto(values, block.raw[:, start : start + step], "unsafe", where=present)
             values[:, hit] += error / block.gain[:, None]
             self.changed += len(hit)
         return stored.reshape(-1, *block.shape)
@@ -145,7 +144,7 @@ def _float32_nodata(nodata: float | None) -> float:
     return float(np.float32(nodata)) if fits else np.nan
 
 
-def _describe(target: Any, source: Any, declared: RasterBands) -> None:
+def _describe(target: Any, declared: RasterBands) -> None:
     """Carry over what `create_raster` does not write."""
     target.scales, target.offsets = declared.gain.tolist(), declared.offset.tolist()
     if not declared.good.all():
@@ -153,7 +152,3 @@ def _describe(target: Any, source: Any, declared: RasterBands) -> None:
             target.update_tags(band, bbl=int(good))
     if declared.date:
         target.update_tags(acquisition_date=declared.date)
-    if source.gcps[0]:
-        target.gcps = source.gcps
-    if source.rpcs:
-        target.rpcs = source.rpcs

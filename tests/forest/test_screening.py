@@ -1,9 +1,11 @@
 import numpy as np
+from affine import Affine
 from hypothesis import given
 from hypothesis import strategies as st
 
 from orf_engine import ObliqueForestClassifier
 from orf_engine.model import Recipe
+from orf_engine.raster.grid import Grid
 from orf_engine.spectra.core import Bands, Spectra
 from orf_engine.spectra.noise import add_white_noise
 from orf_engine.spectra.screening import noisy_rows
@@ -42,7 +44,9 @@ def test_pixels_are_not_judged_by_a_smoother_library():
     values, places = smooth(rng), np.full((120, 2), np.nan)
     values[:30] += rng.normal(0, 0.01, (30, 100))
     places[:30] = rng.uniform(0, 1000, (30, 2))
-    spectra = Spectra(values, Bands.numbered(100), CLASSES, coordinates=places)
+    spectra = Spectra(
+        values, Bands.numbered(100), CLASSES, coordinates=places, grid=Grid(1000, 1000, Affine.identity(), None)
+    )
     assert not set_aside(Labelled.of(spectra), Recipe()).any()
 
 

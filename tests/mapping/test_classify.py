@@ -11,6 +11,7 @@ import rasterio
 import rasterio.shutil
 from hypothesis import given
 from hypothesis import strategies as st
+from rasterio.control import GroundControlPoint
 from scipy import ndimage
 
 from orf_engine import OrfError
@@ -35,6 +36,14 @@ def test_the_map_is_right_and_lies_on_the_images_grid(site, image, classify, tmp
         assert legend.names == ("healthy", "infested", "water")
         assert "#" + bytes(result.colormap(1)[3][:3]).hex() == legend.colours[2]
         assert read_origin(result).matrix.sum() == 90
+
+
+def test_an_unrectified_image_hands_on_its_control_points(site, raster, classify, tmp_path):
+    points = [GroundControlPoint(row, column, 1000 + column, 500 - row) for row in (0, 48) for column in (0, 60)]
+    classify(raster(site.cube(site.truth()), edit=site.tags(), transform=None, gcps=points))
+    with rasterio.open(tmp_path / "map.tif") as result:
+        assert [(point.x, point.y) for point in result.gcps[0]] == [(point.x, point.y) for point in points]
+        assert result.gcps[1] == "EPSG:32633"
 
 
 @pytest.mark.parametrize(
