@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -133,7 +133,7 @@ def _on_bands(model: Model, match: Match, name: str) -> Model:
     preparation = fit_preparation(model.recipe.steps, Spectra(sample.values, match.bands))
     action = "cut down to the bands that they share with" if match.weights is None else "resampled to the bands of"
     note = f"The training spectra ({describe(model.bands)}) were {action} {name} ({describe(match.bands)})."
-    changes = {"bands": match.bands, "sample": sample, "preparation": preparation, "coverage": None}
+    changes: dict[str, Any] = {"bands": match.bands, "sample": sample, "preparation": preparation, "coverage": None}
     return replace(model, **changes, adaptations=(*model.adaptations, note))
 
 
@@ -222,5 +222,5 @@ def _fitted_again(
         f" Expect an overall accuracy of about {percent(validation.accuracy, 0)} ({scheme})." if validation else ""
     )
     progress.info(f"The model was fitted again for {name}.{expected}")
-    changes = {"preparation": again.preparation, "fit": again.fit, "coverage": coverage, "validation": validation}
-    return replace(model, **changes, adaptations=adaptations)
+    model = replace(model, preparation=again.preparation, fit=again.fit, coverage=coverage)
+    return replace(model, validation=validation, adaptations=adaptations)

@@ -168,7 +168,8 @@ def _classes(stored: Mapping[str, Any]) -> Classes:
 
 def _bands(stored: Mapping[str, Any], scaled: bool) -> Bands:
     names = tuple(map(str, stored["names"]))
-    return Bands(names, *(_numbers(stored[key], len(names)) for key in ("wavelengths", "fwhm")), None, scaled)
+    wavelengths, fwhm = (_numbers(stored[key], len(names)) for key in ("wavelengths", "fwhm"))
+    return Bands(names, wavelengths, fwhm, None, scaled)
 
 
 def _numbers(stored: Any, count: int) -> np.ndarray | None:

@@ -66,7 +66,7 @@ def train(
         estimate, random_split = estimates[0], estimates[-1]
         if missed := not_validated(data, estimate):
             progress.warn(f"Not validated, since they cannot be held out and still be learnt: {', '.join(missed)}.")
-    validation = estimate and Validation(estimate.matrix.counts, estimate.scheme.title)
+    validation = Validation(estimate.matrix.counts, estimate.scheme.title) if estimate else None
     return Trained(replace(model, validation=validation, trained_on=_pixels(data)), data, noisy, estimate, random_split)
 
 

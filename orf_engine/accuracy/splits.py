@@ -120,7 +120,7 @@ def stratified_rows(index: np.ndarray, limit: int, seed: int) -> np.ndarray:
     rank = np.empty(len(index), np.int64)
     rank[order] = np.arange(len(index)) - np.searchsorted(index[order], index[order])
     sizes = np.bincount(index)
-    present = np.count_nonzero(sizes)
+    present = int(np.count_nonzero(sizes))
     priority = np.where(rank < max(1, limit // (4 * present)), -1.0, (rank + 0.5) / sizes[index])
     return np.sort(np.argsort(priority, kind="stable")[: max(limit, present)])
 

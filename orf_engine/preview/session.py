@@ -82,8 +82,8 @@ class Preview:
         if (view := View.of(cube, extent)) is None:
             return None
         palette = np.zeros((NO_DATA + 1, 4), np.uint8)
-        for index, colour in enumerate((*lesson.classes.colours, UNKNOWN_COLOUR)):
-            palette[index] = (*bytes.fromhex(colour[1:]), 255)
+        for code, colour in enumerate((*lesson.classes.colours, UNKNOWN_COLOUR)):
+            palette[code] = (*bytes.fromhex(colour[1:]), 255)
         records = self._records(view, progress)
         index = np.where(records["unlikeness"] > UNLIKENESS_STEPS, len(lesson.classes), records["index"])
         height, width = view.shape

@@ -23,9 +23,13 @@ _ENVI = frozenset({"", ".dat", ".raw", ".bin"})
 def find_images(sources: Iterable[PathLike]) -> list[str]:
     """The images named, and those in the folders named, each once. Our own maps are not taken."""
     found: dict[str, str] = {}
-    for source in map(os.fspath, sources):
-        files = sorted(filter(_is_image, _visible(Path(source)))) if os.path.isdir(source) else [source]
-        for path in map(os.fspath, files):
+    for source in (os.fspath(own) for own in sources):
+        files = (
+            [str(path) for path in sorted(filter(_is_image, _visible(Path(source))))]
+            if os.path.isdir(source)
+            else [source]
+        )
+        for path in files:
             found.setdefault(os.path.realpath(path) if os.path.exists(path) else path, path)
     return list(found.values())
 

@@ -149,7 +149,7 @@ class Reader(AbstractContextManager):
                     masks.append(dataset.read_masks(1, window=window, out_shape=shape) != 0)
         except RasterioError as error:
             raise OrfError(f"{self.name} is damaged or incomplete: {error.__cause__ or error}") from error
-        return [*masks, raw.any(axis=0)] if self.zero_is_fill else masks
+        return [*masks, np.asarray(raw.any(axis=0))] if self.zero_is_fill else masks
 
     @contextmanager
     def _dataset(self) -> Iterator[Any]:
@@ -234,7 +234,8 @@ class Cube(Reader):
 
     def inside(self, window: Window, shape: tuple[int, int] | None = None) -> np.ndarray | None:
         """Which pixels of the window lie in the mask, if there is one."""
-        return self._mask and self._mask.inside(window, shape or (int(window.height), int(window.width)))
+        shape = shape or (int(window.height), int(window.width))
+        return self._mask.inside(window, shape) if self._mask else None
 
     def read(
         self, window: Window, columns: np.ndarray | None = None, shape: tuple[int, int] | None = None

@@ -93,7 +93,7 @@ def make_map(
         with closing(engine(plan, progress.part(0, split))) as results:
             for window, records in zip(plan.windows, results, strict=True):
                 scratch.write(window, records)
-                unlike += np.count_nonzero(records["unlikeness"] > UNLIKENESS_STEPS)
+                unlike += int(np.count_nonzero(records["unlikeness"] > UNLIKENESS_STEPS))
         classes = model.classes
         if (unlike and options.unknown) or options.min_confidence:
             classes = _with_unknown(classes)
@@ -109,9 +109,8 @@ def _with_unknown(classes: Classes) -> Classes:
 
 def _origin(cube: Cube, model: Model, run_id: str) -> MapOrigin:
     pixels = model.trained_on[1] if model.trained_on and model.trained_on[0] == cube.grid.digest() else None
-    return MapOrigin(
-        model.id, model.classes.names, model.validation and model.validation.counts, cube.date, pixels, run_id
-    )
+    matrix = model.validation.counts if model.validation else None
+    return MapOrigin(model.id, model.classes.names, matrix, cube.date, pixels, run_id)
 
 
 def _write(

@@ -164,7 +164,7 @@ def _add_importance(report: Report, trained: Trained) -> None:
 
 
 def _add_set_aside(report: Report, trained: Trained) -> None:
-    data, rows = trained.data, np.flatnonzero(trained.set_aside)
+    data, rows = trained.data, np.flatnonzero(trained.set_aside).tolist()
     listed = [
         {"spectrum": _spectrum_name(data.spectra, row), "class": data.classes.names[data.index[row]]} for row in rows
     ]

@@ -37,10 +37,11 @@ def run(job: PredictSpectra, outputs: Outputs, progress: Progress) -> Result:
     if unlike.any():
         progress.warn(f"{counted(unlike.sum(), 'spectrum is', 'spectra are')} unlike the training data; see the table.")
 
-    shares = np.where(complete[:, None], probabilities.astype(float).round(4), None)
+    blank = np.array(None)
+    shares = np.where(complete[:, None], probabilities.astype(float).round(4), blank)
     results = {
         "predicted": predicted,
-        "confidence": np.where(complete, probabilities.max(axis=1).astype(float).round(4), None),
+        "confidence": np.where(complete, probabilities.max(axis=1).astype(float).round(4), blank),
         "unlike_training": np.where(complete, np.where(unlike, "yes", "no"), ""),
         **{f"p_{name}": shares[:, k] for k, name in enumerate(model.classes.names)},
     }
@@ -68,13 +69,12 @@ def _classify(model: Model, spectra: Spectra, progress: Progress) -> tuple[np.nd
 
 
 def _result(model: Model, spectra: Spectra, predicted: np.ndarray) -> Result:
-    summary = f"Classified {counted(np.count_nonzero(predicted != ''), 'spectrum', 'spectra')}."
+    summary = f"Classified {counted((predicted != '').sum(), 'spectrum', 'spectra')}."
     known = set(map(label_key, model.classes.names))
     pairs = zip([] if spectra.labels is None else spectra.labels, predicted, strict=False)
     agree = [label_key(label) == label_key(own) for label, own in pairs if own and label_key(label) in known]
     if not agree:
         return Result(summary)
-    summary += (
-        f" Of the {len(agree):,} that are labelled with one of the model's classes, {percent(np.mean(agree))} agree."
-    )
-    return Result(summary, {"overall_accuracy": float(np.mean(agree))})
+    share = sum(agree) / len(agree)
+    summary += f" Of the {len(agree):,} that are labelled with one of the model's classes, {percent(share)} agree."
+    return Result(summary, {"overall_accuracy": share})

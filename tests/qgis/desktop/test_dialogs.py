@@ -62,7 +62,7 @@ def test_a_model_runs_from_its_dialog_and_loads_the_map(run_dialog, project, ima
     assert class_names(project.mapLayersByName("Class map")[0]) == {"Bank", "Healthy", "Infested", "Water"}
 
 
-def test_the_batch_dialog_maps_each_row(project, site, model, tmp_path):
+def test_the_batch_dialog_maps_each_row(project, site, model, tmp_path, wait):
     dialog = BatchAlgorithmDialog(QgsApplication.processingRegistry().createAlgorithmById("orf:classify"))
     panel, dates = dialog.mainWidget(), ("04", "11")
     panel.addRow()
@@ -73,6 +73,7 @@ def test_the_batch_dialog_maps_each_row(project, site, model, tmp_path):
             panel.wrappers[row][panel.parameter_to_column[key]].setParameterValue(value, dialog.processingContext())
         panel.tblParameters.cellWidget(row + 1, panel.parameter_to_column["OUTPUT"]).setValue(f"{tmp_path}/{date}.tif")
     dialog.runAlgorithm()
+    wait(lambda: "Batch execution completed" in dialog.findChild(QTextEdit, "txtLog").toPlainText())
     log = dialog.findChild(QTextEdit, "txtLog").toPlainText()
     maps = [layer for layer in project.mapLayers().values() if layer.source().endswith(("/04.tif", "/11.tif"))]
     assert [class_names(layer) for layer in maps] == [{"Bank", "Healthy", "Infested", "Water"}] * 2, log

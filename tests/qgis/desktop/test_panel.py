@@ -60,7 +60,9 @@ def on_screen(polygons, name):
 def history():
     if Qgis.QGIS_VERSION_INT < 32400:
         return Path(QgsApplication.qgisSettingsDirPath(), "processing", "processing.log").read_text(encoding="utf-8")
-    return "\n".join(entry.entry["python_command"] for entry in QgsGui.historyProviderRegistry().queryEntries())
+    return "\n".join(
+        entry.entry.get("python_command") or "" for entry in QgsGui.historyProviderRegistry().queryEntries()
+    )
 
 
 def test_the_panel_is_in_the_raster_menu_and_starts_on_the_image(panel, image):
