@@ -66,7 +66,7 @@ class Coverage:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], n_bands: int) -> Coverage:
         """The inverse of `arrays`. Inconsistent ones raise ValueError, because the kernels check no index."""
-        own = {field.name: np.require(arrays[field.name], np.float32, "CW") for field in fields(cls)}
+        own = {field.name: np.require(arrays[field.name], np.float32, ["C", "W"]) for field in fields(cls)}
         classes, broad = own["centres"].shape
         expected = [(n_bands,), (1,), (broad, broad), (classes, broad), (classes, broad), (classes, 4), (1,)]
         if [array.shape for array in own.values()] != expected or not all(np.isfinite(a).all() for a in own.values()):
@@ -88,7 +88,7 @@ def fit_coverage(
     rank = np.arange(len(block)) if wavelengths is None else np.argsort(np.argsort(wavelengths, kind="stable"))
     bins = (rank * min(_BROAD_BANDS, len(block)) // len(block)).astype(np.int32)
     _, index = np.unique(index, return_inverse=True)
-    softening = np.float32([_SOFTENING * np.median(_shapes(block, bins, np.float32(1))[1])])
+    softening = np.array([_SOFTENING * np.median(_shapes(block, bins, np.float32(1))[1])], np.float32)
     shapes = _shapes(block, bins, softening[0])[0].T.astype(float)
     whole = _fit_shapes(bins, softening, shapes, index)
     measures = _, loss, distance = whole._measures(block)
@@ -97,7 +97,7 @@ def fit_coverage(
         test = test[np.isin(index[test], seen)]
         _, *held_out = _fit_shapes(bins, softening, shapes[train], own)._measures(block[:, test])
         loss[np.ix_(seen, test)], distance[np.ix_(seen, test)] = held_out
-    usual = np.float32([max(np.percentile(distance.min(axis=0), 90), 1)])
+    usual = np.array([max(np.percentile(distance.min(axis=0), 90), 1)], np.float32)
     return replace(whole, limits=_limits(measures, index, whole.contrasts), usual=usual)
 
 

@@ -74,7 +74,7 @@ class Trees:
         sizes = [len(tree[0]) for tree in trees]
         firsts = np.cumsum(sizes) - sizes
         split = left >= 0
-        reference = np.where(split, np.cumsum(split) - 1, -np.cumsum(~split))
+        reference = np.where(split, np.cumsum(split) - 1, -np.cumsum(~split, dtype=np.int64))
         children = (np.stack([left, right], axis=1) + np.repeat(firsts, sizes)[:, None])[split]
         shares = np.concatenate([np.asarray(tree[4], np.float32)[np.asarray(tree[0]) < 0] for tree in trees])
         leaves, classes = np.nonzero(shares)

@@ -20,7 +20,7 @@ class Scratch:
     def __init__(self, grid: Grid, record: np.dtype, folder: Path) -> None:
         self.grid, self.record = grid, record
         self._lock = threading.Lock()
-        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=folder)  # noqa: SIM115
+        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=str(folder))  # noqa: SIM115
         if grid.width * grid.height * record.itemsize > _IN_MEMORY_BYTES:
             self._file.rollover()
 

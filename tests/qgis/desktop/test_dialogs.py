@@ -72,9 +72,11 @@ def test_the_batch_dialog_maps_each_row(project, site, model, tmp_path, wait):
         for key, value in values.items():
             panel.wrappers[row][panel.parameter_to_column[key]].setParameterValue(value, dialog.processingContext())
         panel.tblParameters.cellWidget(row + 1, panel.parameter_to_column["OUTPUT"]).setValue(f"{tmp_path}/{date}.tif")
+    dialog.show()  # A hidden dialog deletes itself when its runs end.
     dialog.runAlgorithm()
     wait(lambda: "Batch execution completed" in dialog.findChild(QTextEdit, "txtLog").toPlainText())
     log = dialog.findChild(QTextEdit, "txtLog").toPlainText()
+    dialog.close()
     maps = [layer for layer in project.mapLayers().values() if layer.source().endswith(("/04.tif", "/11.tif"))]
     assert [class_names(layer) for layer in maps] == [{"Bank", "Healthy", "Infested", "Water"}] * 2, log
 
