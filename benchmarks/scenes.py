@@ -68,11 +68,11 @@ def train_on_tenth(folder: Path) -> Path:
     return folder / "model.orf"
 
 
-def write_scene(path: Path, height: int, width: int, shuffled: bool = False, **layout: Any) -> Path:
+def write_scene(path: Path, height: int, width: int, shuffled: bool = False, band_step: int = 1, **layout: Any) -> Path:
     """Indian Pines repeated to this size, with its wavelengths; `shuffled` leaves no likeness between neighbours."""
     with Cube(scene_paths("indian_pines")[0]) as cube:
-        pixels = cube.read(cube.grid.windows(cube.grid.height, cube.grid.width)[0]).astype(np.uint16)
-        wavelengths = np.asarray(cube.bands.wavelengths)
+        pixels = cube.read(cube.grid.windows(cube.grid.height, cube.grid.width)[0])[::band_step].astype(np.uint16)
+        wavelengths = np.asarray(cube.bands.wavelengths)[::band_step]
     count, side = pixels.shape[:2]
     rng = np.random.default_rng(0)
     profile = {

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypeAlias
 
 from qgis.analysis import QgsNativeAlgorithms
 from qgis.core import (
@@ -27,7 +27,7 @@ from qgis.PyQt.QtCore import QPointF
 from .build_zip import ROOT
 from .plugin_here import import_plugin
 
-Source = QgsProcessingModelChildParameterSource
+Source: TypeAlias = QgsProcessingModelChildParameterSource
 TYPES = QgsProcessing.SourceType
 _GROUP = "Whole jobs"
 
