@@ -23,8 +23,8 @@ lint:  # Types and the plugin repository's rules are checked on the unpacked ZIP
 	$(RUN) lint bandit --quiet --recursive $(SHIPPED)
 	$(RUN) lint flake8 $(SHIPPED)
 
-bench:
-	$(RUN) bench python -m benchmarks
+bench:  # ONLY="panel adaptation" runs those.
+	$(RUN) bench python -m benchmarks $(ONLY)
 
 generated:  # The algorithm reference and the Processing models, after a job's options have changed.
 	$(RUN) test python -m tools.write_reference

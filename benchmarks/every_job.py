@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -100,7 +100,9 @@ def large(folder: Path) -> Cases:
         yield f"predict, {title}", jobs.PredictSpectra(spectra=table, model=model, output=folder / "predicted.csv")
         yield f"select-bands, {title}", jobs.SelectBands(spectra=table, report=report)
     yield "add-noise, 100,000 spectra", jobs.AddNoise(spectra=folder / "0.csv", output=folder / "noisy.csv")
-    yield "compare, 5,000 x 2,151 bands", jobs.Compare(spectra=folder / "1.csv", report=report)
+    write_spectra(table := folder / "study.csv", jittered(6800))
+    yield "compare, 6,800 spectra", jobs.Compare(spectra=table, report=report)
+    yield "noise-study, 6,800 spectra, 2 repeats", jobs.NoiseStudy(spectra=table, repeats=2, report=report)
 
     scene = write_scene(folder / "scene.tif", 1000, 1000, tiled=True)
     classify = jobs.Classify(raster=scene, model=train_on_tenth(folder), output=output)
@@ -146,7 +148,7 @@ def through_each(title: str, job: Job, profile: Profile, folder: Path) -> list[s
     return [title, *(f"{seconds:.1f}" for seconds in (python, command, processing))]
 
 
-def main(parts: tuple[str, ...] = ("usual", "large")) -> None:
+def main(parts: Sequence[str]) -> None:
     """Print the tables."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -164,4 +166,4 @@ def main(parts: tuple[str, ...] = ("usual", "large")) -> None:
 
 
 if __name__ == "__main__":
-    main(*filter(None, [tuple(sys.argv[1:])]))
+    main(sys.argv[1:] or ("usual", "large"))

@@ -11,12 +11,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import joblib
-import rasterio
 from sklearn.ensemble import RandomForestClassifier
 
 from orf_engine.files import Outputs
 from orf_engine.jobs.fields import Options
-from orf_engine.raster.cube import Cube
+from orf_engine.raster.cube import Cube, small_cache
 from orf_engine.threads import thread_count, thread_map
 from orf_engine.vectors import Features, write_features
 
@@ -62,7 +61,7 @@ def train_peers(folder: Path) -> bool:
 
 def reading_floor(image: Path) -> float:
     """Seconds to read every pixel on all threads, and do nothing with it."""
-    with Cube(image) as cube, rasterio.Env(GDAL_CACHEMAX=32 << 20):
+    with Cube(image) as cube, small_cache():
         windows = cube.windows()
         return best_time(
             lambda: sum(thread_map(lambda window: len(cube.stored(window, cube.indexes, None)), windows)), 2

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -34,15 +36,23 @@ def training() -> Iterator[list[str]]:
 
 
 def prediction() -> Iterator[list[str]]:
-    """The same for a scene, repeated to a fixed size, with its pixels in order and shuffled."""
+    """The same for a scene, repeated to a fixed size: in order, shuffled, and with larger trees."""
     for name in SCENES:
-        forests = [CLASSIFIERS[own](0).fit(*training_set(name)) for own in (OURS, FOREST, YDF_AXIS, YDF_OBLIQUE)]
         scene = load_scene(name).values
         rows = np.arange(SCENE_PIXELS) % len(scene)
-        for title, order in ((name, rows), (f"{name}, shuffled", np.random.default_rng(0).permutation(rows))):
-            pixels = scene[order]
-            ours, *peers = (best_time(lambda own=own, x=pixels: own.predict(x)) for own in forests)
-            yield [title, f"{ours:.3f}", *(f"{peer / ours:.1f}x" for peer in peers)]
+        usual, large = (_forests(*data) for data in (training_set(name), load(name)[:2]))
+        yield _race(name, usual, scene[rows])
+        yield _race(f"{name}, shuffled", usual, scene[np.random.default_rng(0).permutation(rows)])
+        yield _race(f"{name}, trained on ten times the pixels", large, scene[rows])
+
+
+def _forests(values: np.ndarray, labels: np.ndarray) -> list[Any]:
+    return [CLASSIFIERS[name](0).fit(values, labels) for name in (OURS, FOREST, YDF_AXIS, YDF_OBLIQUE)]
+
+
+def _race(title: str, forests: list[Any], pixels: np.ndarray) -> list[str]:
+    ours, *peers = (best_time(partial(forest.predict, pixels), 5) for forest in forests)
+    return [title, f"{ours:.2f}", *(f"{peer / ours:.1f}x" for peer in peers)]
 
 
 def main() -> None:

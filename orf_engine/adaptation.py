@@ -172,6 +172,19 @@ def _not_represented(model: Model, seen: np.ndarray, covered: np.ndarray, name: 
     )
 
 
+def _expectation(validation: Validation | None, other_sensor: bool) -> str:
+    """Held-out training spectra can show what noise costs, but not what another scale, place or season does."""
+    if validation is None:
+        return ""
+    figure = f"{percent(validation.accuracy, 0)} ({validation.scheme})"
+    if not other_sensor:
+        return f"Expect an overall accuracy of about {figure}."
+    return (
+        f"Expect an overall accuracy of at most {figure}. That is for the training spectra themselves: mixed pixels or "
+        "another season can lower it by tens of points, so assess the result against reference data."
+    )
+
+
 def _fitted_again(
     model: Model, departure: Departure | None, other_sensor: bool, name: str, threads: int | None, progress: Progress
 ) -> Model:
@@ -218,9 +231,6 @@ def _fitted_again(
     adaptations = (*model.adaptations, *notes)
     for note in adaptations[len(model.adaptations) - (model.coverage is None) :]:
         progress.info(note)
-    expected = (
-        f" Expect an overall accuracy of about {percent(validation.accuracy, 0)} ({scheme})." if validation else ""
-    )
-    progress.info(f"The model was fitted again for {name}.{expected}")
+    progress.info(f"The model was fitted again for {name}. {_expectation(validation, other_sensor)}".strip())
     model = replace(model, preparation=again.preparation, fit=again.fit, coverage=coverage)
     return replace(model, validation=validation, adaptations=adaptations)

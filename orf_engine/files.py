@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import io
 import os
 import shutil
 import tempfile
@@ -83,12 +84,22 @@ class Outputs:
             raise OrfError(f"The output {path} is one of the inputs. Choose another name for it.")
 
 
-def write_csv(path: Path, header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
-    """Write a table in UTF-8. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+def write_csv(
+    path: Path, header: Sequence[object], rows: Iterable[Sequence[object]], numbers: Iterable[str] | None = None
+) -> None:
+    """Write a table in UTF-8. Text that a spreadsheet would run as a formula gets a leading apostrophe.
+
+    `numbers` gives the end of each row, ready joined, which is several times faster for long rows.
+    """
     with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow(map(inert, header))
-        writer.writerows(map(inert, row) for row in rows)
+        csv.writer(file).writerow(map(inert, header))
+        if numbers is None:
+            csv.writer(file).writerows(map(inert, row) for row in rows)
+            return
+        for row, ending in zip(rows, numbers, strict=True):
+            start = io.StringIO()
+            csv.writer(start).writerow(map(inert, [*row, 0]))
+            file.write(start.getvalue().removesuffix("0\r\n") + ending + "\r\n")
 
 
 def inert(cell: object) -> object:

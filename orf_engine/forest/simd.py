@@ -167,6 +167,20 @@ def pack(_: Any, array: Any, source_at: Any, bits: Any, target_at: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Start fetching `array.flat[at]` into the cache. A position outside the array does no harm."""
+
+    def emit(context: Any, builder: Any, _: Any, given: Any) -> None:
+        start = context.make_array(array)(context, builder, given[0]).data
+        address, word = builder.bitcast(builder.gep(start, [given[1]]), cgutils.voidptr_t), ir.IntType(32)
+        signature = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], signature)
+        builder.call(function, [address, word(0), word(3), word(1)])  # to read, to keep, as data
+
+    return types.none(array, types.intp), emit
+
+
+@intrinsic
 def add_rows(_: Any, target: Any, factors: Any, matrix: Any, count: Any) -> Any:
     """`target += factors[:count] @ matrix[:count]`, for contiguous rows whose length is a multiple of ROW_LANES."""
 

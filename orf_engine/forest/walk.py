@@ -14,16 +14,17 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..compiled import kernel, subroutine
-from .simd import BATCH, DOT_LANES, aligned_zeros, exceeding, pack, padded, transpose_four
+from .simd import BATCH, DOT_LANES, aligned_zeros, dot, exceeding, pack, padded, prefetch, transpose_four
 
 if TYPE_CHECKING:
     from .trees import Trees
 
-_TILE = 512
+_TILE = 1024
 _LIST = _TILE + BATCH  # The room for one side of one level, with space for the rest of the last batch.
 _UNDECIDED, _ANSWERS = 4 * _LIST, 5 * _LIST  # In `Room.lists`, after the low and the high sides of two levels.
 _BANDS_AT_HAND = 128  # A tile on this many bands stays in the processor's cache.
 _COUNT_EVERY = 5  # trees
+_FEW = 2  # A list this short, as deep in a large tree, is dealt pixel by pixel.
 _RUN = 64  # Pixels are transposed in runs of this many, which stay in the fastest cache.
 
 
@@ -94,11 +95,12 @@ def shares(layout: Layout, features: np.ndarray, until_decided: bool) -> np.ndar
     values.flags.writeable = False  # One compiled version then serves read-only arrays too.
     lanes = layout.weights.shape[1]
     slots = 1 << (windows_at_hand(lanes) - 1).bit_length()
+    tile = min(_TILE, padded(features.shape[1], _RUN))
     room = Room(
-        aligned_zeros((len(features), _TILE + DOT_LANES), np.float32),  # The odd length spreads it over the cache.
-        aligned_zeros((slots, _TILE, lanes), np.float32),
+        aligned_zeros((len(features), tile + DOT_LANES), np.float32),  # The odd length spreads it over the cache.
+        aligned_zeros((slots, tile, lanes), np.float32),
         np.empty(slots, np.int64),
-        np.empty((layout.n_classes + 2, _TILE)),
+        np.empty((layout.n_classes + 2, tile)),
         np.zeros(_ANSWERS + _LIST, np.uint32),
         np.empty((2, _TILE + 1, 3), np.int32),
     )
@@ -176,6 +178,9 @@ def _descend(layout: Layout, room: Room, root: int, undecided: int, count: int) 
                 continue
             split = np.uint32(node)
             weights, threshold = layout.weights[split], layout.thresholds[split]
+            for side in range(2):
+                prefetch(layout.weights, max(layout.children[split, side], 0) * lanes)
+                prefetch(layout.weights, max(layout.children[split, side], 0) * lanes + DOT_LANES)
             table = _table(layout, room, layout.split_windows[split], count)
             # The usual widths are spelled out, so that each gets a loop of its own with the sums unrolled.
             if lanes == 2 * DOT_LANES:
@@ -215,9 +220,15 @@ def _deal(
     high: int,
 ) -> int:
     """Copy a list's pixels to `high` if their sum exceeds the threshold, else to `low`. Returns how many are low."""
+    lows = 0
+    if length <= _FEW and lanes > 1:
+        for i in range(length):
+            pixel = lists[np.uintp(start + i)]
+            lists[np.uintp(low + lows)] = lists[np.uintp(high + i - lows)] = pixel
+            lows += 1 - (dot(weights, 0, table, pixel, lanes) > threshold)
+        return lows
     for done in range(0, length, BATCH):
         lists[np.uintp(_ANSWERS + done)] = exceeding(weights, table, lists, start + done, lanes, threshold)
-    lows = 0
     for done in range(0, length, BATCH):
         present = (1 << min(length - done, BATCH)) - 1
         above = lists[np.uintp(_ANSWERS + done)]

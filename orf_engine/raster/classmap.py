@@ -17,6 +17,7 @@ from ..classes import Classes
 from ..errors import OrfError
 from ..jobs.fields import PathLike, source_name
 from ..spectra.core import Bands
+from ..threads import thread_count
 from .cube import has_block, open_raster
 from .grid import Grid
 from .legend import read_legend, write_legend
@@ -36,7 +37,7 @@ def create_raster(
     profile = {"width": grid.width, "height": grid.height, "count": count, "dtype": np.dtype(dtype).name}
     profile |= {} if grid.transform.is_identity else {"transform": grid.transform}
     layout = {"tiled": True, "blockxsize": TILE, "blockysize": TILE, "interleave": "band", "photometric": "minisblack"}
-    packing = {"compress": "deflate", "zlevel": 1, "bigtiff": "if_safer"}
+    packing = {"compress": "deflate", "zlevel": 1, "bigtiff": "if_safer", "num_threads": thread_count()}
     if count == 1:
         del layout["photometric"]  # it may be given a palette
     try:

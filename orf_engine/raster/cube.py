@@ -36,6 +36,11 @@ _DIRECT = {"GTIFF_DIRECT_IO": True, "GDAL_ONE_BIG_READ": True}
 _QUIET_OPENING = threading.Lock()
 
 
+def small_cache() -> AbstractContextManager:
+    """For passes that read each block once, where GDAL's cache (by default 5% of the memory) would only grow."""
+    return rasterio.Env(GDAL_CACHEMAX=32 << 20)
+
+
 def open_raster(path: PathLike, mode: str = "r", **options: Any) -> Any:
     """`rasterio.open`, with our own error, and without the warning that a raster has no georeferencing."""
     try:
@@ -199,7 +204,8 @@ class Cube(Reader):
 
         self._mask = None if mask is None else Mask(mask, self.grid)
         self._keep(np.flatnonzero(self.declared.good))
-        values = survey(self, progress)
+        with small_cache():
+            values = survey(self, progress)
         if not len(values):
             raise OrfError(f"{self.name} has no pixels with data{'' if mask is None else ' inside the mask'}.")
         filled = np.isnan(values).mean(axis=0) < _EMPTY_BAND_SHARE
@@ -219,7 +225,8 @@ class Cube(Reader):
 
     def survey_all(self, progress: Progress = SILENT) -> Spectra:
         """Like `sample`, but drawn from every part of the image, which takes a pass over the file."""
-        return Spectra(survey(self, progress, whole=True), self.bands, grid=self.grid)
+        with small_cache():
+            return Spectra(survey(self, progress, whole=True), self.bands, grid=self.grid)
 
     def windows(self, columns: np.ndarray | None = None) -> list[Window]:
         """Windows that cover the image, each of bounded size and made of whole blocks of the file."""

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import rasterio
 from rasterio.windows import Window
 
 from ..adaptation import input_columns
@@ -21,13 +20,11 @@ from ..spectra.core import Bands
 from ..threads import thread_map
 from .classified import Census, pixel_areas, with_class
 from .classmap import TILE, MapOrigin, create_class_map, create_raster
-from .cube import Cube
+from .cube import Cube, small_cache
 from .mapping import NO_DATA, UNLIKENESS_STEPS, classify_block, most_probable, record_type
 from .neighbours import sieve_reach, sieved, smoothed
 from .scratch import Scratch
 
-#: Each block of the image is read once, so GDAL's cache (by default 5% of the memory) would only grow.
-_GDAL_SETTINGS = {"GDAL_CACHEMAX": 32 << 20}
 _TILE_BYTES = 12 << 20
 
 
@@ -88,7 +85,7 @@ def make_map(
     columns = input_columns(model, cube.bands)
     plan = Plan(model, cube, cube.indexes[columns], record, cube.windows(columns))
     split = 0.7 if keep_probabilities else 0.95
-    with rasterio.Env(**_GDAL_SETTINGS), closing(Scratch(cube.grid, record, paths["map"].parent)) as scratch:
+    with small_cache(), closing(Scratch(cube.grid, record, paths["map"].parent)) as scratch:
         unlike = 0
         with closing(engine(plan, progress.part(0, split))) as results:
             for window, records in zip(plan.windows, results, strict=True):

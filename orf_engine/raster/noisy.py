@@ -74,9 +74,10 @@ class NoisyImage:
                 hit, gains = hit[self._striped[columns]], gains[:, columns[self._striped[columns]]]
             else:
                 hit = hit[chosen_rows(len(hit), self.share, rng)]
-            clean = values[:, hit] * block.gain[:, None] + block.offset[:, None]
+            places = slice(None) if len(hit) == values.shape[1] else hit
+            clean = values[:, places] * block.gain[:, None] + block.offset[:, None]
             error = clean * (gains - 1) if self.noise.kind in ("gain", "striping") else self.noise.draw(clean.T, rng).T
-            values[:, hit] += error / block.gain[:, None]
+            values[:, places] += error / block.gain[:, None]
             self.changed += len(hit)
         return stored.reshape(-1, *block.shape)
 

@@ -12,7 +12,7 @@ from ..compiled import kernel
 #: Larger values are fill that lacks its tag, such as the largest float32.
 _LARGEST = np.float32(1e30)
 #: A chunk of spectra should stay in the processor's cache from conversion to prediction.
-_CHUNK_VALUES = 5 << 16
+_CHUNK_VALUES = 1 << 19
 _TURN_PIXELS = 32
 
 
@@ -41,7 +41,7 @@ class Block:
     def chunks(self) -> Iterator[tuple[slice | np.ndarray, np.ndarray]]:
         """The pixels that have data in every band, some at a time: their flat places, and bands x pixels values."""
         bands, count = len(self.gain), len(self)
-        step = min(max(_CHUNK_VALUES // bands // 512, 1), 16) * 512 - 64  # A power of two would crowd the cache.
+        step = min(max(_CHUNK_VALUES // bands // 1024, 1), 8) * 1024 - 64  # A power of two would crowd the cache.
         for start in range(0, count, step):
             stop = min(start + step, count)
             keep = None if self.keep is None else self.keep.ravel()[start:stop]

@@ -20,9 +20,11 @@ def mapping_report(path: Path, cube: Cube, model: Model, mapped: Mapped, unlike:
     report = Report(f"Map of {cube.name}", [f"{area(total, unit)} were classified. {unlike}"])
     report.headlines += [(area(total, unit), "mapped"), (percent(mapped.unlike_share), "unlike the training data")]
     if validation is not None:
-        report.headlines.append((percent(validation.accuracy, 0), f"accuracy to expect ({validation.scheme})"))
+        report.headlines.append(
+            (percent(validation.accuracy, 0), f"of held-out training spectra right ({validation.scheme})")
+        )
         report.summary.append(
-            "The accuracy to expect comes from held-out training spectra, and holds only as far as they are typical of "
+            "The accuracy on held-out training spectra holds for the map only as far as they are typical of "
             "this image. To measure this map's own accuracy, and to correct its areas for error, assess it against "
             "reference points."
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -11,22 +12,29 @@ from ..progress import SILENT, Progress
 from .core import Bands, Spectra
 from .readers.names import GROUP_NAMES, LABEL_NAMES, find_bands, key
 
+_CHUNK_VALUES = 1 << 17
+
 
 def write_spectra(path: Path, spectra: Spectra, progress: Progress = SILENT) -> None:
     """Write a CSV file with a row a spectrum, which `read_spectra` reads back the same."""
     described = _described(spectra)
     headings = _band_headings(spectra.bands, list(described))
     columns = [column.tolist() for column in described.values()]
+    rows = zip(*columns, strict=True) if columns else [()] * len(spectra)
+    write_csv(path, [*described, *headings], rows, _lines(spectra.values, progress))
 
-    def row(index: int) -> list[object]:
-        if index % 100 == 0:
-            progress.update(index / len(spectra))
-        values = spectra.values[index]
-        # As text, a float32 gets the digits that it has, and not those of the nearest float64.
-        numbers = values.tolist() if values.dtype == np.float64 else values.astype(str).astype(float).tolist()
-        return [*(column[index] for column in columns), *numbers]
 
-    write_csv(path, [*described, *headings], map(row, range(len(spectra))))
+def _lines(values: np.ndarray, progress: Progress) -> Iterator[str]:
+    """Each row as text that gives the same numbers back. A float32 gets at most 7 digits where those are enough."""
+    exact = values.dtype == np.float64
+    template = ",".join(["%r" if exact else "%.9g"] * values.shape[1])
+    for chunk, _ in progress.steps(np.array_split(values, 1 + values.size // _CHUNK_VALUES)):
+        if not exact:
+            with np.errstate(all="ignore"):
+                unit = 10.0 ** (6 - np.floor(np.log10(np.abs(chunk.astype(float)))))
+                short = np.round(chunk * unit) / unit
+                chunk = np.where(short.astype(np.float32) == chunk, short, chunk)
+        yield from (template % tuple(row) for row in chunk.tolist())
 
 
 def _described(spectra: Spectra) -> dict[str, np.ndarray]:

@@ -1,0 +1,14 @@
+"""Run benchmarks one after another, each in a process of its own: those named, or those of docs/benchmarks.md."""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+
+#: A name is a module here, with any argument after a colon.
+USUAL = ("forest_speed", "file_to_map", "every_job", "panel")
+
+for name in sys.argv[1:] or USUAL:
+    module, *arguments = name.split(":")
+    print(f"## {name}\n", flush=True)
+    subprocess.run([sys.executable, "-m", f"benchmarks.{module}", *arguments], check=True)
