@@ -1,4 +1,4 @@
-"""Growing an oblique forest: the recipes, and the work round the kernel. docs/forest.md explains the method."""
+"""Growing an oblique forest: the recipes, and the work round the kernel. docs/methods.md explains the method."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from . import cuts, nodes
 from .bags import BALANCES, Rows, distinct_rows, draw_counts
 from .nodes import NODE_MODELS
 from .sapling import Data, Plan, Sapling, grow_tree
-from .simd import DOT_LANES, aligned_zeros
+from .simd import DOT_LANES, aligned_empty
 from .trees import Trees
 from .walk import windows_at_hand
 from .windows import Survey, draw_windows
@@ -160,7 +160,7 @@ def _chances(relevance: np.ndarray) -> np.ndarray:
 def _empty_sapling(rows: int, padded_width: int) -> Sapling:
     return Sapling(
         windows=np.empty(rows, np.int32),
-        weights=aligned_zeros((rows, padded_width), np.float32),
+        weights=aligned_empty((rows, padded_width), np.float32),
         thresholds=np.empty(rows, np.float32),
         gains=np.empty(rows),
         children=np.empty(2 * rows, np.int32),

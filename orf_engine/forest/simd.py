@@ -5,6 +5,7 @@ LLVM turns them into AVX, SSE or NEON, whichever the computer has. None of them 
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -29,14 +30,17 @@ def padded(length: int, multiple: int) -> int:
     return -(-length // multiple) * multiple
 
 
+def aligned_empty(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    """An array that starts on a cache line, where vector loads are fastest."""
+    memory = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + _CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, memory.data, -memory.ctypes.data % _CACHE_LINE)
+
+
 def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
-    """Zeros that start on a cache line, where vector loads are fastest."""
-    size = np.dtype(dtype).itemsize
-    for length in shape:
-        size *= length
-    memory = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % _CACHE_LINE
-    return memory[start : start + size].view(dtype).reshape(shape)
+    """The same, filled with zeros."""
+    array = aligned_empty(shape, dtype)
+    array.fill(0)
+    return array
 
 
 class _Vectors:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..compiled import kernel, subroutine
-from .simd import BATCH, DOT_LANES, aligned_zeros, dot, exceeding, pack, padded, prefetch, transpose_four
+from .simd import BATCH, DOT_LANES, aligned_empty, aligned_zeros, dot, exceeding, pack, padded, prefetch, transpose_four
 
 if TYPE_CHECKING:
     from .trees import Trees
@@ -32,9 +32,10 @@ class Layout(NamedTuple):
     """`Trees` as the kernel reads them. Indices are unsigned, which spares numba its test for negative ones."""
 
     n_classes: int
+    used: np.ndarray  # the features that some split weighs
     centre: np.ndarray
     scale: np.ndarray
-    windows: np.ndarray  # padded to whole vectors, as are the weights
+    windows: np.ndarray  # of places in `used`; padded to whole vectors, as are the weights
     roots: np.ndarray
     split_windows: np.ndarray
     weights: np.ndarray
@@ -48,7 +49,7 @@ class Layout(NamedTuple):
 class Room(NamedTuple):
     """Workspace for one tile."""
 
-    bands: np.ndarray  # bands x pixels, standardised
+    bands: np.ndarray  # used features x pixels, standardised
     tables: np.ndarray  # slots x pixels x window; window w goes in slot w % slots
     loaded: np.ndarray  # by slot: its window
     votes: np.ndarray  # classes x pixels, and two rows for the leading votes
@@ -67,11 +68,14 @@ def lay_out(trees: Trees) -> Layout:
     lanes = padded(width, DOT_LANES) if width > 1 else 1
     weights = aligned_zeros((count, lanes), np.float32)
     weights[:, :width] = trees.weights
+    used = np.unique(trees.windows[np.unique(trees.split_windows)])
+    windows = np.pad(np.searchsorted(used, trees.windows), ((0, 0), (0, lanes - width)), mode="edge")
     return Layout(
         trees.n_classes,
+        used.astype(np.uint32),
         trees.centre.copy(),
         trees.scale.copy(),
-        np.pad(trees.windows, ((0, 0), (0, lanes - width)), mode="edge").astype(np.intp),
+        windows.astype(np.intp),
         trees.roots.copy(),
         trees.split_windows.astype(np.uint32),
         weights,
@@ -97,8 +101,8 @@ def shares(layout: Layout, features: np.ndarray, until_decided: bool) -> np.ndar
     slots = 1 << (windows_at_hand(lanes) - 1).bit_length()
     tile = min(_TILE, padded(features.shape[1], _RUN))
     room = Room(
-        aligned_zeros((len(features), tile + DOT_LANES), np.float32),  # The odd length spreads it over the cache.
-        aligned_zeros((slots, tile, lanes), np.float32),
+        aligned_empty((len(layout.used), tile + DOT_LANES), np.float32),  # The odd length spreads it over the cache.
+        aligned_empty((slots, tile, lanes), np.float32),
         np.empty(slots, np.int64),
         np.empty((layout.n_classes + 2, tile)),
         np.zeros(_ANSWERS + _LIST, np.uint32),
@@ -118,7 +122,7 @@ def _predict(
     for tile in range(tiles):
         first = tile * pixels // tiles
         undecided = count = (tile + 1) * pixels // tiles - first
-        _standardise(values, by_pixel, first, count, layout.centre, layout.scale, room.bands)
+        _standardise(layout, values, by_pixel, first, count, room.bands)
         room.loaded[:] = -1
         room.votes[:] = 0
         for pixel in range(count):
@@ -129,26 +133,25 @@ def _predict(
             if until_decided and 0 < left < tree and left % _COUNT_EVERY == 0:
                 undecided = _list_undecided(room.votes, count, left, lanes, room.lists[_UNDECIDED:])
         for label in range(layout.n_classes):
+            row, votes = result[label, first:], room.votes[label]
             for pixel in range(count):
-                result[label, np.uintp(first + pixel)] = room.votes[label, pixel] / trees
+                row[pixel] = np.float32(votes[pixel]) / np.float32(trees)
 
 
 @subroutine
-def _standardise(
-    values: np.ndarray, by_pixel: bool, first: int, count: int, centre: np.ndarray, scale: np.ndarray, bands: np.ndarray
-) -> None:
-    """Fill bands x tile from `count` pixels of `values`."""
-    if by_pixel:
-        for start in range(0, count, DOT_LANES):
-            for band in range(len(centre)):
-                middle, factor = centre[band], scale[band]
-                for pixel in range(start, min(start + DOT_LANES, count)):
-                    bands[band, np.uintp(pixel)] = (values[np.uintp(first + pixel), band] - middle) * factor
-    else:
-        for band in range(len(centre)):
-            middle, factor = centre[band], scale[band]
-            for pixel in range(count):
-                bands[band, pixel] = (values[band, np.uintp(first + pixel)] - middle) * factor
+def _standardise(layout: Layout, values: np.ndarray, by_pixel: bool, first: int, count: int, bands: np.ndarray) -> None:
+    """Fill `bands` from `count` pixels of `values`."""
+    run = DOT_LANES if by_pixel else count
+    for start in range(0, count, run):
+        for place in range(len(layout.used)):
+            band, row, length = layout.used[place], bands[place, start:], min(run, count - start)
+            middle, factor = layout.centre[band], layout.scale[band]
+            if by_pixel:
+                for pixel in range(length):
+                    row[pixel] = (values[np.uintp(first + start + pixel), band] - middle) * factor
+            else:
+                for pixel in range(length):
+                    row[pixel] = (values[band, np.uintp(first + pixel)] - middle) * factor
 
 
 @subroutine

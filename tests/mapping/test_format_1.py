@@ -1,0 +1,37 @@
+"""Model files of format 1, trained on simulated spectra, must open and predict alike in every release.
+
+Never write these files again: users have others like them.
+"""
+
+import csv
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from orf_engine import read_spectra
+from orf_engine.jobs import PredictSpectra
+from orf_engine.modelfile import load_model
+
+FOLDER = Path(__file__).with_name("format_1")
+EXPECTED = json.loads((FOLDER / "expected.json").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_stored_model_gives_its_stored_results(name):
+    model, values = load_model(FOLDER / name), read_spectra(FOLDER / "spectra.csv").values
+    assert model.classes.names == ("healthy", "infested", "water")
+    assert model.validation.counts.tolist() == EXPECTED[name]["validation"]
+    np.testing.assert_allclose(model.probabilities(values), EXPECTED[name]["probabilities"], atol=1e-3)
+    unlikeness = model.unlikeness(values.T[model.preparation.columns])
+    np.testing.assert_allclose(unlikeness, EXPECTED[name]["unlikeness"], atol=1e-3)
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_stored_model_can_be_fitted_again_for_other_bands(name, site, tmp_path):
+    other = site.library(tmp_path / "other.csv", np.arange(430.0, 970, 20)[1:] + 3)
+    result = PredictSpectra(spectra=other, model=FOLDER / name, output=tmp_path / "predicted.csv").run()
+    assert result.values["overall_accuracy"] > 0.8
+    with (tmp_path / "predicted.csv").open(encoding="utf-8") as file:
+        assert {row["predicted"] for row in csv.DictReader(file)} == set(site.names)
