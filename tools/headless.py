@@ -47,18 +47,20 @@ class Profile:
 
     def call(self, *arguments: str, **environment: str) -> subprocess.CompletedProcess[str]:
         """Run qgis_process with these arguments, and these variables besides the profile's."""
-        return self._start("qgis_process", arguments, environment)
+        return self._start([program("qgis_process"), *arguments], environment)
 
     def desktop(self, script: Path, **environment: str) -> subprocess.CompletedProcess[str]:
         """Run a script in the QGIS desktop. The script must end the program."""
         options = ("--nologo", "--noversioncheck", "--profiles-path", str(self.folder), "--code", str(script))
+        command = [program("qgis"), *options]
+        if command[0].startswith("/usr/bin/"):  # Debian 12's desktop crashes without a screen that has a clipboard.
+            screen = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1600x1200x24"]
+            return self._start([*screen, *command], {"QT_QPA_PLATFORM": "xcb", **environment})
         # The desktop refuses to start unless DISPLAY exists, even when it draws off screen.
-        return self._start("qgis", options, {"DISPLAY": os.environ.get("DISPLAY", ""), **environment})
+        return self._start(command, {"DISPLAY": os.environ.get("DISPLAY", ""), **environment})
 
-    def _start(
-        self, name: str, arguments: Sequence[str], variables: dict[str, str]
-    ) -> subprocess.CompletedProcess[str]:
-        command, environment = [program(name), *arguments], self.environment | variables
+    def _start(self, command: Sequence[str], variables: dict[str, str]) -> subprocess.CompletedProcess[str]:
+        environment = self.environment | variables
         return subprocess.run(command, env=environment, cwd=self.folder, capture_output=True, text=True, timeout=1200)
 
     def run(self, algorithm: str, **parameters: object) -> dict[str, Any]:

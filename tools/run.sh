@@ -15,7 +15,7 @@ stack=${STACK:-$([ -n "$conda" ] && echo conda || echo debian)}
 prefix=${XDG_CACHE_HOME:-$HOME/.cache}/oblique-forest/$stack
 
 conda_packages="python=3.11 qgis=3.44 numpy scipy scikit-learn rasterio numba matplotlib-base jinja2 pyogrio shapely pip"
-debian_packages="qgis qgis-providers python3-qgis python3-venv"
+debian_packages="qgis qgis-providers python3-qgis python3-venv xvfb xauth"
 debian_libraries="python3-numba python3-sklearn python3-rasterio python3-matplotlib python3-jinja2 python3-scipy python3-openpyxl"
 
 fail() {

@@ -56,6 +56,11 @@ class Builder:
         child.setChildId(name)
         child.setDescription(title)
         child.setPosition(QPointF(460, row))
+        # QGIS 3.22 calls a model invalid unless each step states the defaults of its mandatory parameters.
+        for definition in child.algorithm().parameterDefinitions():
+            optional = definition.flags() & QgsProcessingParameterDefinition.Flag.FlagOptional
+            if not optional and not definition.isDestination():
+                inputs.setdefault(definition.name(), definition.defaultValue())
         for key, value in inputs.items():
             child.addParameterSources(key, [value if isinstance(value, Source) else Source.fromStaticValue(value)])
         outputs = {}

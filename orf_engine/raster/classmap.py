@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from rasterio.errors import RasterioError
+from rasterio.errors import RasterioError, RasterioIOError
 
 from ..classes import Classes
 from ..errors import OrfError
@@ -50,7 +50,7 @@ def create_raster(
                 out.rpcs = grid.rpcs
             yield out
         whole = is_whole(path)
-    except RasterioError as error:
+    except (RasterioError, RasterioIOError) as error:
         raise OrfError(f"{source_name(path)} could not be written; the disk may be full: {error}") from error
     if not whole:
         raise OrfError(f"{source_name(path)} could not be written whole; the disk may be full.")

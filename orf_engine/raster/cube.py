@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import rasterio
 from rasterio.enums import ColorInterp, Interleaving, MaskFlags
+from rasterio.env import GDALVersion
 from rasterio.errors import NotGeoreferencedWarning, RasterioError, RasterioIOError
 from rasterio.windows import Window
 
@@ -69,6 +70,9 @@ def _missing_bytes(dataset: Any) -> float:
 def _is_plain(dataset: Any) -> bool:
     """Whether all the pixels lie uncompressed in a local file. A direct read does not notice a missing end."""
     if dataset.driver not in ("GTiff", "ENVI") or not _missing_bytes(dataset) <= 0:
+        return False
+    # GDAL 3.6 mixes up the bands of a BIL file in a direct read. 3.12 is the first that is known not to.
+    if dataset.interleaving is Interleaving.line and not GDALVersion.runtime().at_least("3.12"):
         return False
     height, width = dataset.block_shapes[0]
     last = (dataset.height - 1) // height, (dataset.width - 1) // width
@@ -152,7 +156,7 @@ class Reader(AbstractContextManager):
                 masks = [dataset.read(index, window=window, out_shape=shape) != 0 for index in self._alpha]
                 if self._has_mask:
                     masks.append(dataset.read_masks(1, window=window, out_shape=shape) != 0)
-        except RasterioError as error:
+        except (RasterioError, RasterioIOError) as error:
             raise OrfError(f"{self.name} is damaged or incomplete: {error.__cause__ or error}") from error
         return [*masks, np.asarray(raw.any(axis=0))] if self.zero_is_fill else masks
 

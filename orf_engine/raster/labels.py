@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from rasterio.errors import RasterioError
+from rasterio.errors import RasterioError, RasterioIOError
 
 from ..classes import MAX_CLASSES, UNKNOWN, Classes, clean_labels
 from ..errors import OrfError
@@ -243,7 +243,7 @@ def _strips(view: Any, skipped: set[int], name: str, progress: Progress) -> Iter
     for window, _ in progress.steps(Grid.of(view).windows(max(1, _WINDOW_PIXELS // view.width), view.width)):
         try:
             block = view.read(1, window=window, masked=True).ravel()
-        except RasterioError as error:
+        except (RasterioError, RasterioIOError) as error:
             raise OrfError(f"{name} is damaged or incomplete: {error.__cause__ or error}") from error
         labelled = ~np.ma.getmaskarray(block) & np.isfinite(block.data)
         for code in skipped:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rasterio.errors import RasterioError
+from rasterio.errors import RasterioError, RasterioIOError
 from rasterio.windows import Window
 
 from ..classes import MAX_CLASSES, UNKNOWN
@@ -135,7 +135,7 @@ def _windows(
 def _read(source: Any, band: int, window: Window) -> np.ma.MaskedArray:
     try:
         return source.read(band, window=window, masked=True)
-    except RasterioError as error:
+    except (RasterioError, RasterioIOError) as error:
         raise OrfError(f"{source_name(source.name)} is damaged or incomplete: {error.__cause__ or error}") from error
 
 

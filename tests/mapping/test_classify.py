@@ -12,6 +12,7 @@ import rasterio.shutil
 from hypothesis import given
 from hypothesis import strategies as st
 from rasterio.control import GroundControlPoint
+from rasterio.windows import Window
 from scipy import ndimage
 
 from orf_engine import OrfError
@@ -90,6 +91,16 @@ def test_every_layout_and_thread_count_gives_the_same_probabilities(
         classify(other, wavelengths=table, probabilities=tmp_path / "b.tif", threads=3), site.truth() + 1
     )
     assert np.array_equal(read(tmp_path / "a.tif"), read(tmp_path / "b.tif"))
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_any_window_of_any_layout_reads_as_it_was_written(raster, name):
+    values = np.random.default_rng(0).integers(1, 9999, (7, 48, 60)).astype("int16")
+    with cube_module.Cube(raster(values, name, **LAYOUTS[name])) as cube:
+        for window in (Window(0, 0, 60, 48), Window(0, 9, 60, 20), Window(5, 3, 40, 1), Window(33, 17, 27, 31)):
+            for columns in (np.arange(7), np.array([5, 1])):
+                assert np.array_equal(cube.read(window, columns), values[columns][(slice(None), *window.toslices())])
+        assert np.array_equal(cube.read(Window(0, 0, 60, 48), shape=(48, 60)), values)
 
 
 def test_a_vrt_gives_the_map_of_its_source(site, image, classify, tmp_path):
