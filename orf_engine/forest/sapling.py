@@ -117,7 +117,7 @@ def grow_tree(
     return splits, leaves, entries
 
 
-@subroutine(inline="always")
+@subroutine(forceinline=True)
 def _find_weights(
     data: Data,
     rows: np.ndarray,

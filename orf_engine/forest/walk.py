@@ -165,7 +165,7 @@ def _spread(bands: np.ndarray, count: int, window: np.ndarray, table: np.ndarray
                 transpose_four(bands, (a + pixel, b + pixel, c + pixel, d + pixel), table, pixel * lanes + j, lanes)
 
 
-@subroutine(inline="always")
+@subroutine(forceinline=True)
 def _descend(layout: Layout, room: Room, root: int, undecided: int, count: int) -> None:
     """Take the undecided pixels, of a tile of `count`, down one tree, and add its votes."""
     lanes, lists = layout.weights.shape[1], room.lists
@@ -198,7 +198,7 @@ def _descend(layout: Layout, room: Room, root: int, undecided: int, count: int) 
         level, waiting = 1 - level, queued
 
 
-@subroutine(inline="always")
+@subroutine(inline="always")  # A subroutine cannot return a view.
 def _table(layout: Layout, room: Room, window: int, count: int) -> np.ndarray:
     """The tile's values on a window, pixel by pixel."""
     if layout.weights.shape[1] == 1:
@@ -210,7 +210,7 @@ def _table(layout: Layout, room: Room, window: int, count: int) -> np.ndarray:
     return room.tables[slot, 0]
 
 
-@subroutine(inline="always")
+@subroutine(forceinline=True)
 def _deal(
     weights: np.ndarray,
     table: np.ndarray,
@@ -240,7 +240,7 @@ def _deal(
     return lows
 
 
-@subroutine(inline="always")
+@subroutine(forceinline=True)
 def _enqueue(queue: np.ndarray, size: int, node: int, start: int, length: int) -> int:
     """Add a node unless its list is empty. Returns the new size."""
     entry = np.uintp(size)
@@ -248,7 +248,7 @@ def _enqueue(queue: np.ndarray, size: int, node: int, start: int, length: int) -
     return size + (length > 0)
 
 
-@subroutine(inline="always")
+@subroutine(forceinline=True)
 def _vote(
     layout: Layout, leaf: int, lists: np.ndarray, start: int, length: int, inverse: int, votes: np.ndarray
 ) -> None:

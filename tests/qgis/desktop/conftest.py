@@ -8,6 +8,7 @@ import pytest
 from qgis import processing, utils
 from qgis.core import QgsApplication, QgsProcessing, QgsProject
 from qgis.PyQt.QtCore import QEvent, QTimer
+from qgis.PyQt.QtWidgets import QLabel, QProgressBar
 
 
 @pytest.fixture(scope="session")
@@ -33,8 +34,10 @@ def project(monkeypatch, wait):
     raised = []
 
     def dismiss():
-        if dialog := QgsApplication.activeModalWidget():
-            raised.append(AssertionError(f"the dialog '{dialog.windowTitle()}' opened"))
+        dialog = QgsApplication.activeModalWidget()
+        if dialog and not dialog.findChild(QProgressBar):  # QGIS 3.22 shows the progress of a model in one.
+            texts = [label.text() for label in dialog.findChildren(QLabel)]
+            raised.append(AssertionError(f"the dialog '{dialog.windowTitle()}' opened: {texts}"))
             dialog.reject()
 
     watch = QTimer(interval=500, timeout=dismiss)

@@ -65,12 +65,14 @@ def test_a_model_runs_from_its_dialog_and_loads_the_map(run_dialog, project, ima
 def test_the_batch_dialog_maps_each_row(project, site, model, tmp_path, wait):
     dialog = BatchAlgorithmDialog(QgsApplication.processingRegistry().createAlgorithmById("orf:classify"))
     panel, dates = dialog.mainWidget(), ("04", "11")
+    context = QgsProcessingContext()
+    context.setProject(project)
     panel.addRow()
     panel.checkLoadLayersOnCompletion.setChecked(True)
     for row, date in enumerate(dates):
         values = {"INPUT": str(site / f"image_2024-03-{date}.tif"), "MODEL": model}
         for key, value in values.items():
-            panel.wrappers[row][panel.parameter_to_column[key]].setParameterValue(value, dialog.processingContext())
+            panel.wrappers[row][panel.parameter_to_column[key]].setParameterValue(value, context)
         panel.tblParameters.cellWidget(row + 1, panel.parameter_to_column["OUTPUT"]).setValue(f"{tmp_path}/{date}.tif")
     dialog.show()  # A hidden dialog deletes itself when its runs end.
     dialog.runAlgorithm()
