@@ -62,7 +62,10 @@ class Builder:
             if not optional and not definition.isDestination():
                 inputs.setdefault(definition.name(), definition.defaultValue())
         for key, value in inputs.items():
-            child.addParameterSources(key, [value if isinstance(value, Source) else Source.fromStaticValue(value)])
+            child.addParameterSources(
+                key,
+                [value if isinstance(value, QgsProcessingModelChildParameterSource) else Source.fromStaticValue(value)],
+            )
         outputs = {}
         for place, (key, label) in enumerate((keep or {}).items()):
             outputs[label] = output = QgsProcessingModelOutput(label, label)
