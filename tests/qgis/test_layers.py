@@ -78,10 +78,10 @@ def test_curved_three_dimensional_invalid_and_empty_geometries_are_taken(counts,
 
 
 @pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
-def test_polygons_drawn_on_an_image_without_georeferencing_land_on_it(counts, tmp_path):
+def test_polygons_drawn_on_an_image_without_georeferencing_land_on_it(counts, project, tmp_path):
     with rasterio.open(tmp_path / "bare.tif", "w", "GTiff", 20, 10, 3, dtype="uint8") as dataset:
         dataset.write(np.arange(600).reshape(3, 10, 20).astype("uint8") | 1)
-    bare = QgsRasterLayer(str(tmp_path / "bare.tif"), "bare")
+    bare = project.addMapLayer(QgsRasterLayer(str(tmp_path / "bare.tif"), "bare"))
     assert counts(drawn("Polygon", bare.crs(), [("all", bare.extent().asWktPolygon())]), bare) == {"all": 200}
 
 
@@ -96,7 +96,7 @@ def test_a_snapshot_outlives_its_layer_and_gives_plain_values(project):
     assert snapshot.read().fields == {"day": ["2024-03-18", None], "n": [0, None], "x": [1.5, None]}
 
 
-def test_a_raster_that_is_not_a_file_is_refused(run, model, image):
+def test_a_raster_that_is_not_a_file_is_refused(run, model, image, project):
     from qgis.core import QgsRasterDataProvider
 
     parameters = QgsRasterDataProvider.VirtualRasterParameters()
@@ -105,6 +105,7 @@ def test_a_raster_that_is_not_a_file_is_refused(run, model, image):
     parameters.crs, parameters.extent, parameters.width, parameters.height = image.crs(), image.extent(), 10, 10
     parameters.formula, parameters.rInputLayers = '"a@1"', [source]
     virtual = QgsRasterLayer(QgsRasterDataProvider.encodeVirtualRasterProviderUri(parameters), "sum", "virtualraster")
+    project.addMapLayer(virtual)  # The traceback would keep it until GDAL has shut down, and closing it then crashes.
     with pytest.raises(QgsProcessingException, match="'sum' is not a raster file"):
         run("orf:classify", INPUT=virtual, MODEL=model, OUTPUT=TEMPORARY)
 
