@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -33,23 +32,47 @@ def fitted(data: Dataset, rows: np.ndarray, trees: int = 1) -> Model:
     return with_coverage(fit_model(labelled, Recipe(ClassifierOptions(trees=trees))))
 
 
-def caught(share: float) -> list[str]:
-    """With this share of Potsdam's vegetation for training: the percentage of each other class that is Unknown."""
-    data, found = load("enmap_potsdam"), []
-    for seed in range(10):
-        rows = np.random.default_rng(seed).permutation(np.flatnonzero(np.isin(data.labels, VEGETATION)))
-        train, test = np.split(rows, [int(share * len(rows))])
-        unknown = fitted(data, train).unlikeness(data.values.T) > 1
-        found.append([unknown[test].mean(), *(unknown[data.labels == code].mean() for code in POTSDAM.values())])
-    return [f"{share:.0%}", *(f"{100 * mean:.1f}" for mean in np.mean(found, axis=0))]
+def read(path: Path) -> np.ndarray:
+    """The first band of a raster."""
+    with open_raster(path) as dataset:
+        return dataset.read(1)
 
 
-def false_alarms() -> Iterator[list[str]]:
-    """The percentage of each panel set's test spectra that are Unknown."""
-    for name in PANEL:
-        data = load(name)
-        rates = [np.mean(fitted(data, a).unlikeness(data.values[b].T) > 1) for a, b in splits(name, data, 10)]
-        yield [name, f"{100 * np.mean(rates):.2f}"]
+def trained(name: str, where: np.ndarray, folder: Path, trees: int = 100) -> Path:
+    """The file of a model that `orf train` fits to a scene's labels at these pixels."""
+    image, labels = scene_paths(name)
+    with open_raster(labels) as source, create_raster(folder / "labels.tif", Grid.of(source), 1, np.uint8, 0) as part:
+        part.write(source.read(1) * where, 1)
+    Train(raster=image, label_raster=folder / "labels.tif", model=folder / "m.orf", folds=0, trees=trees).run()
+    return folder / "m.orf"
+
+
+def caught(share: float, folder: Path, draws: int = 40) -> np.ndarray:
+    """Map Potsdam from this share of its vegetation: the percentage of other vegetation and of each class Unknown."""
+    image, labels = scene_paths("enmap_potsdam")
+    truth, found = read(labels), []
+    for seed in range(draws):
+        pixels = np.random.default_rng(seed).permutation(np.flatnonzero(np.isin(truth, VEGETATION)))
+        train, test = np.split(pixels, [int(share * len(pixels))])
+        model = trained("enmap_potsdam", np.isin(np.arange(truth.size), train).reshape(truth.shape), folder, trees=1)
+        Classify(raster=image, model=model, output=folder / "map.tif").run()
+        unknown = read(folder / "map.tif") == max(VEGETATION) + 1
+        found.append([unknown.flat[test].mean(), *(unknown[truth == code].mean() for code in POTSDAM.values())])
+    return 100 * np.mean(found, axis=0)
+
+
+def alarms(name: str, repeats: int = 40) -> tuple[float, float]:
+    """The percentages Unknown of a panel set's test spectra whose class is known, and of a class that was left out."""
+    data = load(name)
+    parts = splits(name, data, repeats)
+
+    def unknown(train: np.ndarray, test: np.ndarray) -> float:
+        return 100 * np.mean(fitted(data, train).unlikeness(data.values[test].T) > 1)
+
+    false = [unknown(train, test[np.isin(data.labels[test], data.labels[train])]) for train, test in parts]
+    train, names = parts[0][0], np.unique(data.labels)
+    true = [unknown(train[data.labels[train] != own], data.labels == own) for own in names if len(names) > 2]
+    return np.mean(false), np.mean(true or np.nan)
 
 
 def cost(name: str) -> list[str]:
@@ -66,31 +89,30 @@ def cost(name: str) -> list[str]:
 def smoothing_gain(name: str, folder: Path) -> list[str]:
     """Train on the black squares of a chessboard and test on the white, away from their edges; then the reverse."""
     image, labels = scene_paths(name)
-    with open_raster(labels) as dataset:
-        truth, grid = dataset.read(1), Grid.of(dataset)
+    truth = read(labels)
     rows, columns = np.indices(truth.shape)
     inner = np.all([(axis % BLOCK >= BUFFER) & (axis % BLOCK < BLOCK - BUFFER) for axis in (rows, columns)], axis=0)
     scores = []
     for colour in (0, 1):
         training = (rows // BLOCK + columns // BLOCK) % 2 == colour
-        with create_raster(folder / "labels.tif", grid, 1, np.uint8, 0) as dataset:
-            dataset.write(truth * training, 1)
-        Train(raster=image, label_raster=folder / "labels.tif", model=folder / "m.orf", folds=0).run()
+        model = trained(name, training, folder)
         test = ~training & inner & np.isin(truth, truth[training & (truth > 0)])
         for options in SMOOTHING.values():
-            Classify(raster=image, model=folder / "m.orf", output=folder / "map.tif", **options).run()
-            with open_raster(folder / "map.tif") as dataset:
-                scores.append(np.mean((dataset.read(1) == truth)[test]))
+            Classify(raster=image, model=model, output=folder / "map.tif", **options).run()
+            scores.append(np.mean((read(folder / "map.tif") == truth)[test]))
     return [name, *(f"{100 * mean:.1f}" for mean in np.reshape(scores, (2, -1)).mean(axis=0))]
 
 
 def main() -> None:
     """Print the four tables."""
-    print_table(["Vegetation trained on", "Other vegetation", *POTSDAM], map(caught, (0.1, 0.5, 0.7)))
-    print_table(["Set", "Unknown among covered spectra (%)"], false_alarms())
-    print_table(["Scene", "Unknown test / forest, in time"], map(cost, SCENES))
-    with tempfile.TemporaryDirectory() as folder:
-        print_table(["Scene", *SMOOTHING], (smoothing_gain(name, Path(folder)) for name in SCENES))
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        rows = ([f"{share:.0%}", *caught(share, folder).round(1)] for share in (0.1, 0.5, 0.7))
+        print_table(["Vegetation trained on", "Other vegetation", *POTSDAM], rows)
+        rows = ([name, *np.round(alarms(name), 2)] for name in PANEL)
+        print_table(["Set", "Unknown among known classes (%)", "of a class left out (%)"], rows)
+        print_table(["Scene", "Unknown test / forest, in time"], map(cost, SCENES))
+        print_table(["Scene", *SMOOTHING], (smoothing_gain(name, folder) for name in SCENES))
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import numpy as np
 
 from .accuracy.splits import stratified_rows
 from .blas import single_threaded_blas
+from .coverage_fitting import allowing_for
 from .departure import Departure, excess_noise, measure_departure, miscalibrated
 from .errors import NotRepresented, OrfError
 from .model import Model, Sample, Validation
@@ -72,7 +73,7 @@ def adapt(
 ) -> Model:
     """The model for this input: `model` itself where nothing differs.
 
-    Without `refit`, only the unit is converted. Without `force`, an input that the training spectra do not represent
+    Without `refit`, the classifier stays as it is. Without `force`, an input that the training spectra do not represent
     raises NotRepresented.
     """
     name, match = profile.name, _match(model, profile.spectra.bands, profile.name)
@@ -95,13 +96,21 @@ def adapt(
             seen, covered = _covered(model, profile.look_closer())
         if covered.mean() < _LEAST_COVERED:
             raise _not_represented(model, seen, covered, name)
-    if not refit:
+    if refit:
+        sample, columns = model.sample, model.preparation.columns
+        departure = measure_departure(sample.values[:, columns], sample.scheme, seen[covered], model.recipe.seed)
+        if departure is not None or other_bands:
+            model = _fitted_again(model, departure, match.weights is not None, name, threads, progress)
+    return allow_for_faintness(model, profile, progress)
+
+
+def allow_for_faintness(model: Model, profile: Profile, progress: Progress = SILENT) -> Model:
+    """An otherwise adapted model with the Unknown test for this input. Its classifier, and so its `id`, stay."""
+    coverage = model.coverage and allowing_for(model.coverage, _spectra_seen(model, profile.spectra).T)
+    if coverage is model.coverage:
         return model
-    sample, columns = model.sample, model.preparation.columns
-    departure = measure_departure(sample.values[:, columns], sample.scheme, seen[covered], model.recipe.seed)
-    if departure is None and not other_bands:
-        return model
-    return _fitted_again(model, departure, match.weights is not None, name, threads, progress)
+    progress.info(f"Much of {profile.name} is fainter than the training spectra, so the Unknown test allows for that.")
+    return replace(model, coverage=coverage)
 
 
 def unit_of(model: Model, profile: Profile, force: bool = False, progress: Progress = SILENT) -> float:
@@ -117,7 +126,7 @@ def unit_of(model: Model, profile: Profile, force: bool = False, progress: Progr
     # A tile that holds nothing but dark water can pass for a smaller unit. The training spectra know better.
     if match.columns_for(model.preparation.columns) is not None:
         seen = _spectra_seen(model, profile.spectra)
-        if np.mean(model.unlikeness(seen.T) <= 1) > 0.5:
+        if model.coverage and np.mean(allowing_for(model.coverage, seen.T).unlikeness(seen.T) <= 1) > 0.5:
             return model.input_scale
     progress.info(sentence or f"{profile.name} has the unit of the training spectra.")
     return factor

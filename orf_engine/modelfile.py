@@ -27,7 +27,7 @@ from .spectra.preparation import Preparation, Steps
 from .spectra.stages import require
 
 FORMAT = "oblique-forest-model"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 4 << 30
 #: We store members uncompressed. A copy that was zipped again shrinks a few times, and a ZIP bomb a thousand.
 _MAX_EXPANSION = 100
@@ -150,12 +150,19 @@ def _model(document: dict[str, Any], archive: zipfile.ZipFile) -> Model:
         preparation,
         Fit(predictor, _numbers(fit["importance"], predictor.n_features), fit["oob_error"], dict(fit["details"])),
         _sample(_arrays(archive, "sample"), len(bands), len(classes)),
-        Coverage.from_arrays(_arrays(archive, "coverage"), len(preparation.columns)),
+        _coverage(_arrays(archive, "coverage"), len(preparation.columns), document["format_version"]),
         validation,
         scale,
         None if grid is None else (str(grid), np.unique(_arrays(archive, "training")["pixels"].astype(np.int64))),
         tuple(map(str, document["adaptations"])),
     )
+
+
+def _coverage(arrays: Arrays, n_bands: int, version: int) -> Coverage:
+    if version == 1:  # It has no test of the signal. With a filter of zeros, every spectrum passes that test.
+        limits = np.pad(arrays["limits"], ((0, 0), (0, 1)), constant_values=1)
+        arrays = {**arrays, "matched_filter": np.zeros(n_bands), "signals": np.zeros(len(limits)), "limits": limits}
+    return Coverage.from_arrays(arrays, n_bands)
 
 
 def _classes(stored: Mapping[str, Any]) -> Classes:

@@ -12,7 +12,8 @@ from .accuracy.splits import Scheme, Split, plan_validation, stratified_rows
 from .blas import single_threaded_blas
 from .classes import Classes, encode_labels
 from .classifiers import fit_classifier
-from .coverage import Coverage, fit_coverage
+from .coverage import Coverage
+from .coverage_fitting import fit_coverage
 from .model import Model, Recipe, Sample
 from .progress import SILENT, Progress
 from .spectra.core import Bands, Spectra
@@ -20,7 +21,8 @@ from .spectra.preparation import fit_preparation
 
 #: A model keeps at most this many training spectra, and this many values.
 _SAMPLE_ROWS, _SAMPLE_VALUES = 10_000, 6_000_000
-_COVERAGE_FOLDS = 5
+#: Holding out several of a few spatial blocks at once would make the limits of the Unknown test too wide.
+_COVERAGE_FOLDS, _FOLDS_OF_FEW_UNITS, _FEW_UNITS = 5, 20, 50
 _ABSENT_COLOUR = "#dfe3e6"
 
 
@@ -101,7 +103,9 @@ def fit_model(data: Labelled, recipe: Recipe, threads: int | None = None, progre
 @single_threaded_blas()
 def coverage_of(sample: Sample, bands: Bands, seed: int) -> Coverage:
     """The test for spectra unlike this sample, which is on these bands."""
-    return fit_coverage(sample.values, bands.wavelengths, sample.index, sample.scheme.folds(_COVERAGE_FOLDS, seed))
+    few = len(np.unique(sample.units)) < _FEW_UNITS
+    folds = sample.scheme.folds(_FOLDS_OF_FEW_UNITS if few else _COVERAGE_FOLDS, seed)
+    return fit_coverage(sample.values, bands.wavelengths, sample.index, sample.units, folds)
 
 
 def with_coverage(model: Model) -> Model:

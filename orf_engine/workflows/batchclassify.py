@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..adaptation import adapt, profile_of, unit_of
+from ..adaptation import adapt, allow_for_faintness, profile_of, unit_of
 from ..errors import Cancelled, OrfError
 from ..files import Outputs, write_csv
 from ..jobs.batchclassify import BatchClassify
@@ -123,9 +123,10 @@ def _shared_model(
     profile = profile_of(replace(samples[0], values=np.vstack([own.values for own in samples]), numbers=None), name)
     with group[0].attempt(progress):
         adapted = adapt(model, profile, refit=job.adapt, force=job.force, threads=job.threads, progress=progress)
-        if adapted is not model:
-            with Outputs(job) as outputs:
-                save_model(adapted, outputs.stage(saved))
+        if adapted.id == model.id:
+            return model
+        with Outputs(job) as outputs:
+            save_model(adapted, outputs.stage(saved))
         return adapted
     for scene in group[1:]:
         scene.status, scene.problem = group[0].status, group[0].problem
@@ -152,8 +153,9 @@ def _map_all(
         with scene.attempt(progress), Outputs(job) as outputs, Cube(scene.path, job.wavelengths, job.area) as cube:
             outputs.protect(inputs)
             paths = {"map": outputs.stage(scene.output)}
+            own = allow_for_faintness(model, profile_of(cube), progress)
             mapped = make_map(
-                cube, model, options, paths, engine, part if at_once == 1 else part.part(0, 0), scene.run_id
+                cube, own, options, paths, engine, part if at_once == 1 else part.part(0, 0), scene.run_id
             )
             progress.info(f"{cube.name}: {unlike_sentence(mapped, options)}")
             scene.status = "mapped"

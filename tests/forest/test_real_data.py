@@ -5,6 +5,7 @@ import pytest
 
 from benchmarks.adaptation import DISTURBANCES
 from benchmarks.datasets import PANEL, load, splits
+from benchmarks.honest_maps import alarms, caught
 from benchmarks.node_models import R_FIGURES, two_myrtle_classes
 from orf_engine import ObliqueForestClassifier
 from orf_engine.adaptation import adapt, profile_of
@@ -62,3 +63,13 @@ def test_a_clean_model_adapts_to_disturbed_spectra(disturbance, least):
         assert (adapted is model) == (disturbance == "none")
         scores.append(np.mean(adapted.predict(values) == labelled.index[test]))
     assert 100 * np.mean(scores) >= least
+
+
+def test_a_model_of_vegetation_calls_roofs_and_water_unknown(tmp_path):
+    vegetation, roof, _, _, water = caught(0.7, tmp_path, draws=10)
+    assert vegetation < 1 and roof >= 40 and water >= 90
+
+
+@pytest.mark.parametrize("name", PANEL)
+def test_few_spectra_of_known_classes_are_unknown(name):
+    assert alarms(name, repeats=20)[0] < 1

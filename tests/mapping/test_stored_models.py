@@ -1,4 +1,4 @@
-"""Model files of format 1, trained on simulated spectra, must open and predict alike in every release.
+"""Model files of each format, trained on simulated spectra, must open and predict alike in every release.
 
 Never write these files again: users have others like them.
 """
@@ -12,20 +12,27 @@ import pytest
 
 from orf_engine import read_spectra
 from orf_engine.jobs import PredictSpectra
-from orf_engine.modelfile import load_model
+from orf_engine.modelfile import VERSION, load_model, save_model
 
-FOLDER = Path(__file__).with_name("format_1")
-EXPECTED = json.loads((FOLDER / "expected.json").read_text(encoding="utf-8"))
+FOLDER = Path(__file__).parent
+SPECTRA = FOLDER / "format_1/spectra.csv"
+EXPECTED = {
+    f"format_{version}/{name}": results
+    for version in range(1, VERSION + 1)
+    for name, results in json.loads((FOLDER / f"format_{version}/expected.json").read_text(encoding="utf-8")).items()
+}
 
 
 @pytest.mark.parametrize("name", EXPECTED)
 def test_a_stored_model_gives_its_stored_results(name):
-    model, values = load_model(FOLDER / name), read_spectra(FOLDER / "spectra.csv").values
+    model, values = load_model(FOLDER / name), read_spectra(SPECTRA).values
     assert model.classes.names == ("healthy", "infested", "water")
     assert model.validation.counts.tolist() == EXPECTED[name]["validation"]
     np.testing.assert_allclose(model.probabilities(values), EXPECTED[name]["probabilities"], atol=1e-3)
     unlikeness = model.unlikeness(values.T[model.preparation.columns])
     np.testing.assert_allclose(unlikeness, EXPECTED[name]["unlikeness"], atol=1e-3)
+    fading = model.coverage.measures(values.T[model.preparation.columns]).fading
+    np.testing.assert_allclose(fading, EXPECTED[name].get("loss_of_signal", 0), atol=1e-3)
 
 
 @pytest.mark.parametrize("name", EXPECTED)
@@ -35,3 +42,12 @@ def test_a_stored_model_can_be_fitted_again_for_other_bands(name, site, tmp_path
     assert result.values["overall_accuracy"] > 0.8
     with (tmp_path / "predicted.csv").open(encoding="utf-8") as file:
         assert {row["predicted"] for row in csv.DictReader(file)} == set(site.names)
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_stored_model_loses_nothing_when_it_is_saved_in_the_newest_format(name, tmp_path):
+    old, values = load_model(FOLDER / name), read_spectra(SPECTRA).values
+    save_model(old, tmp_path / "new.orf")
+    new, block = load_model(tmp_path / "new.orf"), values.T[old.preparation.columns]
+    assert new.id == old.id and np.array_equal(new.sample.values, old.sample.values)
+    assert np.array_equal(new.unlikeness(block), old.unlikeness(block))
