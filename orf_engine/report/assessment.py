@@ -153,15 +153,23 @@ def _summarise(report: Report, result: Assessment, reference: str) -> None:
         report.summary.append("For error-adjusted areas with intervals, label points from 'Draw validation points'.")
 
 
+def _on_the_ground(result: Assessment) -> np.ndarray:
+    """Which classes have a true area and an accuracy. Unknown has none, unless a reference is labelled so."""
+    labelled = result.counted.matrix.counts.any(axis=0)
+    return labelled | [not is_unknown(name) for name in result.classes.names]
+
+
 def _add_areas(report: Report, result: Assessment, areas: list[Estimate | None]) -> None:
     classes, unit = result.classes, result.unit
     header = ["Class", f"Mapped ({unit})"]
     rows = [[name, area(mapped)] for name, mapped in zip(classes.names, result.mapped_areas, strict=True)]
-    estimates = [estimate for estimate in areas if estimate]
+    real = _on_the_ground(result)
+    estimates = [estimate if real[k] else UNDEFINED for k, estimate in enumerate(areas) if estimate]
     if estimates:
         header += [f"Error-adjusted ({unit})", "95% interval", "Textbook interval"]
         for row, estimate in zip(rows, estimates, strict=True):
-            row += [area(estimate.value), span(estimate, area), f"± {area(estimate.margin)}"]
+            cells = [area(estimate.value), span(estimate, area), f"± {area(estimate.margin)}"]
+            row += [NO_VALUE] * len(cells) if estimate is UNDEFINED else cells
         if len(classes) <= _MAX_BARS:
             caption = "Bars are the mapped areas. Dots are the error-adjusted areas, with their 95% intervals."
             report.figure(_area_chart(result, estimates), caption)
@@ -207,8 +215,8 @@ def _add_accuracy(report: Report, result: Assessment) -> None:
         caption += " In the sample count each polygon counts once. Area-weighted, it counts by its pixels."
     report.table(["", *weightings], rows, caption)
     for place, (label, own) in enumerate(weightings.items()):
-        columns = zip(classes.names, own.users, own.producers, own.f1, strict=True)
-        rows = [[name, *map(cell, figures)] for name, *figures in columns]
+        columns = zip(classes.names, _on_the_ground(result), own.users, own.producers, own.f1, strict=True)
+        rows = [[name, *(cell(figure) if real else NO_VALUE for figure in figures)] for name, real, *figures in columns]
         caption = f"{label}. {'' if place else ACCURACY_TERMS}"
         report.table(["Class", "User's accuracy", "Producer's accuracy", "F1"], rows, caption, classes.colours)
     digits = 1 if result.design == "polygons" else 0

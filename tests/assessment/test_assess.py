@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -87,6 +88,8 @@ def test_unknown_pixels_are_a_stratum_and_count_as_errors(site):
     figures = site.assess(site.map(codes, NAMES | {3: "Unknown"}), points)
     assert (figures["Infested"]["area_ha"], figures["Unknown"]["area_ha"]) == pytest.approx((7 + 16 + 5, 0))
     assert figures["overall_accuracy"] == pytest.approx(0.79)
+    areas, *accuracies = re.findall(r"Unknown</t[dh]>(.*?)</tr>", site.page, re.DOTALL)[:3]
+    assert areas.count("n/a") == 3 and [row.count("n/a") for row in accuracies] == [3, 3]
 
 
 def test_an_unsampled_class_widens_the_intervals(site):
