@@ -156,7 +156,7 @@ def _summarise(report: Report, result: Assessment, reference: str) -> None:
 def _on_the_ground(result: Assessment) -> np.ndarray:
     """Which classes have a true area and an accuracy. Unknown has none, unless a reference is labelled so."""
     labelled = result.counted.matrix.counts.any(axis=0)
-    return labelled | [not is_unknown(name) for name in result.classes.names]
+    return np.array([not is_unknown(name) for name in result.classes.names]) | labelled
 
 
 def _add_areas(report: Report, result: Assessment, areas: list[Estimate | None]) -> None:
