@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
 import io
 import os
 import pkgutil
 from collections.abc import Generator, Iterator
-from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from concurrent.futures import CancelledError, wait
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
@@ -90,7 +91,7 @@ def _run(client: Any, threads: int, plan: Plan, progress: Progress) -> Generator
 
     def classify(window: Window) -> np.ndarray:
         arguments = (__version__, model, path, plan.indexes, plan.record, window, plan.cube.inside(window))
-        result = _wait(client.submit(_InstalledWork(), *arguments, pure=False), progress)
+        result = _fetch(client, client.submit(_InstalledWork(), *arguments, pure=False), progress)
         if isinstance(result, str):
             raise OrfError(result)
         return result
@@ -98,15 +99,16 @@ def _run(client: Any, threads: int, plan: Plan, progress: Progress) -> Generator
     yield from thread_map(classify, plan.windows, 2 * threads, progress)
 
 
-def _wait(future: Any, progress: Progress) -> np.ndarray | str:
+def _fetch(client: Any, future: Any, progress: Progress) -> np.ndarray | str:
+    """A task's result. Dask's own timeout cannot serve to poll: it cancels a transfer that other tasks share."""
     from distributed import KilledWorker
-    from distributed.utils import TimeoutError as StillRunning
 
+    fetching = asyncio.run_coroutine_threadsafe(client.gather(future, asynchronous=True), client.loop.asyncio_loop)
     try:
-        while True:
+        while not fetching.done():
             progress.check()
-            with suppress(StillRunning):
-                return future.result(_POLL_SECONDS)
+            wait([fetching], _POLL_SECONDS)
+        return fetching.result()
     except (KilledWorker, CancelledError, OSError, ImportError, RuntimeError) as error:
         raise OrfError(
             f"The cluster could not do the work ({error}). The scheduler and the workers need oblique-forest installed."

@@ -1,8 +1,10 @@
+import asyncio
 import csv
 import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,7 @@ import rasterio
 
 from orf_engine import OrfError
 from orf_engine.cli import main
+from orf_engine.errors import Cancelled
 from orf_engine.jobs import BatchClassify
 from orf_engine.progress import Progress
 from orf_engine.raster import cube as cube_module
@@ -93,38 +96,66 @@ def test_a_batch_with_nothing_to_map_is_an_error(tile, batch, tmp_path):
         batch()
 
 
-def test_a_cluster_gives_the_same_maps_also_when_a_worker_is_killed(tile, batch, read, tmp_path, monkeypatch):
+@pytest.fixture
+def cluster():
+    """A cluster in this process, as yet without workers."""
     distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "protocol": "tcp", "processes": False, "dashboard_address": None}
+    with distributed.LocalCluster(
+        n_workers=0, threads_per_worker=2, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}, **options
+    ) as cluster:
+        yield cluster
+
+
+def cancelled_after(seconds):
+    deadline = time.monotonic() + seconds
+    return Progress(cancelled=lambda: time.monotonic() > deadline)
+
+
+def test_results_that_are_slow_to_arrive_are_waited_for(site, tile, batch, read, cluster, tmp_path, monkeypatch):
+    tile("a.tif")
+    monkeypatch.setattr(cube_module, "_WINDOW_PIXELS", 600)
+    gather = cluster.scheduler.handlers["gather"]
+
+    async def slow_gather(keys):
+        await asyncio.sleep(0.4)
+        return await gather(keys)
+
+    cluster.scheduler.handlers["gather"] = slow_gather
+    cluster.scale(1)
+    cluster.wait_for_workers(1, timeout=120)
+    batch(cancelled_after(60), scheduler=cluster.scheduler_address)
+    assert np.array_equal(read(tmp_path / "maps/a_map.tif"), site.truth() + 1)
+
+
+def test_waiting_for_a_cluster_can_be_cancelled(tile, batch, cluster, tmp_path):
+    tile("a.tif")
+    with pytest.raises(Cancelled):
+        batch(Progress(cancelled=lambda: len(cluster.scheduler.tasks) > 1), scheduler=cluster.scheduler_address)
+    assert not list((tmp_path / "maps").glob("*.tif"))
+
+
+def test_a_cluster_gives_the_same_maps_also_when_a_worker_is_killed(tile, batch, read, cluster, tmp_path, monkeypatch):
     tile("a.tif", shape=(200, 120), noise=0.02), tile("b.tif", noise=0.02)
     monkeypatch.setattr(cube_module, "_WINDOW_PIXELS", 600)
     batch(smoothing=1)
-    options = {"host": "127.0.0.1", "protocol": "tcp", "processes": False, "dashboard_address": None}
-    with distributed.LocalCluster(
-        n_workers=0, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}, **options
-    ) as cluster:
-        command = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address]
-        command += [
-            "--nthreads=1",
-            "--no-nanny",
-            "--no-dashboard",
-            "--host=127.0.0.1",
-            "--dashboard-address=127.0.0.1:0",
-        ]
-        environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
-        workers = [subprocess.Popen(command, env=environment, cwd=tmp_path, stderr=subprocess.DEVNULL) for _ in "ab"]
+    command = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address]
+    command += ["--nthreads=1", "--no-nanny", "--no-dashboard", "--host=127.0.0.1", "--dashboard-address=127.0.0.1:0"]
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
+    workers = [subprocess.Popen(command, env=environment, cwd=tmp_path, stderr=subprocess.DEVNULL) for _ in "ab"]
 
-        def kill_one_in_mid_run():
-            if cluster.scheduler.n_tasks > 15:
-                workers[0].kill()
+    def kill_one_in_mid_run():
+        if cluster.scheduler.n_tasks > 15:
+            workers[0].kill()
 
-        try:
-            cluster.wait_for_workers(2, timeout=120)
-            watching = Progress(cancelled=kill_one_in_mid_run)
-            batch(watching, smoothing=1, scheduler=cluster.scheduler_address, output=tmp_path / "shared")
-            assert workers[0].wait(10) == -signal.SIGKILL
-        finally:
-            for worker in workers:
-                worker.kill()
-                worker.wait()
+    try:
+        cluster.wait_for_workers(2, timeout=120)
+        watching = Progress(cancelled=kill_one_in_mid_run)
+        batch(watching, smoothing=1, scheduler=cluster.scheduler_address, output=tmp_path / "shared")
+        assert workers[0].wait(10) == -signal.SIGKILL
+    finally:
+        for worker in workers:
+            worker.kill()
+            worker.wait()
     for name in ("a_map.tif", "b_map.tif"):
         assert np.array_equal(read(tmp_path / "shared" / name), read(tmp_path / "maps" / name))
