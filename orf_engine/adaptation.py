@@ -90,10 +90,12 @@ def adapt(
         model = replace(model, input_scale=factor)
     if other_bands:
         model = _on_bands(model, match, name)
-    seen, covered = _covered(model, profile.spectra)
+    spectra = profile.spectra
+    seen, covered = _covered(model, spectra)
     if not force and len(seen) >= _FEWEST_TO_STOP and covered.mean() < _LEAST_COVERED:
         if profile.look_closer is not None:
-            seen, covered = _covered(model, profile.look_closer())
+            spectra = profile.look_closer()
+            seen, covered = _covered(model, spectra)
         if covered.mean() < _LEAST_COVERED:
             raise _not_represented(model, seen, covered, name)
     if refit:
@@ -101,12 +103,17 @@ def adapt(
         departure = measure_departure(sample.values[:, columns], sample.scheme, seen[covered], model.recipe.seed)
         if departure is not None or other_bands:
             model = _fitted_again(model, departure, match.weights is not None, name, threads, progress)
-    return allow_for_faintness(model, profile, progress)
+    return allow_for_faintness(model, Profile(name, spectra), progress)
 
 
 def allow_for_faintness(model: Model, profile: Profile, progress: Progress = SILENT) -> Model:
     """An otherwise adapted model with the Unknown test for this input. Its classifier, and so its `id`, stay."""
-    coverage = model.coverage and allowing_for(model.coverage, _spectra_seen(model, profile.spectra).T)
+    if model.coverage is None:
+        return model
+    seen = _spectra_seen(model, profile.spectra).T
+    coverage = allowing_for(model.coverage, seen)
+    if profile.look_closer is not None and np.mean(coverage.unlikeness(seen) <= 1) < _LEAST_COVERED:
+        coverage = allowing_for(model.coverage, _spectra_seen(model, profile.look_closer()).T)
     if coverage is model.coverage:
         return model
     progress.info(f"Much of {profile.name} is fainter than the training spectra, so the Unknown test allows for that.")

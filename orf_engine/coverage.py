@@ -3,7 +3,7 @@
 A spectrum is covered if some class admits it on five counts. On at most 24 broad bands, it is not much darker than the
 class, not much brighter, it has not lost the class's contrast (as cloud, roofs and water have beside plants), and its
 shape is near the class's by Mahalanobis distance. On narrower bands, it has not lost much of the class's signal: the
-output of a matched filter, which tells a pixel that is part water from a plant that is merely dark.
+output of a matched filter, which varies less within a class than brightness does, and so shows mixed-in water sooner.
 
 The cost for a pixel depends on the number of bands and classes, and not on the number of training spectra.
 """

@@ -153,7 +153,7 @@ def _map_all(
         with scene.attempt(progress), Outputs(job) as outputs, Cube(scene.path, job.wavelengths, job.area) as cube:
             outputs.protect(inputs)
             paths = {"map": outputs.stage(scene.output)}
-            own = allow_for_faintness(model, profile_of(cube), progress)
+            own = allow_for_faintness(model, profile_of(cube, progress=part), progress)
             mapped = make_map(
                 cube, own, options, paths, engine, part if at_once == 1 else part.part(0, 0), scene.run_id
             )

@@ -9,6 +9,7 @@ from orf_engine.coverage_fitting import allowing_for
 from orf_engine.jobs import BatchClassify, Train
 from orf_engine.model import Sample
 from orf_engine.modelfile import load_model
+from orf_engine.raster import survey
 from orf_engine.spectra.core import Bands, Spectra
 from orf_engine.spectra.writers import write_spectra
 from orf_engine.training import coverage_of
@@ -48,7 +49,9 @@ def test_a_plant_that_has_lost_a_quarter_of_its_signal_is_unknown(site, plants):
 
 
 def test_the_edge_between_two_known_classes_is_not_unknown(site):
-    assert unknown(fitted(site, np.arange(1500) % 3), with_water(site, 0.15)) < 0.05
+    coverage = fitted(site, np.arange(1500) % 3)
+    assert unknown(coverage, with_water(site, 0.15)) < 0.05
+    assert (coverage.measures(with_water(site, 0.6).T).fading < coverage.limits[:, 4:]).all()
 
 
 @pytest.mark.parametrize("adapt", [True, False])
@@ -90,3 +93,17 @@ def test_any_sample_is_mostly_admitted_by_its_own_test(seed, rows, bands, scale,
     coverage = coverage_of(Sample(values, index, rng.integers(0, rows, rows)), Bands.numbered(bands), 0)
     assert all(np.isfinite(array).all() for array in coverage.arrays().values())
     assert unknown(coverage, values) <= 0.1
+
+
+def test_a_darker_mat_that_the_first_look_misses_does_not_become_unknown(
+    site, plants, raster, classify, read, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(survey, "_WHOLE_VALUES", 0)
+    truth = np.full((160, 100), WATER)
+    truth[:8] = HEALTHY  # above the first patch
+    lake = raster(0.8 * site.cube(truth), "lake.tif", site.tags())
+    codes = classify(lake, model=plants)
+    assert np.mean(codes[:8] == UNKNOWN_CODE) < 0.01 and (codes[8:] == UNKNOWN_CODE).all()
+    images = [raster(site.cube(site.truth() % 2), "mats.tif", site.tags()), lake]
+    maps = BatchClassify(rasters=images, model=plants, output=tmp_path / "maps").run().values["maps"]
+    assert np.array_equal(read(maps[1]), codes)
