@@ -145,8 +145,8 @@ def _limits(measures: Measures, index: np.ndarray, units: np.ndarray, test: Cove
     reach = np.array([max(_rare(column, rate), 1.0) for column, rate in zip(nearest.T, _FALSE_ALARMS, strict=True)])
     reach *= _rare((standard / reach).max(axis=2).min(axis=0), _ALL_FALSE_ALARMS, units)
     least = np.tile([np.log(_LEAST_DARKNESS), np.log(_LEAST_BRIGHTNESS), _LEAST_LOSS, 1, _LEAST_FADING], (len(own), 1))
-    faintness = np.linalg.norm(test.contrasts, axis=1)  # water has next to no contrast, so losing it tells nothing
-    least[:, 2] *= np.maximum(1, 0.5 * faintness / max(faintness.min(), 1e-30))
+    flatness = np.linalg.norm(test.contrasts, axis=1)  # water has next to no contrast, so losing it tells nothing
+    least[:, 2] *= np.maximum(1, 0.5 * flatness / max(flatness.min(), 1e-30))
     least[:, 3] += (_LEAST_DISTANCE - 1) * middle[:, 3]
     least[:, 4] *= np.maximum(1, np.abs(test.signals)) * np.sqrt(max(1, _AMPLE / len(index)))
     limits = middle + np.maximum(reach * spread, least)

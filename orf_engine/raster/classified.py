@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 from rasterio.enums import ColorInterp
-from rasterio.errors import RasterioIOError
 from rasterio.windows import Window
 
 from ..classes import MAX_CLASSES, UNKNOWN, Classes, class_colours, label_key
@@ -20,7 +19,7 @@ from ..jobs.fields import PathLike, source_name
 from ..progress import Progress
 from .area import is_georeferenced, pixel_hectares
 from .classmap import read_legend, read_origin
-from .cube import open_raster
+from .cube import open_raster, reading
 from .grid import Grid
 
 STRIP_PIXELS = 2**20
@@ -90,10 +89,8 @@ class ClassRaster(AbstractContextManager["ClassRaster"]):
         self, window: Window | None = None, source: Any = None, shape: tuple[int, int] | None = None
     ) -> np.ndarray:
         """Class indices, or NO_DATA. `source` is a view of the map on another grid; `shape` reduces the result."""
-        try:
+        with reading(self.name):
             raw = (source or self.dataset).read(1, window=window, out_shape=shape, masked=True)
-        except RasterioIOError as error:
-            raise OrfError(f"{self.name} is damaged or incomplete: {error.__cause__ or error}") from error
         valid = ~np.ma.getmaskarray(raw) & np.isfinite(raw.data)
         index = np.full(raw.shape, NO_DATA, np.int16)
         index[valid] = self._encode(raw.data[valid])

@@ -42,6 +42,15 @@ def small_cache() -> AbstractContextManager:
     return rasterio.Env(GDAL_CACHEMAX=32 << 20)
 
 
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """A read that fails in the block becomes our own error about the raster of this name."""
+    try:
+        yield
+    except (RasterioError, RasterioIOError) as error:
+        raise OrfError(f"{name} is damaged or incomplete: {error.__cause__ or error}") from error
+
+
 def open_raster(path: PathLike, mode: str = "r", **options: Any) -> Any:
     """`rasterio.open`, with our own error, and without the warning that a raster has no georeferencing."""
     try:
@@ -147,17 +156,14 @@ class Reader(AbstractContextManager):
     def _fill(self, raw: np.ndarray, indexes: list[int], window: Window) -> list[np.ndarray]:
         """Read into `raw`, and return the file's own masks of the pixels that hold data."""
         shape = raw.shape[1:]
-        try:
-            with rasterio.Env(**_DIRECT if self._direct else {}), self._dataset() as dataset:
-                if self._one_type:
-                    dataset.read(indexes, out=raw, window=window)
-                else:
-                    raw[:] = [dataset.read(index, window=window, out_shape=shape) for index in indexes]
-                masks = [dataset.read(index, window=window, out_shape=shape) != 0 for index in self._alpha]
-                if self._has_mask:
-                    masks.append(dataset.read_masks(1, window=window, out_shape=shape) != 0)
-        except (RasterioError, RasterioIOError) as error:
-            raise OrfError(f"{self.name} is damaged or incomplete: {error.__cause__ or error}") from error
+        with reading(self.name), rasterio.Env(**_DIRECT if self._direct else {}), self._dataset() as dataset:
+            if self._one_type:
+                dataset.read(indexes, out=raw, window=window)
+            else:
+                raw[:] = [dataset.read(index, window=window, out_shape=shape) for index in indexes]
+            masks = [dataset.read(index, window=window, out_shape=shape) != 0 for index in self._alpha]
+            if self._has_mask:
+                masks.append(dataset.read_masks(1, window=window, out_shape=shape) != 0)
         return [*masks, np.asarray(raw.any(axis=0))] if self.zero_is_fill else masks
 
     @contextmanager

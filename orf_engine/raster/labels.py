@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from rasterio.errors import RasterioError, RasterioIOError
 
 from ..classes import MAX_CLASSES, UNKNOWN, Classes, clean_labels
 from ..errors import OrfError
@@ -21,7 +20,7 @@ from ..spectra.readers.plain import text_columns
 from ..spectra.readers.sheet import as_text
 from ..vectors import Features
 from .alignment import aligned, reproject
-from .cube import open_raster
+from .cube import open_raster, reading
 from .footprints import Runs, footprints, spread
 from .grid import Grid
 from .legend import read_legend
@@ -241,10 +240,8 @@ def _coded_pixels(view: Any, skipped: set[int], limit: int, name: str, progress:
 def _strips(view: Any, skipped: set[int], name: str, progress: Progress) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """The labelled pixels and their codes, a strip at a time."""
     for window, _ in progress.steps(Grid.of(view).windows(max(1, _WINDOW_PIXELS // view.width), view.width)):
-        try:
+        with reading(name):
             block = view.read(1, window=window, masked=True).ravel()
-        except (RasterioError, RasterioIOError) as error:
-            raise OrfError(f"{name} is damaged or incomplete: {error.__cause__ or error}") from error
         labelled = ~np.ma.getmaskarray(block) & np.isfinite(block.data)
         for code in skipped:
             labelled &= block.data != np.float64(code)

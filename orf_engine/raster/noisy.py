@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rasterio.errors import RasterioError, RasterioIOError
 from rasterio.windows import Window
 
 from ..classes import MAX_CLASSES, UNKNOWN
@@ -22,7 +21,7 @@ from ..progress import Progress
 from ..spectra.noise import Noise, chosen_rows, wrong_labels
 from .bands import RasterBands
 from .classmap import TILE, create_raster
-from .cube import Cube, open_raster
+from .cube import Cube, open_raster, reading
 from .grid import Grid
 from .legend import read_legend, write_legend
 
@@ -133,10 +132,8 @@ def _windows(
 
 
 def _read(source: Any, band: int, window: Window) -> np.ma.MaskedArray:
-    try:
+    with reading(source_name(source.name)):
         return source.read(band, window=window, masked=True)
-    except (RasterioError, RasterioIOError) as error:
-        raise OrfError(f"{source_name(source.name)} is damaged or incomplete: {error.__cause__ or error}") from error
 
 
 def _float32_nodata(nodata: float | None) -> float:

@@ -201,7 +201,7 @@ def _add_accuracy(report: Report, result: Assessment) -> None:
     def cell(estimate: Estimate, write: Callable[[float], str] = percent) -> str:
         return NO_VALUE if np.isnan(estimate.value) else f"{write(estimate.value)} ({span(estimate, write)})"
 
-    weightings, classes = _weightings(result), result.classes
+    weightings, classes, on_the_ground = _weightings(result), result.classes, _on_the_ground(result)
     rows = [
         ["Overall accuracy", *(cell(own.overall) for own in weightings.values())],
         ["Kappa", *(cell(own.kappa, number) for own in weightings.values())],
@@ -215,7 +215,7 @@ def _add_accuracy(report: Report, result: Assessment) -> None:
         caption += " In the sample count each polygon counts once. Area-weighted, it counts by its pixels."
     report.table(["", *weightings], rows, caption)
     for place, (label, own) in enumerate(weightings.items()):
-        columns = zip(classes.names, _on_the_ground(result), own.users, own.producers, own.f1, strict=True)
+        columns = zip(classes.names, on_the_ground, own.users, own.producers, own.f1, strict=True)
         rows = [[name, *(cell(figure) if real else NO_VALUE for figure in figures)] for name, real, *figures in columns]
         caption = f"{label}. {'' if place else ACCURACY_TERMS}"
         report.table(["Class", "User's accuracy", "Producer's accuracy", "F1"], rows, caption, classes.colours)
