@@ -20,9 +20,10 @@ class _Images(Options):
 class BatchClassify(_Images, ModelInput, MapOptions, Wavelengths, Threaded, Job):
     """Maps many images with one model, and tabulates the area of each class.
 
-    The model is adapted once for all the images that share their bands, so that neighbouring tiles match.
+    Each image gets the map that 'Classify image' would give it, whatever else is in the batch or the folder.
     A file that cannot be mapped is named in the log and the table, and the rest go on.
     Run it again, and maps that are complete and came from the same image, model and options are kept.
+    The maps of other images in the output folder stay, and the table lists them too.
     """
 
     id = "batchclassify"

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain, count
 from pathlib import Path
 
 from ..errors import OrfError
@@ -45,21 +47,51 @@ def _is_image(file: Path) -> bool:
     return file.suffix.lower() in _IMAGES or (file.suffix.lower() in _ENVI and any(map(Path.is_file, headers)))
 
 
-def map_names(images: Sequence[str]) -> list[str]:
-    """A file name for each image's map. Images that share a name are told apart by their folder, or else their path."""
-    names = [Path(source_name(image)).stem for image in images]
-    for extend in (lambda image: Path(image).parent.name, lambda image: digest(image)[:6]):
-        taken = Counter(map(str.casefold, names))
-        names = [
-            f"{extend(i)}_{name}" if taken[name.casefold()] > 1 else name for name, i in zip(names, images, strict=True)
-        ]
-    return ["".join("_" if letter in '<>:"/\\|?*' else letter for letter in name) + MAP_SUFFIX for name in names]
+def identify(path: str, date: str | None) -> tuple[str, str]:
+    """What a map records of its image: the folder and file name, and a digest of the whole path and the date."""
+    place = os.path.realpath(path) if os.path.exists(path) else path.partition("?")[0]
+    return f"{Path(place).parent.name}/{source_name(path)}", digest(os.path.normcase(place), date)
 
 
-def finished_map(path: Path) -> MapOrigin | None:
-    """The origin of one of our maps, if the file is that and is whole."""
-    if not path.is_file() or not is_whole(path):
-        return None
+class MapFolder:
+    """The maps that batches have written to a folder, and the names that are free for more."""
+
+    def __init__(self, folder: Path, images: Sequence[str]) -> None:
+        self._folder = folder
+        files = sorted(folder.iterdir()) if folder.is_dir() else []
+        origins = {file: _origin(file) for file in files if file.name.endswith(MAP_SUFFIX)}
+        self.maps = {file: origin for file, origin in origins.items() if origin and origin.run_id}
+        self._taken = {file.name.casefold() for file in files}
+        self._given: set[Path] = set()
+        self._stems = Counter(_stem(image).casefold() for image in images)
+
+    def place(self, image: str, image_id: str, run_id: str) -> Path:
+        """Where the map of an image belongs: on its earlier map, or else under a name that no file has.
+
+        An image that was moved is known by its `run_id`. Images that share a name are told apart by their folder.
+        """
+        earlier = [file for file, origin in self.maps.items() if origin.image_id == image_id]
+        earlier += [file for file, origin in self.maps.items() if origin.run_id == run_id]
+        stem = _stem(image)
+        in_folder = f"{identify(image, None)[0].partition('/')[0]}_{stem}"
+        stems = chain([stem] * (self._stems[stem.casefold()] == 1), [in_folder], (f"{in_folder}_{n}" for n in count(2)))
+        names = (re.sub(r'[<>:"/\\|?*]', "_", stem) + MAP_SUFFIX for stem in stems)
+        free = (self._folder / name for name in names if name.casefold() not in self._taken)
+        path = next(file for file in chain(earlier, free) if file not in self._given)
+        self._given.add(path)
+        self._taken.add(path.name.casefold())
+        return path
+
+    def is_current(self, path: Path, run_id: str) -> bool:
+        """Whether the map is whole, and came from the same image, model and options."""
+        return path in self.maps and self.maps[path].run_id == run_id and is_whole(path)
+
+
+def _stem(image: str) -> str:
+    return Path(source_name(image)).stem
+
+
+def _origin(path: Path) -> MapOrigin | None:
     try:
         with open_raster(path) as dataset:
             return read_origin(dataset)

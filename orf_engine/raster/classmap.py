@@ -98,11 +98,14 @@ class MapOrigin:
     #: Sorted row * width + column of the training pixels, or None if the model was trained on another grid.
     training_pixels: np.ndarray | None
     run_id: str = ""  # equal for maps made from the same input, model and options
+    image: str = ""  # the image's folder and file name, such as "march/ortho.tif"
+    image_id: str = ""  # equal for images with the same path and date
 
     def tags(self, grid: Grid) -> dict[str, str]:
         """The GeoTIFF metadata that `read_origin` reads."""
         origin: dict[str, Any] = {"model": self.model_id, "classes": self.class_names, "date": self.date}
         origin |= {"matrix": None if self.matrix is None else self.matrix.tolist(), "run": self.run_id}
+        origin |= {"image": self.image, "image_id": self.image_id}
         if self.training_pixels is not None:
             steps = np.diff(self.training_pixels, prepend=0).astype("<i8")
             origin |= {"grid": grid.digest(), "training": base64.b64encode(zlib.compress(steps.tobytes())).decode()}
@@ -120,6 +123,7 @@ def read_origin(dataset: Any) -> MapOrigin | None:
             steps = zlib.decompressobj().decompress(base64.b64decode(origin["training"]), 8 * _MAX_TRAINING_PIXELS)
             pixels = np.frombuffer(steps, "<i8").cumsum()
         matrix = None if origin["matrix"] is None else np.array(origin["matrix"], float)
-        return MapOrigin(origin["model"], tuple(origin["classes"]), matrix, origin["date"], pixels, origin["run"])
+        source = (origin["run"], origin.get("image", ""), origin.get("image_id", ""))
+        return MapOrigin(origin["model"], tuple(origin["classes"]), matrix, origin["date"], pixels, *source)
     except (ValueError, KeyError, TypeError, AttributeError, zlib.error) as error:
         raise OrfError(f"The {_ORIGIN_TAG} metadata of {source_name(dataset.name)} is damaged.") from error

@@ -18,6 +18,7 @@ from ..model import Model
 from ..progress import Progress
 from ..spectra.core import Bands
 from ..threads import thread_map
+from .archive import identify
 from .classified import Census, pixel_areas, with_class
 from .classmap import TILE, MapOrigin, create_class_map, create_raster
 from .cube import Cube, small_cache
@@ -107,7 +108,7 @@ def _with_unknown(classes: Classes) -> Classes:
 def _origin(cube: Cube, model: Model, run_id: str) -> MapOrigin:
     pixels = model.trained_on[1] if model.trained_on and model.trained_on[0] == cube.grid.digest() else None
     matrix = model.validation.counts if model.validation else None
-    return MapOrigin(model.id, model.classes.names, matrix, cube.date, pixels, run_id)
+    return MapOrigin(model.id, model.classes.names, matrix, cube.date, pixels, run_id, *identify(cube.path, cube.date))
 
 
 def _write(

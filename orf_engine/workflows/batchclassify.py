@@ -4,47 +4,40 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass, field, replace
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
-from ..adaptation import adapt, allow_for_faintness, profile_of, unit_of
 from ..errors import Cancelled, OrfError
 from ..files import Outputs, write_csv
 from ..jobs.batchclassify import BatchClassify
 from ..jobs.fields import Result, source_name
-from ..model import Model
-from ..modelfile import load_model, save_model
+from ..modelfile import load_model
 from ..progress import Progress
-from ..raster.archive import digest, find_images, finished_map, map_names, version_of
+from ..raster.archive import MapFolder, digest, find_images, identify, version_of
 from ..raster.classified import ClassRaster, area_unit
 from ..raster.cluster import on_cluster
 from ..raster.cube import Cube
-from ..raster.mapmaker import Engine, make_map, on_threads
+from ..raster.mapmaker import on_threads
 from ..report.words import counted
-from ..spectra.core import Spectra
 from ..threads import thread_map
-from .classify import map_options, unlike_sentence
+from .classify import map_image, map_options
 
-_POOLED_PIXELS, _LEAST_PIXELS = 4000, 40
 #: On a cluster, this many images are in hand at once, so that small ones keep it busy too.
 _MOST_AT_ONCE = 8
-_HEADER = ("image", "map", "status", "class", "code", "pixels", "area_ha", "problem")
+_HEADER = ("image", "map", "status", "class", "code", "pixels", "area_ha", "problem", "folder", "date")
 
 
 @dataclass(eq=False)
 class Scene:
-    """One image of the batch, and what became of it."""
+    """One image of the batch, and what became of it: a map, or the problem that kept it from one."""
 
     path: str
-    output: Path
-    run_id: str = ""  # of the image, the model and the options
-    sample: Spectra | None = None
-    files: list[str] = field(default_factory=list)
-    status: str = ""  # mapped, kept or failed
+    map: Path | None = None
+    date: str | None = None  # from the image's metadata
+    status: str = ""  # mapped, kept or failed; "earlier" for a map that another batch left in the folder
     problem: str = ""
+    run_id: str = ""  # of the image, the model and the options
 
     @contextmanager
     def attempt(self, progress: Progress) -> Iterator[None]:
@@ -54,124 +47,84 @@ class Scene:
         except Cancelled:
             raise
         except OrfError as error:
-            self.status, self.problem = "failed", str(error)
+            self.map, self.status, self.problem = None, "failed", str(error)
             progress.warn(f"{source_name(self.path)} is not mapped. {error}")
 
 
 def run(job: BatchClassify, outputs: Outputs, progress: Progress) -> Result:
     """Map every image, and write the table of areas."""
-    model, folder = load_model(job.model), Path(job.output)
-    images = find_images([*job.rasters, *filter(None, [job.folder])])
-    if not images:
-        raise OrfError("There are no images to classify. Name some, or a folder that holds them.")
-    scenes = [Scene(image, folder / name) for image, name in zip(images, map_names(images), strict=True)]
+    folder = Path(job.output)
     table = outputs.stage(folder / "summary.csv")
-    groups: dict[str, list[Scene]] = {}
-    for scene, part in progress.part(0, 0.1).steps(scenes):
-        with scene.attempt(progress):
-            key = _survey(scene, job, model, max(_LEAST_PIXELS, _POOLED_PIXELS // len(scenes)), part.quiet())
-            groups.setdefault(key, []).append(scene)
-    inputs = [file for scene in scenes for file in (scene.path, *scene.files)]
-    place = on_cluster(job.scheduler, progress) if job.scheduler else nullcontext((on_threads(job.threads), 1))
-    with place as (engine, at_once):
-        for (key, group), part in progress.part(0.1, 0.97).steps(list(groups.items())):
-            if shared := _shared_model(job, model, group, folder / f"adapted_{key[:8]}.orf", part.part(0, 0.05)):
-                _map_all(job, shared, group, inputs, engine, min(at_once, _MOST_AT_ONCE), part.part(0.05, 1))
-    failed = [scene for scene in scenes if scene.status == "failed"]
+    scenes = map_images(job, progress.part(0, 0.97))
+    failed = [scene for scene in scenes if scene.map is None]
     if len(failed) == len(scenes):
         raise OrfError(f"No image could be mapped. {source_name(failed[0].path)}: {failed[0].problem}")
-    write_csv(
-        table, _HEADER, [row for scene, part in progress.part(0.97, 1).steps(scenes) for row in _rows(scene, part)]
-    )
+    maps = [scene.map for scene in scenes if scene.map]
+    earlier = [Scene("", path, status="earlier") for path in MapFolder(folder, ()).maps if path not in maps]
+    steps = progress.part(0.97, 1).steps([*earlier, *scenes])
+    write_csv(table, _HEADER, [row for scene, part in steps for row in _rows(scene, part)])
     summary = f"Mapped {counted(sum(scene.status == 'mapped' for scene in scenes), 'image')}."
     if kept := sum(scene.status == "kept" for scene in scenes):
         summary += f" Kept {counted(kept, 'map that was', 'maps that were')} up to date."
     if failed:
         summary += f" Could not map: {', '.join(source_name(scene.path) for scene in failed)}."
-    maps = [str(scene.output) for scene in scenes if scene not in failed]
-    return Result(
-        summary, {"maps": maps, "table": str(folder / table.name), "failed": len(failed)}, complete=not failed
-    )
+    values = {"maps": [*map(str, maps)], "table": str(folder / table.name), "failed": len(failed)}
+    return Result(summary, values, complete=not failed)
 
 
-def _survey(scene: Scene, job: BatchClassify, model: Model, pixels: int, progress: Progress) -> str:
-    """Look at an image. The key that is returned is the same for images that can share an adapted model."""
-    with Cube(scene.path, job.wavelengths, job.area, progress) as cube:
-        whole = cube.sample()
-        scene.sample, scene.files = whole.take(np.arange(min(pixels, len(whole)))), cube.files
-        unit = unit_of(model, profile_of(cube), job.force)
+def map_images(job: BatchClassify, progress: Progress) -> list[Scene]:
+    """A scene for each of the job's images. Those without a map that is up to date are mapped, each on its own."""
+    model = load_model(job.model)
+    images = find_images([*job.rasters, *filter(None, [job.folder])])
+    if not images:
+        raise OrfError("There are no images to classify. Name some, or a folder that holds them.")
+    scenes, folder, inputs = [Scene(image) for image in images], MapFolder(Path(job.output), images), list(images)
     options = (map_options(job).settings(), job.adapt, job.force, version_of(job.area), version_of(job.wavelengths))
-    content = hashlib.sha256(whole.values.tobytes()).hexdigest()
-    scene.run_id = digest(model.id, options, [version_of(file) for file in cube.files], cube.grid.digest(), content)
-    bands = whole.bands
-    return digest(model.id, unit, bands.names if bands.wavelengths is None else bands.wavelengths.round(3).tolist())
+    for scene, _ in progress.part(0, 0.1).steps(scenes):
+        with scene.attempt(progress), Cube(scene.path, job.wavelengths, job.area) as cube:
+            inputs += cube.files
+            scene.date, scene.run_id = cube.date, digest(model.id, options, _version(cube))
+            scene.map = folder.place(scene.path, identify(scene.path, cube.date)[1], scene.run_id)
+            scene.status = "kept" if folder.is_current(scene.map, scene.run_id) else ""
+    new = [(scene, scene.map) for scene in scenes if scene.map and not scene.status]
+    place = on_cluster(job.scheduler, progress) if job.scheduler and new else nullcontext((on_threads(job.threads), 1))
+    with place as (engine, at_once):
+
+        def map_one(number: int) -> None:
+            (scene, path), part = new[number], progress.part(0.1, 1).part(number / len(new), (number + 1) / len(new))
+            with scene.attempt(progress), Outputs(job) as outputs:
+                outputs.protect(inputs)
+                with Cube(scene.path, job.wavelengths, job.area, part.part(0, 0)) as cube:
+                    shown = part if at_once == 1 else part.part(0, 0)
+                    map_image(job, model, cube, {"map": outputs.stage(path)}, engine, shown, scene.run_id)
+                scene.status = "mapped"
+
+        for _ in thread_map(map_one, range(len(new)), min(at_once, _MOST_AT_ONCE), progress.part(0.1, 1)):
+            pass
+    return scenes
 
 
-def _shared_model(
-    job: BatchClassify, model: Model, group: list[Scene], saved: Path, progress: Progress
-) -> Model | None:
-    """The one model for a group: that of its finished maps, so that new tiles match them, or else a new adaptation."""
-    origins = [(scene, finished_map(scene.output)) for scene in group]
-    used = {origin.model_id for scene, origin in origins if origin and origin.run_id == scene.run_id}
-    if model.id in used:
-        return model
-    with suppress(OrfError):  # the file may be gone
-        if used and (earlier := load_model(saved)).id in used:
-            return earlier
-    samples = [scene.sample for scene in group if scene.sample is not None]
-    name = source_name(group[0].path) + (f" (with {len(group) - 1} like it)" if len(group) > 1 else "")
-    profile = profile_of(replace(samples[0], values=np.vstack([own.values for own in samples]), numbers=None), name)
-    with group[0].attempt(progress):
-        adapted = adapt(model, profile, refit=job.adapt, force=job.force, threads=job.threads, progress=progress)
-        if adapted.id == model.id:
-            return model
-        with Outputs(job) as outputs:
-            save_model(adapted, outputs.stage(saved))
-        return adapted
-    for scene in group[1:]:
-        scene.status, scene.problem = group[0].status, group[0].problem
-    return None
-
-
-def _map_all(
-    job: BatchClassify,
-    model: Model,
-    group: list[Scene],
-    inputs: list[str],
-    engine: Engine,
-    at_once: int,
-    progress: Progress,
-) -> None:
-    options = map_options(job)
-
-    def map_one(number: int) -> None:
-        scene, part = group[number], progress.part(number / len(group), (number + 1) / len(group))
-        origin = finished_map(scene.output)
-        if origin and (origin.run_id, origin.model_id) == (scene.run_id, model.id):
-            scene.status = "kept"
-            return
-        with scene.attempt(progress), Outputs(job) as outputs, Cube(scene.path, job.wavelengths, job.area) as cube:
-            outputs.protect(inputs)
-            paths = {"map": outputs.stage(scene.output)}
-            own = allow_for_faintness(model, profile_of(cube, progress=part), progress)
-            mapped = make_map(
-                cube, own, options, paths, engine, part if at_once == 1 else part.part(0, 0), scene.run_id
-            )
-            progress.info(f"{cube.name}: {unlike_sentence(mapped, options)}")
-            scene.status = "mapped"
-
-    for _ in thread_map(map_one, range(len(group)), at_once, progress):
-        pass
+def _version(cube: Cube) -> tuple[object, ...]:
+    """What changes when the image does."""
+    content = hashlib.sha256(cube.sample().values.tobytes()).hexdigest()
+    return [version_of(file) for file in cube.files], cube.grid.digest(), content
 
 
 def _rows(scene: Scene, progress: Progress) -> list[tuple[object, ...]]:
     """A row for each class of a map, or one that says why there is no map."""
-    image = source_name(scene.path)
-    if scene.status == "failed":
-        return [(image, "", scene.status, "", "", "", "", scene.problem)]
-    with ClassRaster(scene.output) as raster:
-        census, classes, hectares = raster.census(progress), raster.classes, area_unit(raster.grid) == "ha"
-    return [
-        (image, scene.output.name, scene.status, name, code, pixels, f"{area:.10g}" if hectares else "", "")
-        for name, code, pixels, area in zip(classes.names, classes.codes, census.pixels, census.areas, strict=True)
-    ]
+    source, date, areas, problem = identify(scene.path, None)[0], scene.date, [("", "", "", "")], scene.problem
+    if scene.map:
+        try:
+            with ClassRaster(scene.map) as raster:
+                census, classes, hectares = raster.census(progress), raster.classes, area_unit(raster.grid) == "ha"
+                if raster.origin and not scene.path:
+                    source, date = raster.origin.image, raster.origin.date
+            sizes = [f"{area:.10g}" if hectares else "" for area in census.areas]
+            areas = list(zip(classes.names, map(str, classes.codes), map(str, census.pixels), sizes, strict=True))
+        except Cancelled:
+            raise
+        except OrfError as error:  # such as a map of an earlier batch that has been damaged since
+            source, problem = source if scene.path else "", str(error)
+    folder, _, image = source.rpartition("/")
+    name = scene.map.name if scene.map else ""
+    return [(image, name, scene.status, *area, problem, folder, date or "") for area in areas]

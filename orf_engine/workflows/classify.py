@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 
 from ..adaptation import adapt, profile_of
 from ..files import Outputs
@@ -10,11 +12,12 @@ from ..jobs.applying import MapOptions
 from ..jobs.batchclassify import BatchClassify
 from ..jobs.classify import Classify
 from ..jobs.fields import Result
+from ..model import Model
 from ..modelfile import load_model, save_model
 from ..progress import Progress
 from ..raster.classified import area_unit
 from ..raster.cube import Cube
-from ..raster.mapmaker import Mapped, make_map, on_threads
+from ..raster.mapmaker import Engine, Mapped, make_map, on_threads
 from ..report.words import area, percent
 
 #: A larger share of pixels unlike the training data deserves a warning.
@@ -29,13 +32,8 @@ def run(job: Classify, outputs: Outputs, progress: Progress) -> Result:
     with Cube(job.raster, job.wavelengths, job.area, progress) as cube:
         outputs.protect(cube.files)
         paths = {name: outputs.stage(path) for name, path in wanted.items() if path}
-        profile = profile_of(cube, progress=progress)
-        model = adapt(
-            model, profile, refit=job.adapt, force=job.force, threads=job.threads, progress=progress.part(0, 0.1)
-        )
-        mapped = make_map(cube, model, map_options(job), paths, on_threads(job.threads), progress.part(0.1, 1))
+        model, mapped = map_image(job, model, cube, paths, on_threads(job.threads), progress)
     unlike = unlike_sentence(mapped, map_options(job))
-    (progress.warn if mapped.unlike_share > _NOTABLE_SHARE else progress.info)(unlike)
     if job.save_model:
         save_model(model, outputs.stage(job.save_model))
     if job.report:
@@ -43,6 +41,24 @@ def run(job: Classify, outputs: Outputs, progress: Progress) -> Result:
 
         mapping_report(paths["map"], cube, model, mapped, unlike).write(job.report, job, outputs)
     return Result(_summary(mapped, area_unit(cube.grid)), {"unknown_share": mapped.unlike_share})
+
+
+def map_image(
+    job: Classify | BatchClassify,
+    model: Model,
+    cube: Cube,
+    paths: Mapping[str, Path],
+    engine: Engine,
+    progress: Progress,
+    run_id: str = "",
+) -> tuple[Model, Mapped]:
+    """Adapt the model to this image alone, and write its map. Returns the model as it was applied."""
+    profile = profile_of(cube, progress=progress)
+    model = adapt(model, profile, refit=job.adapt, force=job.force, threads=job.threads, progress=progress.part(0, 0.1))
+    mapped = make_map(cube, model, map_options(job), paths, engine, progress.part(0.1, 1), run_id)
+    say = progress.warn if mapped.unlike_share > _NOTABLE_SHARE else progress.info
+    say(f"{cube.name}: {unlike_sentence(mapped, map_options(job))}")
+    return model, mapped
 
 
 def map_options(job: Classify | BatchClassify) -> MapOptions:

@@ -14,7 +14,7 @@ import rasterio
 from orf_engine import OrfError
 from orf_engine.cli import main
 from orf_engine.errors import Cancelled
-from orf_engine.jobs import BatchClassify
+from orf_engine.jobs import BatchClassify, Train
 from orf_engine.progress import Progress
 from orf_engine.raster import cube as cube_module
 from orf_engine.raster.classmap import read_origin
@@ -75,17 +75,67 @@ def test_a_second_run_keeps_only_what_is_whole_and_from_the_same_image_and_optio
     assert set(statuses(batch(output=tmp_path / "tiles", smoothing=1)).values()) == {"mapped"}
 
 
-def test_tiles_share_one_adapted_model_also_when_one_comes_later(tile, batch, log, tmp_path):
-    tile("a.tif", noise=0.02), tile("b.tif", noise=0.03, seed=2)
+def test_two_batches_that_each_hold_an_ortho_keep_both_maps(site, tile, batch, read, tmp_path):
+    tile("march/ortho.tif"), tile("june/ortho.tif", shape=(24, 60))
+    batch(folder=tmp_path / "tiles/march")
+    rows = batch(folder=tmp_path / "tiles/june")
+    assert {(row["folder"], row["image"], row["map"], row["status"], row["area_ha"]) for row in rows} == {
+        ("march", "ortho.tif", "ortho_map.tif", "earlier", "9.6"),
+        ("june", "ortho.tif", "june_ortho_map.tif", "mapped", "4.8"),
+    }
+    assert np.array_equal(read(tmp_path / "maps/ortho_map.tif"), site.truth() + 1)
+    assert statuses(batch()) == {"ortho_map.tif": "kept", "june_ortho_map.tif": "kept"}
+    assert statuses(batch(smoothing=1)) == {"ortho_map.tif": "mapped", "june_ortho_map.tif": "mapped"}
+
+
+def test_a_moved_image_keeps_its_map(tile, batch, tmp_path):
+    tile("a.tif")
     batch()
-    tile("c.tif", noise=0.04, seed=3)
-    assert list(statuses(batch()).values()) == ["kept", "kept", "mapped"]
-    assert sum("fitted again" in line for line in log) == 1
-    models = set()
-    for path in (tmp_path / "maps").glob("*.tif"):
-        with rasterio.open(path) as dataset:
-            models.add(read_origin(dataset).model_id)
-    assert len(models) == 1
+    assert statuses(batch(folder=(tmp_path / "tiles").rename(tmp_path / "moved"))) == {"a_map.tif": "kept"}
+
+
+def test_a_new_date_under_the_old_name_gets_a_map_of_its_own(tile, batch, tmp_path):
+    for date in ("2024-03-04", "2024-06-01"):
+        with rasterio.open(tile("latest.tif"), "r+") as dataset:
+            dataset.update_tags(acquisition_date=date)
+        rows = batch()
+    dates = {"latest_map.tif": "2024-03-04", "tiles_latest_map.tif": "2024-06-01"}
+    assert {row["map"]: row["date"] for row in rows} == dates
+    for name, date in dates.items():
+        with rasterio.open(tmp_path / "maps" / name) as dataset:
+            assert (read_origin(dataset).date, read_origin(dataset).image) == (date, "tiles/latest.tif")
+
+
+def test_a_users_file_with_the_name_of_a_map_stays(tile, batch, raster, tmp_path):
+    tile("a.tif"), (tmp_path / "maps").mkdir()
+    before = (theirs := raster(np.ones((4, 4), "uint8"), "maps/a_map.tif")).read_bytes()
+    assert statuses(batch()) == {"tiles_a_map.tif": "mapped"} and theirs.read_bytes() == before
+
+
+def test_a_map_is_that_of_classify_in_any_order_of_arrival(tile, batch, classify, read, tmp_path):
+    images = [tile(f"{n}.tif", noise=noise, seed=n) for n, noise in enumerate((0.001, 0.12, 0.05))]
+    batch(output=tmp_path / "together")
+    for arrived in (images[2:], images[1:], images):
+        batch(folder=None, rasters=arrived)
+    for image in images:
+        for folder in ("together", "maps"):
+            assert np.array_equal(read(tmp_path / folder / f"{image.stem}_map.tif"), classify(image))
+
+
+def test_an_overcast_image_among_clear_ones_is_refused_as_by_classify(real_data, batch, classify, read, tmp_path):
+    folder, model = real_data / "scenes/slovenia", tmp_path / "slovenia.orf"
+    labels = folder / "slovenia_labels.tif"
+    Train(raster=folder / "slovenia_cube.tif", label_raster=labels, model=model, trees=10, folds=0).run()
+    images = sorted(folder.glob("slovenia_c*.tif"))
+    rows = {row["image"]: row for row in batch(folder=None, rasters=images, model=model)}
+    assert sorted(row["status"] for row in rows.values()) == ["failed", "mapped", "mapped", "mapped"]
+    for image in images:
+        if (row := rows[image.name])["map"]:
+            assert np.array_equal(read(tmp_path / "maps" / row["map"]), classify(image, model=model))
+            continue
+        with pytest.raises(OrfError) as refusal:
+            classify(image, model=model)
+        assert row["problem"] == str(refusal.value)
 
 
 def test_a_batch_with_nothing_to_map_is_an_error(tile, batch, tmp_path):
