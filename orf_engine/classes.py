@@ -18,6 +18,12 @@ MAX_CLASSES = 250
 MAX_CODE = 2**32 - 3
 UNKNOWN = "Unknown"
 UNKNOWN_COLOUR = "#8c8c8c"
+#: What programs and field crews write where they have no class to give, without case, spaces and punctuation.
+_NO_CLASS = frozenset(
+    {"unknown", "unclassified", "notclassified", "unlabelled", "unlabeled", "notlabelled", "notlabeled", "noclass"}
+    | {"undefined", "nodata", "masked", "unsure", "notsure", "canttell", "cannottell"}
+    | {"notvisited", "unvisited", "notreached", "unreachable", "inaccessible", "noaccess"}
+)
 
 # Okabe and Ito's colour-blind-safe set, then Paul Tol's "muted" and "light" sets.
 PALETTE = (
@@ -32,6 +38,12 @@ _EXPECTED_COLOURS = {"healthy": "#009e73", "infested": "#d55e00", "water": "#007
 def label_key(label: object) -> str:
     """Labels with the same key are one class: the key ignores letter case, spacing and how accents are encoded."""
     return " ".join(unicodedata.normalize("NFC", str(label)).split()).casefold()
+
+
+def is_unknown(label: object) -> bool:
+    """Whether a label, or a class of a map, means 'no class': Unknown, Unclassified, Not visited, '?' and the like."""
+    key = label_key(label)
+    return set(key) == {"?"} or "".join(filter(str.isalnum, key)) in _NO_CLASS
 
 
 def clean_labels(raw: Iterable[object], progress: Progress = SILENT) -> np.ndarray:

@@ -12,7 +12,7 @@ import numpy as np
 from rasterio.enums import ColorInterp
 from rasterio.windows import Window
 
-from ..classes import MAX_CLASSES, UNKNOWN, Classes, class_colours, label_key
+from ..classes import MAX_CLASSES, Classes, class_colours, is_unknown, label_key
 from ..errors import OrfError
 from ..files import Outputs
 from ..jobs.fields import PathLike, source_name
@@ -25,7 +25,6 @@ from .grid import Grid
 STRIP_PIXELS = 2**20
 #: The class index of a pixel without data.
 NO_DATA = -1
-_UNKNOWN_NAMES = (label_key(UNKNOWN), "unclassified")
 
 
 def strips(grid: Grid) -> list[Window]:
@@ -42,11 +41,6 @@ def pixel_areas(grid: Grid, window: Window) -> np.ndarray:
 def area_unit(grid: Grid) -> str:
     """The unit of `pixel_areas`."""
     return "ha" if is_georeferenced(grid) else "pixels"
-
-
-def is_unknown(name: str) -> bool:
-    """Whether a class stands for pixels that the classifier would not label."""
-    return label_key(name) in _UNKNOWN_NAMES
 
 
 @dataclass(frozen=True, eq=False)

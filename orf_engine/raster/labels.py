@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..classes import MAX_CLASSES, UNKNOWN, Classes, clean_labels
+from ..classes import MAX_CLASSES, Classes, clean_labels, is_unknown
 from ..errors import OrfError
 from ..jobs.fields import PathLike, source_name
 from ..progress import Progress
@@ -25,7 +25,6 @@ from .footprints import Runs, footprints, spread
 from .grid import Grid
 from .legend import read_legend
 
-_NO_CLASS = frozenset({"unclassified", "unlabelled", "unlabeled", "undefined", "nodata", "masked"})
 _WINDOW_PIXELS = 1 << 22
 
 
@@ -202,7 +201,7 @@ def raster_pixels(path: PathLike, grid: Grid, zero_is_class: bool, limit: int, p
 def unlabelled_codes(dataset: Any, legend: Classes | None, zero_is_class: bool, progress: Progress) -> set[int]:
     """The codes of a label raster that stand for no class, besides its no-data value."""
     names = dict(zip(legend.codes, legend.names, strict=True)) if legend else {}
-    skipped = {code for code, own in names.items() if key(own) in _NO_CLASS or own == UNKNOWN}
+    skipped = {code for code, name in names.items() if is_unknown(name)}
     if zero_is_class:
         skipped.discard(0)
     elif 0 not in names and dataset.nodata is None:

@@ -14,15 +14,16 @@ from typing import Any
 import numpy as np
 from rasterio.windows import Window
 
-from ..classes import MAX_CLASSES, UNKNOWN
+from ..classes import MAX_CLASSES
 from ..errors import OrfError
 from ..jobs.fields import source_name
-from ..progress import Progress
+from ..progress import SILENT, Progress
 from ..spectra.noise import Noise, chosen_rows, wrong_labels
 from .bands import RasterBands
 from .classmap import TILE, create_raster
 from .cube import Cube, open_raster, reading
 from .grid import Grid
+from .labels import unlabelled_codes
 from .legend import read_legend, write_legend
 
 _WINDOW_VALUES = 1 << 25
@@ -85,10 +86,7 @@ def write_wrong_labels(source: Any, path: Path, share: float, seed: int, progres
     """Copy a label raster with a share of its labels changed, and return their number."""
     grid, legend = Grid.of(source), read_legend(source)
     codes = _codes(source, progress.part(0, 0.3))
-    if legend is not None and UNKNOWN in legend.names:
-        codes = codes[codes != legend.codes[legend.names.index(UNKNOWN)]]
-    if source.nodata is None and (legend is None or 0 not in legend.codes):
-        codes = codes[codes != 0]  # It means unlabelled.
+    codes = codes[~np.isin(codes, list(unlabelled_codes(source, legend, False, SILENT)))]
     if len(codes) < 2:
         raise OrfError(f"Wrong labels need at least two classes, and {source_name(source.name)} has {len(codes)}.")
     changed = 0
