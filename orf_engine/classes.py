@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import colorsys
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -24,6 +25,12 @@ _NO_CLASS = frozenset(
     | {"undefined", "nodata", "masked", "unsure", "notsure", "canttell", "cannottell"}
     | {"notvisited", "unvisited", "notreached", "unreachable", "inaccessible", "noaccess"}
 )
+#: What hides the ground, as the last word of a class's name. "Cloud forest" and "Smoke bush" are plants.
+_OBSCURING = re.compile(
+    r"\b(clouds?|cloudy|(cloud)?shadows?|cirrus|haze|hazy|fog|mist|smoke|(sun)?glint|glare|saturated|defective"
+    r"|not seen|unseen|obscured|nubes?|nuvem|nuvens|nuages?|wolken?|sombras?|ombres?|(wolken)?schatten)"
+    r"( (cover|covered|mask|edges?|buffer|plumes?|pixels?|areas?|high|medium|low|probability|thin|thick))*$"
+)
 
 # Okabe and Ito's colour-blind-safe set, then Paul Tol's "muted" and "light" sets.
 PALETTE = (
@@ -44,6 +51,19 @@ def is_unknown(label: object) -> bool:
     """Whether a label, or a class of a map, means 'no class': Unknown, Unclassified, Not visited, '?' and the like."""
     key = label_key(label)
     return set(key) == {"?"} or "".join(filter(str.isalnum, key)) in _NO_CLASS
+
+
+def label_words(label: object) -> str:
+    """The words of a label in lower case, a space apart: 'CloudShadow_2' gives 'cloud shadow'."""
+    return " ".join(re.findall(r"[^\W\d_]+", label_key(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(label)))))
+
+
+def is_obscured(label: object) -> bool:
+    """Whether a class is cloud, shadow, haze, smoke or glint, and so does not say what lies beneath."""
+    words = label_words(label)
+    return bool(_OBSCURING.search(words)) and not re.search(
+        r"\b(infested|healthy|in|under|with|no|not(?! seen))\b", words
+    )
 
 
 def clean_labels(raw: Iterable[object], progress: Progress = SILENT) -> np.ndarray:

@@ -2,59 +2,63 @@
 
 from __future__ import annotations
 
-import datetime
-import re
 from collections.abc import Sequence
+from pathlib import Path
 
+from ..dates import AmbiguousDateError, as_day, dates_in_names, is_day, typed_dates
 from ..errors import OrfError
-from ..raster.bands import read_bands
 from ..raster.classified import ClassRaster
+from ..report.words import listed
 
-_YEAR = r"(?<!\d)((?:19|20)\d\d)"
-#: A day; else a month or a year alone.
-_PATTERNS = (rf"{_YEAR}[-_./]?(\d\d)[-_./]?(\d\d)", rf"{_YEAR}[-_./](\d\d)(?!\d)", rf"{_YEAR}(?!\d)")
-
-
-def find_date(text: str) -> str | None:
-    """The first date in a text that starts with its year, as 2024-03-18, 2024-03 or 2024."""
-    for pattern in _PATTERNS:
-        for match in re.finditer(pattern, text):
-            try:
-                as_day("-".join(match.groups()))
-            except ValueError:
-                continue
-            return "-".join(match.groups())
-    return None
-
-
-def as_day(date: str) -> datetime.date:
-    """A date from `find_date`; a month or year stands for its first day."""
-    return datetime.date.fromisoformat(f"{date}-01-01"[:10])
+_ADVICE = "Give 'Dates of the maps' (--dates)"
 
 
 def map_dates(rasters: Sequence[ClassRaster], given: Sequence[str]) -> list[str] | None:
-    """The date of each map: as given, else from its metadata, else from its name. None if one of them has none."""
-    if given and len(given) != len(rasters):
-        raise OrfError(f"There are {len(rasters)} maps and {len(given)} dates. Give one date for each map, or none.")
-    dates: list[str | None] = [*map(_given, given)] if given else [*map(_stated, rasters)]
-    found = [date for date in dates if date]
-    if len(found) < len(dates):
+    """The date of each map: as given, or from its metadata, its name or its image's. None if no map has one."""
+    dates = [date or raster.tagged_date for raster, date in zip(rasters, _given(rasters, given), strict=True)]
+    stated = [bool(date) for date in dates]
+    for names in zip(*(raster.names for raster in rasters), strict=True):
+        settled = [date if date and (sure or is_day(date)) else None for date, sure in zip(dates, stated, strict=True)]
+        try:
+            found = dates_in_names(names, settled)
+        except AmbiguousDateError as error:
+            if len(rasters) == 1:
+                return None  # nothing depends on it
+            raise OrfError(f"{error} {_ADVICE}, with the year first.") from error
+        dates = [max(old or "", new or "", key=len) or None for old, new in zip(dates, found, strict=True)]
+    if not any(dates):
         return None
-    for place, day in enumerate(days := [as_day(date) for date in found]):
+    if missing := [raster.name for raster, date in zip(rasters, dates, strict=True) if not date]:
+        raise OrfError(
+            f"No date was found for {listed(missing)}, though the other maps have theirs. {_ADVICE}, as in "
+            f"{missing[0]}=2024-03-18."
+        )
+    complete = [date for date in dates if date]
+    for place, day in enumerate(days := [as_day(date) for date in complete]):
         if day in days[:place]:
             raise OrfError(
-                f"{rasters[days.index(day)].name} and {rasters[place].name} have the same date, {found[place]}. "
+                f"{rasters[days.index(day)].name} and {rasters[place].name} have the same date, {complete[place]}. "
                 "Give the dates of the maps; or if they are tiles of one image, merge them first."
             )
+    return complete
+
+
+def _given(rasters: Sequence[ClassRaster], given: Sequence[str]) -> list[str | None]:
+    """The date that the user gave for each map, by its place or by its name."""
+    entries = [text.rpartition("=") for text in given]
+    names, dates = [name.strip().casefold() for name, _, _ in entries], typed_dates([date for _, _, date in entries])
+    if given and not any(names):
+        if len(given) != len(rasters):
+            raise OrfError(
+                f"There are {len(rasters)} maps and {len(given)} dates. Give one date for each map, or name the maps, "
+                f"as in {rasters[-1].name}=2024-03-18."
+            )
+        return [*dates]
+    found: list[str | None] = [None] * len(rasters)
+    spellings = [(raster.name.casefold(), Path(raster.name).stem.casefold()) for raster in rasters]
+    for text, name, date in zip(given, names, dates, strict=True):
+        places = [k for k, accepted in enumerate(spellings) if name in accepted]
+        if len(places) != 1:
+            raise OrfError(f"'{text}' does not name one of the maps: {', '.join(raster.name for raster in rasters)}.")
+        found[places[0]] = date
     return found
-
-
-def _given(text: str) -> str:
-    date = find_date(text)
-    if not date or re.sub(r"\D", "", date) != re.sub(r"\D", "", text):
-        raise OrfError(f"'{text}' is not a date. Write the year first, as in 2024-03-18.")
-    return date
-
-
-def _stated(raster: ClassRaster) -> str | None:
-    return (raster.origin and raster.origin.date) or read_bands(raster.dataset).date or find_date(raster.name)

@@ -35,7 +35,8 @@ class Infestation(ReferenceDesign, Job):
     dates: tuple[str, ...] = option(
         Kind.TEXTS,
         "Dates of the maps",
-        "As 2024-03-18, in the order of the maps. By default the date stored in each map, or else in its file name.",
+        "As 2024-03-18, in the order of the maps; or for some of them, as ortho.tif=2024-03-18. By default the date "
+        "stored in each map, or else in its file name.",
         (),
     )
     infested: tuple[str, ...] = option(

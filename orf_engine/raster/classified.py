@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,11 +13,13 @@ from rasterio.enums import ColorInterp
 from rasterio.windows import Window
 
 from ..classes import MAX_CLASSES, Classes, class_colours, is_unknown, label_key
+from ..dates import find_date
 from ..errors import OrfError
 from ..files import Outputs
 from ..jobs.fields import PathLike, source_name
 from ..progress import Progress
 from .area import is_georeferenced, pixel_hectares
+from .bands import read_bands
 from .classmap import read_legend, read_origin
 from .cube import open_raster, reading
 from .grid import Grid
@@ -79,11 +81,30 @@ class ClassRaster(AbstractContextManager["ClassRaster"]):
     def __exit__(self, *_: object) -> None:
         self.dataset.close()
 
+    @property
+    def tagged_date(self) -> str | None:
+        """The date that the map's metadata state."""
+        return (self.origin and self.origin.date) or read_bands(self.dataset).date
+
+    @property
+    def names(self) -> tuple[str, str, str]:
+        """Where else a date may stand, the surest first: the names of the map, its image and that one's folder."""
+        folder, _, image = (self.origin.image if self.origin else "").rpartition("/")
+        return self.name, image, folder
+
+    @property
+    def date(self) -> str | None:
+        """The date of the map, if it has one that is beyond doubt on its own."""
+        dates = [self.tagged_date, *map(find_date, self.names)]
+        return max(filter(None, dates), key=len, default=None)
+
     def read(
         self, window: Window | None = None, source: Any = None, shape: tuple[int, int] | None = None
     ) -> np.ndarray:
         """Class indices, or NO_DATA. `source` is a view of the map on another grid; `shape` reduces the result."""
-        with reading(self.name):
+        with reading(self.name), ExitStack() as stack:
+            if shape and not source and self.dataset.overviews(1):  # they may hold averages of the codes
+                source = stack.enter_context(open_raster(self.dataset.name, OVERVIEW_LEVEL="NONE"))
             raw = (source or self.dataset).read(1, window=window, out_shape=shape, masked=True)
         valid = ~np.ma.getmaskarray(raw) & np.isfinite(raw.data)
         index = np.full(raw.shape, NO_DATA, np.int16)

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..infestation.dates import as_day
+from ..dates import as_day
 from ..infestation.series import Series, Survey, infested_share
 from ..infestation.states import CHANGES, HEALTHY, INFESTED, NEWLY_INFESTED, STATE_COLOURS, STATE_NAMES, UNSEEN
 from ..infestation.tally import change_areas

@@ -12,9 +12,10 @@ import numpy as np
 from ..accuracy.assessment import assess
 from ..accuracy.design import read_design
 from ..accuracy.references import LayerReference
+from ..dates import as_day
 from ..errors import OrfError
 from ..files import Outputs, write_csv
-from ..infestation.dates import as_day, map_dates
+from ..infestation.dates import map_dates
 from ..infestation.false_change import confusion_rates
 from ..infestation.patches import find_patches
 from ..infestation.series import WHOLE_MAP, Series, Survey, infested_share
@@ -157,7 +158,7 @@ def _compare(surveys: list[Survey], zones: Features | None, path: Path, progress
 def _cautions(series: Series) -> list[str]:
     texts, surveys = [], series.surveys
     if len(surveys) > 1 and not series.dated:
-        texts.append("Not every map states its date, so they are taken in the order given, the earliest first.")
+        texts.append("The maps have no dates, so they are taken in the order given, the earliest first.")
     if len({survey.model for survey in surveys} - {None}) > 1:
         texts.append(
             "The maps come from different models, or from one that was fitted again for each image. Two models "

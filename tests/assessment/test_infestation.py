@@ -8,7 +8,6 @@ from rasterio.features import rasterize
 from scipy import ndimage
 
 from orf_engine.errors import OrfError
-from orf_engine.infestation.dates import find_date
 from orf_engine.infestation.states import infested_by_name
 from orf_engine.raster.classmap import read_legend
 
@@ -137,7 +136,7 @@ def test_reference_points_adjust_the_latest_map(site, maps):
     "options, message",
     [
         ({"dates": "2024-01-01"}, "2 maps and 1 date"),
-        ({"dates": "2024-01-01, 04/03/2024"}, "not a date"),
+        ({"dates": "2024-01-01, 04/03/2024"}, "may be 2024-03-04 or 2024-04-03"),
         ({"dates": "2024-01-01, 2024-02-31"}, "not a date"),
         ({"dates": "2024-01-01, 20240101"}, "same date"),
         ({"infested": "Sick"}, "No map has a class 'Sick'"),
@@ -155,19 +154,14 @@ def test_bad_layers_are_named(site, maps):
     with pytest.raises(OrfError, match="No zone of boxes lies on"):
         site.infestation(*maps, zones=site.boxes([("a", 50, 50, 60, 60)]))
     with pytest.raises(OrfError, match="No pixel is known on every date"):
-        site.infestation(maps[0], site.map(AFTER, NAMES, "2025.tif", Affine(100, 0, 600_000, 0, -100, 6_700_000)))
+        site.infestation(maps[0], site.map(AFTER, NAMES, "2025-01-01.tif", Affine(100, 0, 600_000, 0, -100, 6_700_000)))
     with pytest.raises(OrfError, match="No class of 2026"):
-        site.infestation(maps[0], site.map(AFTER, name="2026.tif"))
+        site.infestation(maps[0], site.map(AFTER, name="2026-01-01.tif"))
 
 
 def test_names_that_say_infested():
     names = ["Lightly infested", "infested_2", "Uninfested", "non-infested", "Not infested", "Healthy", "Water"]
     assert infested_by_name(names).tolist() == [True, True] + [False] * 5
-
-
-def test_dates_in_file_names():
-    names = ["S2_20240318T081500.tif", "lake_2024_03_18.tif", "2024-03.tif", "tile_120245.tif"]
-    assert [find_date(name) for name in names] == ["2024-03-18", "2024-03-18", "2024-03", None]
 
 
 def test_points_labelled_on_both_dates_measure_the_real_change(site, maps):
