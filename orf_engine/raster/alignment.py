@@ -106,8 +106,18 @@ def aligned(dataset: Any, grid: Grid) -> Iterator[Any]:
     both_on_earth = _is_on_earth(own.crs) and _is_on_earth(grid.crs)
     in_place = (~grid.transform * own.transform).almost_equals(Affine.identity(), 1e-7)
     target = grid.transform
+    if own.control and grid.control and own != grid:
+        raise OrfError(
+            f"{source_name(dataset.name)} and the image are placed by different control points, so their pixels do not "
+            "match. Rectify both first, with Raster > Projections > Warp in QGIS."
+        )
     if is_bare(grid) and -grid.height <= dataset.bounds.top <= 1 and dataset.bounds.bottom < 0:
         target = Affine.scale(1, -1)  # made in QGIS from polygons drawn on the image
+    elif (own.control and not is_bare(grid)) or (grid.control and not is_bare(own)):
+        raise OrfError(
+            f"Of {source_name(dataset.name)} and the image, one is placed only by control points. Rectify it first, "
+            "with Raster > Projections > Warp in QGIS."
+        )
     elif same_size and (is_bare(own) or is_bare(grid) or (in_place and (not both_on_earth or own.crs == grid.crs))):
         yield dataset
         return

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +11,9 @@ import numpy as np
 from affine import Affine
 from rasterio.crs import CRS
 from rasterio.windows import Window
+
+#: GDAL gives metres to coordinates that have no unit, such as those of ENVI's `map info = {Arbitrary, ...}`.
+_UNITLESS = re.compile(r'(LOCAL_CS|ENGCRS)\[("(arbitrary|unknown|undefined|pixel)|.*UNIT\["unknown")', re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -23,12 +27,22 @@ class Grid:
     #: Ground control points with their CRS, and rational polynomials, which place an image that is not rectified.
     gcps: Any = field(default=None, compare=False)
     rpcs: Any = field(default=None, compare=False)
+    #: The numbers of those, where no transform places the image. They tell two crops of one size apart.
+    control: tuple[float, ...] = field(default=(), repr=False)
 
     @classmethod
     def of(cls, dataset: Any) -> Grid:
         """The grid of an open rasterio dataset."""
-        gcps = dataset.gcps if dataset.gcps[0] and dataset.transform.is_identity else None
-        return cls(dataset.width, dataset.height, dataset.transform, dataset.crs or None, gcps, dataset.rpcs)
+        crs = dataset.crs if dataset.crs and not _UNITLESS.match(dataset.crs.to_wkt()) else None
+        (points, points_crs), rpcs = dataset.gcps, dataset.rpcs
+        gcps, control = None, []
+        if dataset.transform.is_identity and points:
+            gcps = points, points_crs or CRS()  # rasterio writes an empty CRS, but not None
+            control = sorted((point.row, point.col, point.x, point.y) for point in points)
+        elif dataset.transform.is_identity and rpcs:
+            control = [(rpcs.line_off, rpcs.samp_off, rpcs.long_off, rpcs.lat_off)]
+        numbers = tuple(float(f"{number:.11g}") for point in control for number in point)
+        return cls(dataset.width, dataset.height, dataset.transform, crs, gcps, rpcs, numbers)
 
     def centres(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """Map coordinates of pixel centres, pixels x 2."""
@@ -49,5 +63,5 @@ class Grid:
 
     def digest(self) -> str:
         """Equal for rasters on the same grid, without telling where that is."""
-        numbers = (self.width, self.height, *self.transform[:6])
+        numbers = (self.width, self.height, *self.transform[:6], *self.control)
         return hashlib.sha256(" ".join(f"{number + 0.0:.11g}" for number in numbers).encode()).hexdigest()[:16]
