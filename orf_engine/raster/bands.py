@@ -20,6 +20,8 @@ from ..spectra.wavelengths import are_wavelengths, stated_wavelength, to_nanomet
 _CENTRES = ("wavelength", "wavelengths", "netcdf dim wavelength", "netcdf dim wavelengths", "central wavelength um")
 _UNITS = ("wavelength units", "wavelength unit")
 _DATES = ("acquisition time", "acquisitiondatetime", "acquisition date", "start time", "time coverage start")
+#: Photogrammetry programs and satellite browsers often name the band of transparency, and do not flag it.
+_ALPHA = re.compile(r"(band[ _]?\d+\W+)?(alpha([ _]?(band|channel|mask))?|transparency|data[ _]?mask)\W*(\(.*)?", re.I)
 _DOMAINS = ("IMAGERY", "ENVI", None)  # later ones win
 
 
@@ -31,17 +33,22 @@ class RasterBands(NamedTuple):
     gain: np.ndarray
     offset: np.ndarray
     date: str | None  # of acquisition, in ISO form
+    alpha: np.ndarray  # True for a band that is 0 where the image has no data
 
 
 class _Metadata(NamedTuple):
     whole: dict[str, str]
     per_band: list[dict[str, str]]
+    alpha: np.ndarray
 
     def numbers(self, name: str) -> np.ndarray | None:
         """A number for each band (NaN where there is none), from the bands' tags or else the dataset's list."""
         texts = [tags.get(name, "nan") for tags in self.per_band]
         if all(text == "nan" for text in texts):
             texts = re.findall(r"[^\s,;{}\[\]]+", self.whole.get(name, ""))
+        if len(texts) == np.sum(~self.alpha):
+            listed = iter(texts)
+            texts = ["nan" if alpha else next(listed) for alpha in self.alpha]
         if len(texts) != len(self.per_band):  # a list left over from before bands were removed
             return None
         found = (re.match(r"\s*[-+]?[\d.,]*\d(e[-+]?\d+)?", text, re.IGNORECASE) for text in texts)
@@ -57,8 +64,11 @@ class _Metadata(NamedTuple):
 
 def read_bands(dataset: Any, wavelengths_file: PathLike | None = None) -> RasterBands:
     """The bands of an open rasterio dataset. A file of wavelengths overrides the dataset's own."""
-    metadata = _Metadata(_tags(dataset, 0), [_tags(dataset, band) for band in dataset.indexes])
-    good = np.array([meaning != ColorInterp.alpha for meaning in dataset.colorinterp])
+    descriptions = [(text or "").strip() for text in dataset.descriptions]
+    alpha = np.array([meaning == ColorInterp.alpha for meaning in dataset.colorinterp])
+    alpha |= [bool(_ALPHA.fullmatch(text[:200])) for text in descriptions]
+    metadata = _Metadata(_tags(dataset, 0), [_tags(dataset, band) for band in dataset.indexes], alpha)
+    good = ~alpha
     if (marks := metadata.numbers("bbl")) is not None:
         good &= marks != 0
     if not good.any():
@@ -68,10 +78,9 @@ def read_bands(dataset: Any, wavelengths_file: PathLike | None = None) -> Raster
 
         bands = read_sensor(Path(wavelengths_file), good)
     else:
-        descriptions = [(text or "").strip() for text in dataset.descriptions]
         bands = _tagged(metadata, good) or _described(descriptions, good)
     gain, offset, scaled = _scale(dataset, metadata, good)
-    return RasterBands(replace(bands, scaled=scaled), good, gain, offset, _date(metadata.text(_DATES)))
+    return RasterBands(replace(bands, scaled=scaled), good, gain, offset, _date(metadata.text(_DATES)), alpha)
 
 
 def _tags(dataset: Any, band: int) -> dict[str, str]:
@@ -113,6 +122,9 @@ def _described(descriptions: list[str], good: np.ndarray) -> Bands:
 
 def _scale(dataset: Any, metadata: _Metadata, good: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
     """Gain, offset, and whether they are declared to give reflectance from 0 to 1."""
+    gain, offset = (metadata.numbers(f"data reflectance {name} values") for name in ("gain", "offset"))
+    if gain is not None and np.all(gain[good] > 0):  # These apply to the stored numbers, in place of those to radiance.
+        return np.where(good, gain, 1), np.zeros(len(gain)) if offset is None else np.nan_to_num(offset), True
     gain, offset = np.array(dataset.scales, float), np.array(dataset.offsets, float)
     gain[~np.isfinite(gain) | (gain == 0)] = 1
     offset[~np.isfinite(offset)] = 0

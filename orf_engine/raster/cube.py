@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import rasterio
-from rasterio.enums import ColorInterp, Interleaving, MaskFlags
+from rasterio.enums import Interleaving, MaskFlags
 from rasterio.env import GDALVersion
 from rasterio.errors import NotGeoreferencedWarning, RasterioError, RasterioIOError
 from rasterio.windows import Window
@@ -23,7 +23,7 @@ from ..progress import SILENT, Progress
 from ..spectra.core import Spectra
 from .bands import read_bands
 from .grid import Grid
-from .pixels import Block
+from .pixels import Block, FillSearch
 from .survey import survey
 
 _WINDOW_BYTES = 24 << 20
@@ -132,8 +132,7 @@ class Reader(AbstractContextManager):
         if self.zero_is_fill:
             self._nodata[:] = np.nan
         self._has_mask = dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]
-        uses = zip(dataset.indexes, dataset.colorinterp, self.declared.good, strict=True)
-        self._alpha = [index for index, use, good in uses if use is ColorInterp.alpha and not good]
+        self._alpha = (np.flatnonzero(self.declared.alpha) + 1).tolist()
 
     def stored(
         self, window: Window, indexes: np.ndarray, keep: np.ndarray | None, shape: tuple[int, int] | None = None
@@ -148,23 +147,44 @@ class Reader(AbstractContextManager):
             view, picks = np.empty((len(indexes), *shape), self.dtype), None
             read, flat = indexes, view.reshape(len(indexes), -1)
         if keep is None or keep.any():
-            for valid in self._fill(view, read.tolist(), window):
-                keep = valid if keep is None else keep & valid
+            self._read(view, read, window)
+            for valid in (*self._masks(window, shape), ~self._fill(view, read, window)):
+                if not valid.all():
+                    keep = valid if keep is None else keep & valid
         gain, offset = (np.asarray(own, np.float32)[bands] for own in (self.declared.gain, self.declared.offset))
         return Block(flat, picks, shape, keep, self._nodata[bands], gain, offset)
 
-    def _fill(self, raw: np.ndarray, indexes: list[int], window: Window) -> list[np.ndarray]:
-        """Read into `raw`, and return the file's own masks of the pixels that hold data."""
-        shape = raw.shape[1:]
+    def _read(self, raw: np.ndarray, indexes: np.ndarray, window: Window) -> None:
         with reading(self.name), rasterio.Env(**_DIRECT if self._direct else {}), self._dataset() as dataset:
             if self._one_type:
-                dataset.read(indexes, out=raw, window=window)
+                dataset.read(indexes.tolist(), out=raw, window=window)
             else:
-                raw[:] = [dataset.read(index, window=window, out_shape=shape) for index in indexes]
-            masks = [dataset.read(index, window=window, out_shape=shape) != 0 for index in self._alpha]
+                raw[:] = [dataset.read(index, window=window, out_shape=raw.shape[1:]) for index in indexes.tolist()]
+
+    def _masks(self, window: Window, shape: tuple[int, int]) -> list[np.ndarray]:
+        """The file's masks of the pixels that hold data."""
+        with reading(self.name), self._dataset() as dataset:
+            masks = [dataset.read(index, window=window, out_shape=shape) > 0 for index in self._alpha]
             if self._has_mask:
                 masks.append(dataset.read_masks(1, window=window, out_shape=shape) != 0)
-        return [*masks, np.asarray(raw.any(axis=0))] if self.zero_is_fill else masks
+        return masks
+
+    def _fill(self, raw: np.ndarray, indexes: np.ndarray, window: Window) -> np.ndarray:
+        """The pixels of untagged fill. Where the bands in `raw` look like it, the image's other bands decide."""
+        shape, good = raw.shape[1:], self.declared.good
+        search = FillSearch(raw[0].size, self.dtype, good.sum())
+        rows = np.flatnonzero(good[indexes - 1])
+        search.look(raw.reshape(len(raw), -1), rows, self._nodata[indexes[rows] - 1])
+        others = np.setdiff1d(np.flatnonzero(good) + 1, indexes)
+        step = max(1, _WINDOW_BYTES // raw[0].nbytes)
+        for start in range(0, len(others), step):
+            if not search.found.any():
+                break
+            some = others[start : start + step]
+            more = np.empty((len(some), *shape), self.dtype)
+            self._read(more, some, window)
+            search.look(more.reshape(len(some), -1), np.arange(len(some)), self._nodata[some - 1])
+        return search.found.reshape(shape)
 
     @contextmanager
     def _dataset(self) -> Iterator[Any]:
@@ -219,7 +239,7 @@ class Cube(Reader):
         if not len(values):
             raise OrfError(f"{self.name} has no pixels with data{'' if mask is None else ' inside the mask'}.")
         filled = np.isnan(values).mean(axis=0) < _EMPTY_BAND_SHARE
-        if self.zero_is_fill:
+        if self.zero_is_fill or self.bands.wavelengths is not None:  # Bands of water vapour are often set to 0.
             filled &= (values != self.declared.offset[self.indexes - 1].astype(np.float32)).any(axis=0)
         self._keep(self.indexes[filled] - 1)
         self._surveyed = values[:, filled]

@@ -11,6 +11,8 @@ from ..compiled import kernel
 
 #: Larger values are fill that lacks its tag, such as the largest float32.
 _LARGEST = np.float32(1e30)
+#: No sensor measures these, so in any band they are fill.
+_USUAL_FILL, _LOWEST_INT16 = np.float32(-9999), np.float32(-32768)
 #: A chunk of spectra should stay in the processor's cache from conversion to prediction.
 _CHUNK_VALUES = 1 << 19
 _TURN_PIXELS = 32
@@ -66,6 +68,57 @@ class Block:
         return values, complete
 
 
+class FillSearch:
+    """Finds fill that lacks its tag: pixels that hold one number in every band, which is 0, negative or the largest.
+
+    Bands are shown to it some at a time. Dark water that is 0 in some bands, and saturation in some, are data.
+    """
+
+    def __init__(self, pixels: int, dtype: np.dtype, bands: int) -> None:
+        self._level = np.full(pixels, np.nan, np.float32)
+        self._alike = np.ones(pixels, np.bool_)
+        # The limits of 16 bits outlive a conversion to a wider type.
+        self._largest = np.array([np.iinfo(dtype).max if dtype.kind in "iu" else 0, 32767, 65535], np.float32)
+        # One or two bands may be indices, which are often negative.
+        self._lowest = np.float32(-np.inf if bands > 2 else 0)
+
+    def look(self, raw: np.ndarray, bands: np.ndarray, nodata: np.ndarray) -> None:
+        """Take in the rows `bands` of bands x pixels stored numbers. `nodata` has a value for each of `bands`."""
+        _rule_out(raw, bands, nodata, self._lowest, self._largest, self._level, self._alike)
+
+    @property
+    def found(self) -> np.ndarray:
+        """The pixels that look like fill in all the bands so far."""
+        return self._alike & ~np.isnan(self._level)
+
+
+@kernel
+def _is_present(value: np.float32, nodata: np.float32) -> bool:
+    return bool((value != nodata) & (abs(value) < _LARGEST) & (value != _USUAL_FILL) & (value != _LOWEST_INT16))
+
+
+@kernel
+def _rule_out(
+    raw: np.ndarray,
+    bands: np.ndarray,
+    nodata: np.ndarray,
+    lowest: np.float32,
+    largest: np.ndarray,
+    level: np.ndarray,
+    alike: np.ndarray,
+) -> None:
+    """Clear `alike` for each pixel with a value that is no fill, or not the `level` of its earlier bands."""
+    for pixel in range(len(alike)):
+        band = 0
+        while alike[pixel] and band < len(bands):
+            value = np.float32(raw[bands[band], pixel])
+            if value != level[pixel] and _is_present(value, nodata[band]):
+                fill = lowest <= value <= 0 or value == largest[0] or value == largest[1] or value == largest[2]
+                alike[pixel] = fill and np.isnan(level[pixel])
+                level[pixel] = value
+            band += 1
+
+
 @kernel
 def _turn(by_pixel: np.ndarray, picks: np.ndarray, by_band: np.ndarray) -> None:
     """Copy some columns of pixels x bands to bands x pixels, a cache line of each band at a time."""
@@ -97,6 +150,6 @@ def _calibrate(
         fill, scale, shift = nodata[band], gain[band], offset[band]
         for pixel in range(len(row)):
             value = np.float32(stored[pixel])
-            present = (value != fill) & (abs(value) < _LARGEST)
+            present = _is_present(value, fill)
             row[pixel] = value * scale + shift if present else np.float32(np.nan)
             complete[pixel] &= present

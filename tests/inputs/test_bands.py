@@ -84,6 +84,24 @@ def test_bad_and_alpha_bands_are_marked(raster):
     assert found.bands.take(found.good).wavelengths.tolist() == [550, 450]
 
 
+@pytest.mark.parametrize("name", ["Alpha", "alpha band", "Band 3: Alpha", "dataMask"])
+def test_a_band_named_alpha_is_transparency_and_needs_no_wavelength(bands_of, name):
+    found = bands_of(lambda dataset: (named("a", "b", name)(dataset), whole(wavelength="{550, 650}")(dataset)))
+    assert found.alpha.tolist() == [False, False, True]
+    assert found.bands.take(found.good).wavelengths.tolist() == [550, 650]
+
+
+def test_envi_gains_to_reflectance_go_before_those_to_radiance(bands_of):
+    def edit(dataset):
+        dataset.scales = [0.012, 0.011, 0.01]
+        gains, offsets = "{2e-5, 2.5E-05, 0.00003}", "{-0.1, -0.1, 0}"
+        dataset.update_tags(ns="ENVI", data_reflectance_gain_values=gains, data_reflectance_offset_values=offsets)
+
+    found = bands_of(edit)
+    assert (found.gain.tolist(), found.offset.tolist()) == ([2e-5, 2.5e-5, 3e-5], [-0.1, -0.1, 0])
+    assert found.bands.scaled
+
+
 def test_declared_scale_is_applied_once(bands_of):
     factor = whole("ENVI", reflectance_scale_factor="10000.0", acquisition_time="2022-07-21T10:56:00Z")
     for edit in (factor, lambda dataset: (factor(dataset), setattr(dataset, "scales", [1e-4] * 3))):

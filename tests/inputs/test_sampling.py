@@ -24,8 +24,8 @@ from orf_engine.vectors import Features
 CRS = "EPSG:32633"
 PLACE = Affine(10, 0, 400_000, 0, -10, 5_800_000)
 BARE = {"crs": None, "transform": None}
-#: Two bands, which hold each pixel's row and column.
-IMAGE = np.indices((10, 12), np.float32)
+#: Two bands, which hold each pixel's row and column from 1. A pixel of zeros would be fill.
+IMAGE = np.indices((10, 12), np.float32) + 1
 
 
 def ring(corners, place=PLACE):
@@ -48,7 +48,7 @@ def layer(geometries, labels=None, crs=CRS, **fields):
 
 
 def places(spectra):
-    return [tuple(pixel) for pixel in spectra.values.astype(int).tolist()]
+    return [tuple(pixel) for pixel in (spectra.values.astype(int) - 1).tolist()]
 
 
 @pytest.fixture
@@ -171,7 +171,7 @@ def test_useless_labels_are_refused_with_the_cause(sample, labels, message):
 
 
 def test_labels_on_no_data_are_left_out(sample, raster, log):
-    image = raster(np.where(IMAGE[1] < 2, np.float32(-1), IMAGE), "holes.tif", nodata=-1)
+    image = raster(np.where(IMAGE[1] < 3, np.float32(-1), IMAGE), "holes.tif", nodata=-1)
     assert places(sample(layer([box(0, 0, 1, 1), box(1, 0, 3, 1)], ["a", "b"]), image)) == [(0, 2)]
     assert log.says("2 labelled pixels on no-data") and log.says("are left of: a")
     with pytest.raises(OrfError, match="is no-data"):
