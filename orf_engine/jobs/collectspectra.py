@@ -6,18 +6,20 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from .blocks import TrainingData
-from .fields import REQUIRED, Job, Kind, PathLike, option
+from .fields import Job, Kind, PathLike, VectorSink, option
 
 
 @dataclass(frozen=True, kw_only=True)
 class CollectSpectra(TrainingData, Job):
     """Gathers spectra into one table, with a row a spectrum and a column a band.
 
-    Give a file or a folder of spectrometer files (ASD, Spectra Vista, Spectral Evolution), a spectral library, or an
-    image with labelled points, polygons or a label raster. In a folder, the sub-folders name the classes, unless a
-    file name pattern or a table of attributes does.
+    Give a file or a folder of spectrometer files (ASD, Spectra Vista, Spectral Evolution, Resonon, and the text
+    exports of Ocean Optics and Avantes), a spectral library of ENVI or the EnMAP-Box, or an image with labelled points,
+    polygons or a label raster. In a folder, the sub-folders name the classes, unless a file name pattern or a table
+    of attributes does.
 
-    Open the table in a spreadsheet to check it or to add classes. Every other tool reads it.
+    Open the table in a spreadsheet to check it or to add classes. Every other tool reads it. The spectra can also
+    be saved as a spectral library for the EnMAP-Box.
     """
 
     id = "collectspectra"
@@ -25,4 +27,10 @@ class CollectSpectra(TrainingData, Job):
     title = "Collect spectra into a table"
     returns: ClassVar = {"spectrum_count": (Kind.NUMBER, "Spectra"), "band_count": (Kind.NUMBER, "Bands")}
 
-    output: PathLike = option(Kind.NEW_FILE, "Table of spectra", default=REQUIRED, extension="csv")
+    output: PathLike | None = option(Kind.NEW_FILE, "Table of spectra", extension="csv", suggested=True)
+    library: VectorSink | None = option(
+        Kind.NEW_VECTOR,
+        "Spectral library for the EnMAP-Box",
+        "A GeoPackage or GeoJSON file with a spectrum in each feature.",
+        key="OUTPUT_LIBRARY",
+    )

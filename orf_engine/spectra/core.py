@@ -69,6 +69,7 @@ class Spectra:
     colours: Mapping[str, str] = field(default_factory=dict)  # class name -> #rrggbb, where the source has them
     codes: Mapping[str, int] = field(default_factory=dict)  # class name -> its value in a label raster
     numbers: np.ndarray | None = None  # each spectrum's place in its source, from 1, once some have been left out
+    crs: str | None = None  # of `coordinates` that come from a layer: WKT or an authority code
 
     def __len__(self) -> int:
         return len(self.values)

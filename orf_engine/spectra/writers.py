@@ -1,4 +1,4 @@
-"""Writing spectra as a table."""
+"""Writing spectra as a table or a spectral library."""
 
 from __future__ import annotations
 
@@ -9,7 +9,9 @@ import numpy as np
 
 from ..files import write_csv
 from ..progress import SILENT, Progress
+from ..vectors import Features
 from .core import Bands, Spectra
+from .readers.enmapbox import as_library
 from .readers.names import GROUP_NAMES, LABEL_NAMES, find_bands, key
 
 _CHUNK_VALUES = 1 << 17
@@ -22,6 +24,11 @@ def write_spectra(path: Path, spectra: Spectra, progress: Progress = SILENT) -> 
     columns = [column.tolist() for column in described.values()]
     rows = zip(*columns, strict=True) if columns else [()] * len(spectra)
     write_csv(path, [*described, *headings], rows, _lines(spectra.values, progress))
+
+
+def spectral_library(spectra: Spectra, name: str, progress: Progress = SILENT) -> Features:
+    """The layer that the EnMAP-Box opens as a spectral library, and that `read_spectra` reads back the same."""
+    return as_library(spectra, _described(spectra), name, progress)
 
 
 def _lines(values: np.ndarray, progress: Progress) -> Iterator[str]:

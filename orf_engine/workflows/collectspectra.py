@@ -1,4 +1,4 @@
-"""`orf:collectspectra`: files, folders or labelled pixels into one table."""
+"""`orf:collectspectra`: files, folders or labelled pixels into one table or library."""
 
 from __future__ import annotations
 
@@ -10,20 +10,37 @@ from ..jobs.collectspectra import CollectSpectra
 from ..jobs.fields import Result
 from ..progress import Progress
 from ..report.words import counted
-from ..spectra.writers import write_spectra
+from ..spectra.writers import spectral_library, write_spectra
+from ..vectors import write_features
 from .inputs import load_spectra
+
+_LIBRARIES = (".gpkg", ".geojson", ".json")
 
 
 def run(job: CollectSpectra, outputs: Outputs, progress: Progress) -> Result:
-    """Read the spectra, and write them as CSV."""
-    output = Path(job.output)
-    if output.suffix.lower() not in (".csv", ".txt"):
-        raise OrfError(f"The table is written as CSV, so name it {output.stem}.csv.")
+    """Read the spectra, and write them as CSV, as a spectral library, or both."""
+    table, library = job.output and Path(job.output), job.library
+    if table and not library and table.suffix.lower() in _LIBRARIES:
+        table, library = None, table
+    if not table and not library:
+        raise OrfError("Name a table or a spectral library to collect the spectra into.")
+    if table and table.suffix.lower() not in (".csv", ".txt"):
+        raise OrfError(f"The table is written as CSV, so name it {table.stem}.csv.")
+    path = getattr(library, "path", "") if callable(library) else library  # QGIS's temporary layers have none
+    if path and Path(path).suffix.lower() not in _LIBRARIES:
+        raise OrfError(f"A spectral library is a GeoPackage or GeoJSON file, so name it {Path(path).stem}.gpkg.")
     spectra = load_spectra(job, outputs, progress.part(0, 0.5))
-    write_spectra(outputs.stage(output), spectra, progress.part(0.5, 1))
+    names = []
+    if table:
+        write_spectra(outputs.stage(table), spectra, progress.part(0.5, 0.75 if library else 1))
+        names.append(table.name)
+    if library:
+        names.append(Path(path).name if path else "a spectral library")
+        write_features(spectral_library(spectra, names[-1], progress.part(0.75, 1)), library, outputs)
     classes = set() if spectra.labels is None else set(spectra.labels.tolist()) - {""}
     summary = (
         f"Collected {counted(len(spectra), 'spectrum', 'spectra')} of {counted(len(spectra.bands), 'band')}, "
-        f"{'in ' + counted(len(classes), 'class', 'classes') if classes else 'without classes'}, into {output.name}."
+        f"{'in ' + counted(len(classes), 'class', 'classes') if classes else 'without classes'}, "
+        f"into {' and '.join(names)}."
     )
     return Result(summary, {"spectrum_count": len(spectra), "band_count": len(spectra.bands)})

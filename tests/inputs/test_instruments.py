@@ -116,7 +116,6 @@ def test_envi_library_with_its_class_table(write, tmp_path, given_name):
         ("Spectral Library", "Standard", "is an image"),
         ("data type = 2", "", "'data type' is missing"),
         ("oak 1", "oak, old", "3 names for 2 spectra"),
-        ("oak", "ch\xeane", "UTF-8"),
     ],
 )
 def test_bad_envi_headers_are_refused(write, old, new, message):

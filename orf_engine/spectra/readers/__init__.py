@@ -12,7 +12,7 @@ from ...vectors import Features
 from ..core import Spectra
 from .describe import describe, with_joined_table, with_name_pattern
 from .folders import folder_files, read_folder
-from .formats import holds_spectra, library_of, read_file, read_layer
+from .formats import holds_spectra, layer_spectra, library_of, read_file
 
 __all__ = ["read_spectra", "source_files"]
 
@@ -36,7 +36,7 @@ def read_spectra(
     table = Path(join_table) if join_table else None
     try:
         if isinstance(path, Features):
-            spectra = read_layer(path, progress)
+            spectra = layer_spectra(path, progress)
         elif os.path.isdir(path):
             spectra = read_folder(Path(path), table, progress)
         else:
@@ -56,7 +56,7 @@ def source_files(path: VectorSource) -> list[Path]:
         return []
     file, _ = _file_and_layer(path)
     if file.is_dir():
-        return [own for own in folder_files(file) if holds_spectra(own) or own.suffix.lower() == ".hdr"]
+        return [found for found in folder_files(file) if holds_spectra(found) or found.suffix.lower() == ".hdr"]
     return [file, *library_of(file)] if file.is_file() else []
 
 

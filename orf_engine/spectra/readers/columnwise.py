@@ -10,6 +10,7 @@ from ...errors import OrfError
 from ...progress import Progress
 from ..core import Bands, Spectra
 from ..wavelengths import are_wavelengths, in_order, with_widths
+from .channels import measured_spectra
 from .names import LABEL_NAMES, BandColumns, find_bands, is_axis, is_descriptive, is_width, key
 from .numbers import NO_TEXT, is_number
 from .plain import filled, text_columns
@@ -63,6 +64,14 @@ def _holds_values(cells: list[str], before_axis: bool) -> bool:
     return not present or any(cell[-1].isdigit() or cell[-1] == "%" for cell in present)
 
 
+def _check_one_axis(body: Sheet, axes: list[int], header: list[str]) -> None:
+    """Where each spectrum has its column of wavelengths, these must agree."""
+    if len(axes) > 1 and is_axis(header[axes[0]]):
+        centres = body.numbers(axes, header)
+        if not np.allclose(centres, centres[:, :1], rtol=1e-4):
+            raise OrfError(f"{body.name} has columns of wavelengths that differ. Save each in a file of its own.")
+
+
 def _spectra(
     body: Sheet, bands: Bands, rows: list[list[str]], axis: int, width: int, progress: Progress
 ) -> Spectra | None:
@@ -81,6 +90,12 @@ def _spectra(
     if widths:
         bands = with_widths(bands, body.numbers(widths[:1], header)[:, 0])
     values = body.numbers(columns, header, progress).T
+    _check_one_axis(body, [column for column in range(axis, width) if key(header[column]) == key(header[axis])], header)
+    if measured := measured_spectra([header[column] for column in columns], values, body.name):
+        columns, values = [columns[place] for place in measured[0]], measured[1]
+        progress.info(f"{body.name}: read from '{header[columns[0]]}'. Dark and reference readings are not spectra.")
+        if len(columns) == 1:
+            return Spectra(values, bands)
     used = np.isfinite(values).any(axis=1) | np.array([bool(header[column]) for column in columns])
     columns = list(itertools.compress(columns, used))
     titles = [cells[axis] for cells in rows]

@@ -13,12 +13,13 @@ from ...classes import clean_labels, label_key
 from ...errors import OrfError
 from ...progress import Progress
 from ...report.words import counted
+from ...text import UNDECODED
 from ..core import Spectra
 from .names import COORDINATE_NAMES, GROUP_NAMES, LABEL_NAMES, SPECTRUM_NAMES, key
 from .numbers import to_number
 from .plain import read_table, text_columns
 
-_EXTENSIONS = re.compile(r"(\.(asd|sig|sed|txt|csv|tsv|ref|spectrum))+$", re.IGNORECASE)
+_EXTENSIONS = re.compile(r"(\.(asd|sig|sed|txt|csv|tsv|ref|spectrum|spec|ttt|trt|jaz))+$", re.IGNORECASE)
 _MAX_WILDCARDS = 8
 _MAX_NAME = 255
 
@@ -32,6 +33,15 @@ def describe(
     groups = _take_column(attributes, group_field, GROUP_NAMES, spectra.groups, source, progress)
     if labels is not None and max(map(len, labels)) > _MAX_NAME:
         raise OrfError(f"A class name in {source} has more than {_MAX_NAME} characters. Is the class column right?")
+    # Classes or groups that differ only in an accent would become one.
+    for column in (labels, groups):
+        if spoilt := _undecoded(column):
+            raise OrfError(
+                f"The name '{spoilt}' for the spectra of {source} is not in UTF-8. "
+                "Save the table as 'CSV UTF-8' or as an XLSX workbook."
+            )
+    if spoilt := next(filter(None, map(_undecoded, attributes.values())), ""):
+        progress.warn(f"Some text in {source} is not in UTF-8, and has lost its accents: '{spoilt}'.")
     coordinates = _take_coordinates(attributes) if spectra.coordinates is None else spectra.coordinates
     return replace(
         spectra,
@@ -40,6 +50,11 @@ def describe(
         attributes=attributes,
         coordinates=coordinates,
     )
+
+
+def _undecoded(column: np.ndarray | None) -> str:
+    cells = () if column is None else column.tolist()
+    return next((cell[:60] for cell in cells if isinstance(cell, str) and UNDECODED in cell), "")
 
 
 def clean_groups(raw: Sequence[object] | np.ndarray) -> np.ndarray | None:
@@ -151,9 +166,9 @@ def with_joined_table(spectra: Spectra, path: Path, source: str, progress: Progr
     names = _names(spectra.attributes, source)
     places = spectra.attributes.get("file", names)
     endings = [_endings(place) + _endings(name) for place, name in zip(places, names, strict=True)]
-    wanted = {ending for own in endings for ending in own}
+    wanted = {ending for choices in endings for ending in choices}
     keys = {title: [_endings(cell) for cell in cells] for title, cells in table.items()}
-    title = max(keys, key=lambda own: len(wanted & {ending for cell in keys[own] for ending in cell}), default="")
+    title = max(keys, key=lambda column: len(wanted & {ending for cell in keys[column] for ending in cell}), default="")
     if not title or not any(wanted.intersection(cell) for cell in keys[title]):
         raise OrfError(f"No column of {path.name} holds the names of the spectra, such as '{names[0]}'.")
     lookup: dict[str, list[int]] = {}
@@ -162,8 +177,8 @@ def with_joined_table(spectra: Spectra, path: Path, source: str, progress: Progr
         lookup.setdefault(next(filter(wanted.__contains__, cell), ""), []).append(row)
     del table[title]
     rows = []
-    for name, own in zip(names, endings, strict=True):
-        fitting = next((lookup[ending] for ending in own if ending in lookup), [-1])
+    for name, choices in zip(names, endings, strict=True):
+        fitting = next((lookup[ending] for ending in choices if ending in lookup), [-1])
         if any(cells[row] != cells[fitting[0]] for row in fitting[1:] for cells in table.values()):
             raise OrfError(f"{path.name} has rows for '{name}' that differ. Keep one, or add the folder to the name.")
         rows.append(fitting[0])
@@ -179,10 +194,10 @@ def _endings(name: str) -> list[str]:
 
 
 def _names(attributes: Mapping[str, np.ndarray], source: str) -> list[str]:
-    own = {key(name): name for name in attributes}
+    titles = {key(name): name for name in attributes}
     for usual in SPECTRUM_NAMES:
-        if usual in own:
-            return attributes[own[usual]].tolist()
+        if usual in titles:
+            return attributes[titles[usual]].tolist()
     raise OrfError(f"{source} has no column of spectrum names. Call one 'name'.")
 
 

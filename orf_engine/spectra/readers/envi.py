@@ -1,4 +1,4 @@
-"""ENVI spectral libraries, which GDAL does not open."""
+"""ENVI headers, and ENVI spectral libraries, which GDAL does not open."""
 
 from __future__ import annotations
 
@@ -10,15 +10,24 @@ import numpy as np
 
 from ...errors import OrfError
 from ...progress import Progress
+from ...report.words import counted
+from ...text import read_text
 from ..core import Bands, Spectra
 from ..wavelengths import are_wavelengths, to_nanometres
 from .describe import with_joined_table
 from .limits import MAX_INSTRUMENT_BYTES, check_file, check_values
+from .names import key
 from .plain import read_table, text_columns
 
 _TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
-_DATA_SUFFIXES = ("", ".sli", ".SLI", ".esl", ".lib", ".dat", ".img", ".bsq")
+_DATA_SUFFIXES = ("", ".sli", ".SLI", ".esl", ".spec", ".lib", ".dat", ".img", ".bsq")
 _ENTRY = re.compile(r"^([^=\n]{1,100})=[ \t]*(\{[^{}]*\}|.*)", re.MULTILINE)
+
+
+def headers_beside(path: Path) -> list[Path]:
+    """The files that may be the header of a data file, the likeliest first."""
+    names = [stem + suffix for stem in (path.name, path.stem) for suffix in (".hdr", ".HDR")]
+    return [file for name in names if (file := path.with_name(name)).is_file()]
 
 
 def library_files(path: Path) -> list[Path]:
@@ -29,8 +38,7 @@ def library_files(path: Path) -> list[Path]:
             raise OrfError(f"{path.name} is a header, and its data file ({path.stem}.sli) is not beside it.")
         path, headers = data[0], [path]
     else:
-        names = [stem + suffix for stem in (path.name, path.stem) for suffix in (".hdr", ".HDR")]
-        headers = [file for name in names if (file := path.with_name(name)).is_file()]
+        headers = headers_beside(path)
     if not headers:
         return []
     tables = [file for stem in (path.stem, path.name) if (file := path.with_name(f"{stem}.csv")).is_file()]
@@ -40,35 +48,61 @@ def library_files(path: Path) -> list[Path]:
 def read_library(files: list[Path], progress: Progress) -> Spectra:
     """The spectra of `library_files`, without the bands that `bbl` marks as bad."""
     path, header_path, *tables = files
-    header = _read_header(header_path)
+    header = read_header(header_path)
     if "samples" not in header:
         raise OrfError(f"{header_path.name} is damaged, or is not an ENVI header.")
-    if "spectral library" not in header.get("file type", "").casefold():
+    if _is_image(header):
         raise OrfError(f"{path.name} is an image, not a spectral library. Give it as the image, with labels.")
     try:
         spectra = _spectra(path, header)
     except (KeyError, ValueError, OverflowError) as error:
         problem = f"'{error.args[0]}' is missing or not known" if isinstance(error, KeyError) else error
         raise OrfError(f"The header {header_path.name} is damaged: {problem}.") from error
-    if not tables:
-        return spectra
-    # Names may repeat, so a table in the library's own order is taken row by row.
-    table = read_table(tables[0])
+    return _with_class_table(spectra, tables[0], path.name, progress) if tables and not _is_pixel(header) else spectra
+
+
+def _with_class_table(spectra: Spectra, path: Path, source: str, progress: Progress) -> Spectra:
+    """Names may repeat or be spelt in two ways, so a table in the library's order is taken row by row."""
+    table = read_table(path)
     names = spectra.attributes.get("name", np.array([]))
+    stated = np.array([key(name) for name in names], object)
     for title, cells in table.items():
-        if np.array_equal(cells, names):
-            return replace(spectra, attributes={"name": names} | {own: table[own] for own in table if own != title})
-    return with_joined_table(spectra, tables[0], path.name, progress)
+        if len(cells) != len(names):
+            break
+        listed = np.array([key(cell) for cell in cells], object)
+        differ = listed != stated
+        moved = set(listed[differ]) & set(stated[differ])
+        if differ.mean() < 0.5 and not moved:
+            if differ.any():
+                progress.warn(
+                    f"{path.name} is matched to {source} row by row. {counted(differ.sum(), 'name')} in it differ, "
+                    f"such as '{cells[differ][0]}' for '{names[differ][0]}'."
+                )
+            del table[title]
+            return replace(spectra, attributes={"name": names} | table)
+    return with_joined_table(spectra, path, source, progress)
 
 
-def _read_header(path: Path) -> dict[str, str]:
-    """The entries of a header, without braces. Bytes that are not UTF-8 matter only in names, so they are kept."""
+def read_header(path: Path) -> dict[str, str]:
+    """The entries of a header, by name in lower case and without braces."""
     check_file(path, MAX_INSTRUMENT_BYTES)
-    text = path.read_text(encoding="utf-8-sig", errors="surrogateescape")
-    header = {" ".join(name.casefold().split()): value.strip("{} \t\n") for name, value in _ENTRY.findall(text)}
-    if re.search("[\udc80-\udcff]", header.get("spectra names", "")):
-        raise OrfError(f"The spectrum names in {path.name} are not in UTF-8. Save it as UTF-8 in a text editor.")
-    return header
+    entries = _ENTRY.findall(read_text(path))
+    return {" ".join(name.casefold().split()): value.strip("{} \t\n") for name, value in entries}
+
+
+def describes_image(path: Path) -> bool:
+    """Whether a header belongs to an image, and not to a file of spectra."""
+    header = read_header(path)
+    return "samples" in header and _is_image(header) and header.get("bands", "1") != "1"
+
+
+def _is_image(header: dict[str, str]) -> bool:
+    return "spectral library" not in header.get("file type", "").casefold() and not _is_pixel(header)
+
+
+def _is_pixel(header: dict[str, str]) -> bool:
+    """Resonon's software saves a spectrum as an image of one pixel."""
+    return header.get("samples") == header.get("lines") == "1"
 
 
 def _spectra(path: Path, header: dict[str, str]) -> Spectra:
@@ -96,7 +130,8 @@ def _spectra(path: Path, header: dict[str, str]) -> Spectra:
 
 
 def _values(path: Path, header: dict[str, str]) -> np.ndarray:
-    count, width, offset = int(header["lines"]), int(header["samples"]), int(header.get("header offset", 0))
+    count, width = int(header["lines"]), int(header["bands" if _is_pixel(header) else "samples"])
+    offset = int(header.get("header offset", 0))
     kind = np.dtype((">" if int(header.get("byte order", 0)) else "<") + _TYPES[int(header["data type"])])
     if min(count, width) < 1 or offset < 0:
         raise ValueError("its sizes are not positive")

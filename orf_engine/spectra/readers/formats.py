@@ -10,15 +10,19 @@ import numpy as np
 
 from ...errors import OrfError
 from ...progress import Progress
+from ...text import read_text
 from ...vectors import Features, read_features
 from ..core import Spectra
-from . import envi, instruments
+from . import enmapbox, envi, instruments
 from .limits import check_file
+from .names import is_axis
+from .numbers import is_number
 from .sheet import WORKBOOKS, sheet_of
 from .tables import read_table_spectra, sheet_spectra
 
-TABLES = (".csv", ".tsv", ".txt", ".tab", *WORKBOOKS)
-LIBRARIES = (".sli", ".esl")
+_EXPORTS = (".ttt", ".trt", ".jaz", ".transmission", ".reflection")  # text from Avantes and Ocean Optics
+TABLES = (".csv", ".tsv", ".txt", ".tab", *_EXPORTS, *WORKBOOKS)
+LIBRARIES = (".sli", ".esl", ".spec")
 _INSTRUMENTS = {".asd": instruments.read_asd, ".sig": instruments.read_sig, ".sed": instruments.read_sed}
 _LAYERS = (".gpkg", ".shp", ".geojson", ".json", ".fgb", ".sqlite", ".dbf", ".gml", ".kml")
 _IMAGES = (".tif", ".tiff", ".vrt", ".jp2", ".nc", ".h5", ".he5", ".png", ".jpg")
@@ -31,7 +35,18 @@ def suffix_of(path: Path) -> str:
 
 def holds_spectra(path: Path) -> bool:
     """Whether the name of a file in a folder says that it is to be read."""
-    return suffix_of(path) in (*_INSTRUMENTS, *TABLES, *LIBRARIES)
+    ancillary = path.name.lower().endswith(".ancillary.txt")  # ECOSTRESS's notes on a sample, which may list numbers
+    return suffix_of(path) in (*_INSTRUMENTS, *TABLES, *LIBRARIES) and not ancillary
+
+
+def is_notes(path: Path) -> bool:
+    """Whether a text file that gave no spectra is mostly words, with no sign of being spectra that are damaged."""
+    if suffix_of(path) not in TABLES or suffix_of(path) in (*WORKBOOKS, *_EXPORTS):
+        return False
+    text = read_text(path, 100_000).replace("\0", "")
+    words = re.findall(r"[^\s;,|\"]+", text)
+    headed = any(map(is_axis, re.split(r"[\t;,|\n]", text))) or instruments.is_export(text)
+    return not headed and sum(map(is_number, words)) < len(words) / 2
 
 
 def library_of(path: Path) -> list[Path]:
@@ -45,7 +60,7 @@ def read_file(path: Path, layer: str, progress: Progress) -> Spectra:
     if suffix in _INSTRUMENTS:
         return _INSTRUMENTS[suffix](path)
     if suffix in _LAYERS:
-        return read_layer(read_features(f"{path}|layername={layer}" if layer else path), progress)
+        return layer_spectra(read_features(f"{path}|layername={layer}" if layer else path), progress)
     if suffix in _IMAGES:
         raise OrfError(f"{path.name} is an image, not a file of spectra. Give it as the image, with labels.")
     if suffix in (".xls", ".ods"):
@@ -55,23 +70,33 @@ def read_file(path: Path, layer: str, progress: Progress) -> Spectra:
     check_file(path)
     if suffix in LIBRARIES:
         raise OrfError(f"The library {path.name} needs its header, {path.stem}.hdr, beside it.")
-    if suffix == ".txt" and instruments.is_ecostress(path):
+    head = "" if suffix in WORKBOOKS else read_text(path, 8000)
+    if head.lstrip().startswith(instruments.ENVI_PLOT):
+        return instruments.read_envi_plot(path)
+    if suffix == ".txt" and instruments.is_ecostress(head):
         return instruments.read_ecostress(path)
     return instruments.checked_asd_export(read_table_spectra(path, layer, progress), path)
 
 
-def read_layer(features: Features, progress: Progress) -> Spectra:
-    """The spectra of a layer with a field for each band. Points give them coordinates."""
+def layer_spectra(features: Features, progress: Progress) -> Spectra:
+    """The spectra of a layer with a field for each band, or of an EnMAP-Box library. Points give them coordinates."""
     if not features.fields:
         raise OrfError(f"{features.name} has no fields, so it holds no spectra.")
+    if fields := enmapbox.profile_fields(features):
+        return _placed(*enmapbox.read_profiles(features, fields, progress), features)
     # The numbers keep features whose fields are all empty, and find each spectrum's geometry afterwards.
     rows = zip(*features.fields.values(), range(len(features)), strict=True)
     spectra = sheet_spectra(sheet_of(features.name, [[*features.fields, "#"], *rows], progress), progress)
     attributes = dict(spectra.attributes)
     if "#" not in attributes:  # the fields are spectra, and the features wavelengths
         return spectra.take(np.arange(len(spectra) - 1))
-    points = np.array([_point(features.geometries[int(row)]) for row in attributes.pop("#")], float)
-    return replace(spectra, attributes=attributes, coordinates=points if np.isfinite(points).any() else None)
+    numbers = [int(row) for row in attributes.pop("#")]
+    return _placed(replace(spectra, attributes=attributes), numbers, features)
+
+
+def _placed(spectra: Spectra, rows: list[int], features: Features) -> Spectra:
+    points = np.array([_point(features.geometries[row]) for row in rows], float)
+    return replace(spectra, coordinates=points, crs=features.crs) if np.isfinite(points).any() else spectra
 
 
 def _point(geometry: dict | None) -> tuple[float, float]:

@@ -1,6 +1,6 @@
-"""Files of one spectrum: ASD, Spectra Vista, Spectral Evolution and ECOSTRESS.
+"""Files with a layout of their own: ASD, Spectra Vista, Spectral Evolution, ECOSTRESS and ENVI's plots.
 
-Each gives reflectance from 0 to 1 on ascending wavelengths.
+All but the last hold one spectrum, and give reflectance from 0 to 1 on ascending wavelengths.
 """
 
 from __future__ import annotations
@@ -14,8 +14,10 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import OrfError
+from ...text import read_text
 from ..core import Bands, Spectra
-from ..wavelengths import to_nanometres
+from ..wavelengths import are_wavelengths, to_nanometres
+from .channels import NEEDS_REFERENCE
 from .limits import MAX_INSTRUMENT_BYTES, check_file
 from .plain import text_columns
 
@@ -26,7 +28,7 @@ _ASD_VERSIONS = (b"as6", b"as7", b"as8")
 _ASD_FORMATS = {0: "<f4", 1: "<i4", 2: "<f8"}
 _ASD_TYPES = {0: "raw counts", 2: "radiance", 4: "irradiance"}
 _ASD_EXPORT = re.compile(r"\.asd(\.\w+)*$", re.IGNORECASE)
-_REMEDY = "Measure with a white reference, or export reflectance from the instrument's software."
+ENVI_PLOT = "ENVI ASCII Plot File"
 
 
 def read_asd(path: Path) -> Spectra:
@@ -46,7 +48,9 @@ def read_asd(path: Path) -> Spectra:
     if not (channels > 1 and 100 < first < 1e5 and 0.01 < step < 1e3):
         raise OrfError(f"{path.name} is damaged: its header gives no sensible wavelengths.")
     if not referenced or not reference.any():
-        raise OrfError(f"{path.name} holds {_ASD_TYPES.get(kind, 'counts')} without a white reference. {_REMEDY}")
+        raise OrfError(
+            f"{path.name} holds {_ASD_TYPES.get(kind, 'counts')} without a white reference. {NEEDS_REFERENCE}"
+        )
     return _spectrum(path, _even_bands(first, step, channels), _ratio(target, reference))
 
 
@@ -58,7 +62,7 @@ def checked_asd_export(spectra: Spectra, path: Path) -> Spectra:
     finite = spectra.values[np.isfinite(spectra.values)]
     bright = np.percentile(finite, 75) if len(finite) else 0
     if bright > 150 or any(re.search(r"\.(rad|irr|raw|dn)\b", name.casefold()) for name in names):
-        raise OrfError(f"{path.name} is an export of counts or radiance, not of reflectance. {_REMEDY}")
+        raise OrfError(f"{path.name} is an export of counts or radiance, not of reflectance. {NEEDS_REFERENCE}")
     values = spectra.values / 100 if bright > 1.5 else spectra.values
     return replace(spectra, values=values, bands=replace(spectra.bands, scaled=True))
 
@@ -91,14 +95,36 @@ def read_sed(path: Path) -> Spectra:
         reference = columns.get(title.replace("(target)", "(ref.)"))
         if title in ("norm. dn (target)", "rad. (target)") and reference is not None and reference.any():
             return _ascending(path, centres, _ratio(values, reference))
-    raise OrfError(f"{path.name} holds no reflectance, only: {', '.join(heading.split(chr(9))[1:])}. {_REMEDY}")
+    raise OrfError(f"{path.name} holds no reflectance, only: {', '.join(heading.split(chr(9))[1:])}. {NEEDS_REFERENCE}")
 
 
-def is_ecostress(path: Path) -> bool:
-    """Whether a text file has the header of the ECOSTRESS (formerly ASTER) library."""
-    with path.open("rb") as file:
-        head = file.read(8000)
-    return b"X Units:" in head and b"Y Units:" in head
+def is_ecostress(head: str) -> bool:
+    """Whether text begins with the header of the ECOSTRESS (formerly ASTER) library."""
+    return "X Units:" in head and "Y Units:" in head
+
+
+def is_export(head: str) -> bool:
+    """Whether text bears the mark of ECOSTRESS, ENVI or Ocean Optics."""
+    return is_ecostress(head) or ENVI_PLOT in head or ">>>>>" in head
+
+
+def read_envi_plot(path: Path) -> Spectra:
+    """The curves of a plot that ENVI has saved as text, under their names and on their own scale."""
+    head, body = _sections(path, r"^(?=[ \t]*-?\d)", "an ENVI plot file")
+    # A name is followed by how its curve is drawn: 'Column 2: Mean: reed~~2##255,0,0'.
+    titles = [title.partition("~~")[0].strip() for title in re.findall(r"^[ \t]*Column \d+:(.*)", head, re.MULTILINE)]
+    table = _numbers(path, body)
+    if not 1 < table.shape[1] == len(titles):
+        raise OrfError(f"{path.name} is damaged: it has {table.shape[1]} columns under {len(titles)} headings.")
+    axes = [column for column, title in enumerate(titles) if title == titles[0]]
+    if any(not np.array_equal(table[:, column], table[:, 0]) for column in axes[1:]):
+        raise OrfError(f"The curves of {path.name} have different wavelengths. Save each in a file of its own.")
+    bands = Bands.numbered(len(table))
+    if are_wavelengths(table[:, 0]) and not re.search("band|index", titles[0], re.IGNORECASE):
+        bands = Bands.at(to_nanometres(table[:, 0], None, titles[0])[0])
+    values = np.delete(table, axes, axis=1).T
+    names = [title for title in titles if title != titles[0]]
+    return Spectra(np.where(np.abs(values) < 1e30, values, np.nan), bands, attributes=text_columns(["name"], [names]))
 
 
 def read_ecostress(path: Path) -> Spectra:
@@ -113,15 +139,15 @@ def read_ecostress(path: Path) -> Spectra:
     centres, _ = to_nanometres(table[:, 0], None, fields.get("X Units", ""))
     spectra = _ascending(path, centres, table[:, 1] / 100 if re.search("percent|%", quantity) else table[:, 1])
     kept = {"Name": "material", "Type": "type", "Subclass": "subclass", "Genus": "genus", "Species": "species"}
-    added = {title: [fields[own]] for own, title in kept.items() if own in fields}
+    added = {title: [fields[name]] for name, title in kept.items() if name in fields}
     labels = np.array([fields["Class"]], object) if "Class" in fields else None
     return replace(spectra, labels=labels, attributes={**spectra.attributes, **text_columns(added, added.values())})
 
 
 def _sections(path: Path, marker: str, kind: str) -> tuple[str, str]:
-    """The text before and after a marker. These formats are ASCII but for comments, which may be any bytes."""
+    """The text before and after a marker."""
     check_file(path, MAX_INSTRUMENT_BYTES)
-    parts = re.split(marker, path.read_text(encoding="latin-1"), maxsplit=1, flags=re.MULTILINE | re.IGNORECASE)
+    parts = re.split(marker, read_text(path), maxsplit=1, flags=re.MULTILINE | re.IGNORECASE)
     if len(parts) < 2:
         raise OrfError(f"{path.name} is damaged, or is not {kind}: it has no data section.")
     return parts[0], parts[1]
@@ -182,5 +208,5 @@ def _bands(centres: bytes) -> Bands:
 def _spectrum(path: Path, bands: Bands, values: np.ndarray) -> Spectra:
     values = np.where(np.isfinite(values), values, np.nan)
     if np.count_nonzero((values > -0.5) & (values < 2)) < len(values) / 2:
-        raise OrfError(f"{path.name} does not hold reflectance: most values are far outside 0 to 1. {_REMEDY}")
+        raise OrfError(f"{path.name} does not hold reflectance: most values are far outside 0 to 1. {NEEDS_REFERENCE}")
     return Spectra(values[None], bands, attributes={"name": np.array([path.name])})

@@ -20,7 +20,7 @@ COORDINATE_NAMES = (
     *(("longitude", "latitude"), ("lon", "lat"), ("long", "lat"), ("lng", "lat")),
 )
 
-_AXIS = re.compile(r"(cent(re|er|ral))?(wavelengths?|wvl|wl|wave|lambda|nm|[uμ]m)(in)?(nm|[uμ]m|nanom.*|micro.*)?")
+_AXIS = re.compile(r"(cent(re|er|ral))?(wavelengths?|wvl|wl|wave|lambda|nm|[uμ]m)(in)?(nm|[uμ]?m|nanom.*|micro.*)?")
 _NUMBERED = re.compile(r"(\D*?)(\d{1,6}(?:[.,_]\d+)?(?:e[-+]?\d\d?)?)(\D*)")
 _THOUSANDS = re.compile(r"[12][.,]\d{3}")
 #: A thousands separator that can be nothing else, as in 1,034.4 or 1 235.
@@ -31,7 +31,7 @@ _WAVELENGTH = re.compile(r"|x|w|wl|wv|wvl|wave|wavelength|lambda|nm|r|rrs|rho|re
 _COLOUR = re.compile(
     r"(band)?(coastal(aerosol|blue)?|blue|green|yellow|red|rededge|nir|nearinfrared|swir)\d{0,3}|[rgb]"
 )
-_SHORTEST_NM, _SHORTEST_UM = 180, 0.18
+_SHORTEST_NM, _SHORTEST_UM, _VISIBLE_NM = 180, 0.17, 380
 _SENTINEL_8A = (("8", "a"), ("08", "a"))
 _LONG_SERIES = 8
 _MAX_NAME = 200
@@ -118,10 +118,16 @@ def _family(prefix: str, suffix: str, members: dict[int, str], names: Sequence[s
     if not banded:
         if max(numbers.values()) >= _SHORTEST_NM:  # 990, 995, 1,000
             numbers |= {
-                own: float(round(numbers[own] * 1000)) for own, text in members.items() if _THOUSANDS.fullmatch(text)
+                column: float(round(numbers[column] * 1000))
+                for column, text in members.items()
+                if _THOUSANDS.fullmatch(text)
             }
         numbers = _without_years(numbers)
-    large = {column: number for column, number in numbers.items() if number >= _SHORTEST_NM}
+    # A detector's first pixels may lie in the far ultraviolet. Numbered bands start lower, and end sooner.
+    reaches_visible = spectral and not banded and max(numbers.values(), default=0) >= _VISIBLE_NM
+    continued = reaches_visible and sum(number < MICROMETRE_LIMIT for number in numbers.values()) <= 3
+    shortest = MICROMETRE_LIMIT if continued else _SHORTEST_NM
+    large = {column: number for column, number in numbers.items() if number >= shortest}
     strays = len(numbers) - len(large)
     if strays <= (0 if banded else 3) and strays < len(large):
         return BandColumns(list(large), Bands.at(np.array(list(large.values()))), banded or spectral)

@@ -11,6 +11,7 @@ import numpy as np
 #: What R, spreadsheets and databases write in an empty cell.
 NO_TEXT = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NULL", "NaN", "nan"})
 _NO_NUMBER = {text.casefold() for text in NO_TEXT} | {"none", "-", "--", ".", "?", "#div/0!", "#value!", "#num!", "#nv"}
+_NO_NUMBER |= {"\ufffd", "\u221e", "-\u221e"}  # Java's NaN and infinities, in Ocean Optics' exports
 _PLAIN = re.compile(r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?")
 # For each decimal mark, a number whose thousands are set apart by something else.
 _GROUPED = {

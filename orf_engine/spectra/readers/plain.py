@@ -30,8 +30,8 @@ def text_columns(names: Iterable[str], columns: Iterable[Sequence[str]]) -> dict
         if name or any(cells):
             # Fixed-width text would make every cell as large as one long note.
             kind = str if max(map(len, cells), default=0) <= 100 else object
-            own = f"{name} ({number})" if name in found else name or f"column {number}"
-            found[own] = np.array(["" if cell in NO_TEXT else cell for cell in cells], kind)
+            title = f"{name} ({number})" if name in found else name or f"column {number}"
+            found[title] = np.array(["" if cell in NO_TEXT else cell for cell in cells], kind)
     return found
 
 

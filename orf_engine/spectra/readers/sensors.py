@@ -15,6 +15,7 @@ from .numbers import is_number
 from .sheet import read_sheets
 
 _GAUSSIAN_AREA = 1.0645  # over its peak and FWHM
+_OUT_OF_BAND = 0.1  # of a curve's peak
 
 
 def read_sensor(path: Path, good: np.ndarray) -> Bands:
@@ -72,12 +73,22 @@ def _mostly_numbers(cells: list[str]) -> bool:
     return bool(filled) and sum(map(is_number, filled)) >= max(1, len(filled) // 2)
 
 
+def _in_band(curve: np.ndarray) -> np.ndarray:
+    """A response without its noise floor, which is low but so wide that it would pull the centre far off the band."""
+    quiet = curve[curve < _OUT_OF_BAND * curve.max()]
+    above = curve > (2 * np.percentile(quiet, 75) if len(quiet) > len(curve) / 4 else 0)
+    runs = np.cumsum(~above)
+    passbands = runs[above & (curve >= 2 * _OUT_OF_BAND * curve.max())]
+    return np.where(above & np.isin(runs, passbands), curve, 0)
+
+
 def _from_response(path: Path, wavelengths: np.ndarray, weights: np.ndarray) -> Bands:
     """Bands from their response: each has the centre, peak and area of its curve."""
     order = np.argsort(wavelengths)
     wavelengths, weights = wavelengths[order], np.nan_to_num(weights[:, order], posinf=0).clip(0)
     if len(wavelengths) < 2 or not weights.any(axis=1).all():
         raise OrfError(f"{path.name} is read as a response table, but some band has no response in it.")
+    weights = np.array([_in_band(curve) for curve in weights])
     areas = weights * np.gradient(wavelengths)
     centres = np.round(areas @ wavelengths / areas.sum(axis=1), 3)
     widths = areas.sum(axis=1) / weights.max(axis=1) / _GAUSSIAN_AREA

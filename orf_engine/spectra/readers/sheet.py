@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import itertools
+import re
 import statistics
 import zipfile
 import zlib
@@ -15,11 +16,14 @@ import numpy as np
 
 from ...errors import OrfError
 from ...progress import SILENT, Progress
+from ...text import open_text
 from .limits import MAX_COLUMNS, MAX_ROWS, MAX_WORKBOOK_BYTES, check_file, check_values
 from .numbers import decimal_mark, is_number, look_like_thousands, to_number
 
 WORKBOOKS = (".xlsx", ".xlsm")
 _SEPARATORS = "\t;,|"
+#: What a cut at the decimal commas leaves of 550,6;10,9.
+_TWO_NUMBERS = re.compile(r"[-+]?\d+([eE][-+]?\d+)?[ \t;|]+[-+]?\d+")
 _CHUNK_CELLS = 200_000
 _SAMPLE_ROWS = 15
 # openpyxl lets through whatever its ZIP and XML parsers raise.
@@ -66,8 +70,8 @@ class Sheet:
         found: list[list[str]] = [[] for _ in columns]
         for text in self.rows:
             cells = _split(text, self.separator, reach)
-            for column, own in zip(columns, found, strict=True):
-                own.append(_unprotected(cells[column]) if column < len(cells) else "")
+            for column, texts in zip(columns, found, strict=True):
+                texts.append(_unprotected(cells[column]) if column < len(cells) else "")
         return found
 
     def numbers(self, columns: Sequence[int], header: Sequence[str] = (), progress: Progress = SILENT) -> np.ndarray:
@@ -154,13 +158,13 @@ def _gathered(name: str, numbered: Iterable[tuple[int, str]], separator: str, pr
 
 
 def _delimited(path: Path, progress: Progress) -> Sheet:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            lines = list(itertools.islice(file, MAX_ROWS + 1))
-    except UnicodeDecodeError as error:
+    with open_text(path) as file:
+        lines = list(itertools.islice(file, MAX_ROWS + 1))
+    start = "".join(lines[:100])
+    if start.rstrip("\0").count("\0") > len(start) / 3:
         raise OrfError(
             f"{path.name} is not text in UTF-8. If it is a table, save it as 'CSV UTF-8' or as an XLSX workbook."
-        ) from error
+        )
     separator = _separator([line for line in lines if not line.isspace()])
     if separator is None:
         lines, separator = ["\t".join(line.split()) for line in lines], "\t"
@@ -172,13 +176,26 @@ def _separator(lines: list[str]) -> str | None:
     sample = [lines[row][:2000] for row in _body_sample(len(lines))] or [""]
 
     def score(separator: str | None) -> tuple[float, float]:
-        rows = [[cell.strip('" ') for cell in line.split(separator)] for line in sample]
-        return statistics.median(sum(map(is_number, row)) for row in rows), statistics.median(map(len, rows))
+        rows = [[cell.strip('" \n') for cell in line.split(separator)] for line in sample]
+        numbers = (sum(is_number(cell) - bool(_TWO_NUMBERS.fullmatch(cell)) for cell in row) for row in rows)
+        return statistics.median(numbers), statistics.median(map(len, rows))
 
     best = max(_SEPARATORS, key=score)
     numbers, cells = score(best)
-    by_spaces = score(None)[0]
-    return None if by_spaces > max(numbers, 1) and (cells == 1 or (best == "," and numbers < 2)) else best
+    by_spaces, words = score(None)
+    if by_spaces <= max(numbers, 1):
+        return best
+    if cells == 1:
+        return None
+    if best != "," or statistics.median(map(_has_separating_comma, sample)):
+        return best
+    # Every comma could be a decimal one. With words among the numbers, a heading that is cut by commas settles it.
+    headed = any(_has_separating_comma(line) and line.count(",") + 1 == cells for line in lines[:100])
+    return best if headed and by_spaces < words else None
+
+
+def _has_separating_comma(line: str) -> bool:
+    return any("," in word and (word.endswith(",") or not is_number(word)) for word in line[:2000].split())
 
 
 def _records(lines: list[str], separator: str, name: str) -> Iterator[tuple[int, str]]:

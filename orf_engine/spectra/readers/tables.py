@@ -11,7 +11,7 @@ from ...errors import OrfError
 from ...progress import SILENT, Progress
 from ...report.words import counted
 from ..core import Bands, Spectra
-from ..wavelengths import in_order, to_nanometres, with_widths
+from ..wavelengths import are_wavelengths, in_order, stated_wavelength, to_nanometres, with_widths
 from .columnwise import read_columnwise
 from .names import LABEL_NAMES, BandColumns, find_bands, is_axis, is_descriptive, is_width, key
 from .numbers import NO_TEXT, is_number
@@ -111,10 +111,19 @@ def _rowwise(sheet: Sheet, top: int, found: BandColumns, progress: Progress) -> 
     shift = len(header) > len(sheet.cells(top))  # by a heading over row names
     columns = [column + shift for column in found.columns]
     bands, start, stop = found.bands, 0, len(body)
-    while start < stop and _describes_bands(cells := body.cells(start), columns):
-        if is_number(cells[columns[0]]):
-            numbers = body.take([start]).numbers(columns, header)[0]
-            bands = Bands.at(to_nanometres(numbers, None, "")[0]) if is_axis(cells[0]) else with_widths(bands, numbers)
+    while start < stop:
+        cells = body.cells(start)
+        if (centres := _wavelength_row(header, body, start, columns, bands)) is not None:
+            progress.info(f"{sheet.name}, line {body.lines[start]}, is read as the bands' wavelengths.")
+            bands = Bands.at(centres, bands.fwhm)
+            header = [
+                title or (cell if is_descriptive(cell) else "")
+                for title, cell in zip(header, [*cells, *header], strict=False)
+            ]
+        elif not _describes_bands(cells, columns):
+            break
+        elif is_number(cells[columns[0]]):
+            bands = with_widths(bands, body.take([start]).numbers(columns, header)[0])
         start += 1
     while stop > start + 1 and _is_summary(body, stop - 1):
         stop -= 1
@@ -130,16 +139,48 @@ def _rowwise(sheet: Sheet, top: int, found: BandColumns, progress: Progress) -> 
     return Spectra(body.numbers(columns, header, progress), bands, attributes=attributes)
 
 
+def _wavelength_row(header: list[str], body: Sheet, row: int, columns: list[int], bands: Bands) -> np.ndarray | None:
+    """The wavelengths in nm, if a row under the header gives them and is not a spectrum."""
+    cells = body.cells(row)
+    if len(cells) <= max(columns):
+        return None
+    stated = [stated_wavelength(cells[column][:100]) for column in columns]
+    beside = {column: cells[column] for column in set(range(min(len(header), len(cells)))) - set(columns)}
+    if any(map(is_width, beside.values())):
+        return None
+    if all(stated):
+        return np.array(stated) if are_wavelengths(np.array(stated)) else None
+    if not all(is_number(cells[column]) for column in columns):
+        return None
+    numbers = body.take([row]).numbers(columns, header)[0]
+    if not are_wavelengths(numbers):
+        return None
+    centres = to_nanometres(numbers, None, "")[0]
+    titles = [cell for cell in beside.values() if is_axis(cell)]
+    if any(len(key(title)) > 4 for title in titles):  # WL and NM may well be classes
+        return centres
+    if bands.wavelengths is not None or row + 1 == len(body) or not 300 <= centres.min() <= centres.max() < 15_000:
+        return None
+    below = [(other + [""] * len(cells)) for other in body.take(range(row + 1, len(body))).sample()]
+    if numbers.min() >= 300 and not any(re.match(r"\d{3}", other[column]) for other in below for column in columns):
+        return centres  # far above every value
+    # On the scale of the values, it must lack what describes the other rows, and begin as a sensor's bands do.
+    described = [column for column in beside if all(other[column] not in ("", beside[column]) for other in below)]
+    nameless = all(
+        not cell or is_axis(cell) or is_descriptive(cell) or cell == header[column] for column, cell in beside.items()
+    )
+    rising = np.all(np.diff(centres[:3]) > 0) and np.sum(np.diff(centres) <= 0) <= max(1, len(centres) // 50)
+    return centres if described and nameless and rising and len(centres) > 2 and centres[2] < 750 else None
+
+
 def _describes_bands(cells: list[str], columns: list[int]) -> bool:
-    """Whether a row under the header gives the bands' units, wavelengths or widths."""
+    """Whether a row under the header gives the bands' units or widths."""
     if len(cells) <= max(columns):
         return False
-    own = {cells[column] for column in columns}
-    if len(own) == 1 and not own & NO_TEXT and not re.search(r"\d", cells[columns[0]]):
+    distinct = {cells[column] for column in columns}
+    if len(distinct) == 1 and not distinct & NO_TEXT and not re.search(r"\d", cells[columns[0]]):
         return True
-    if not all(map(is_number, own)):
-        return False
-    return is_width(cells[0]) or (is_axis(cells[0]) and len(key(cells[0])) > 4)  # WL and NM may well be classes
+    return all(map(is_number, distinct)) and any(map(is_width, cells[: columns[0]]))
 
 
 def _is_summary(body: Sheet, row: int) -> bool:
