@@ -1,87 +1,298 @@
-"""Writing files safely: never over an input, and never half-written under the final name."""
+"""A job's files. It changes only what the user named or an earlier run wrote, and all of that or none."""
 
 from __future__ import annotations
 
 import csv
 import io
+import itertools
 import os
+import secrets
 import shutil
-import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from types import TracebackType
 
+from . import geopackage
+from .companions import (
+    Seal,
+    caches,
+    companions,
+    layer_checksum,
+    palette,
+    parts,
+    read_style,
+    seal_of,
+    sealed,
+    style_is_ours,
+)
 from .errors import OrfError
 from .jobs.fields import INPUT_KINDS, Kind, Options, PathLike
+from .progress import SILENT, Progress
 
-#: What GDAL and QGIS keep beside a raster. Left over from an older file, these would misdescribe a new one.
-_RASTER_SIDECARS = (".aux.xml", ".ovr", ".msk")
-_FILE_OUTPUTS = frozenset({Kind.NEW_FILE, Kind.NEW_RASTER, Kind.NEW_VECTOR})
+_ANOTHER_NAME = "Choose another name for the output"
+
+
+def file_and_layer(source: PathLike) -> tuple[Path, str]:
+    """The two halves of `file.gpkg|layername=x`. The layer is empty if none is named."""
+    file, _, layer = os.fspath(source).partition("|layername=")
+    return Path(file), layer
 
 
 class Outputs:
-    """The files of one job. They are written in hidden folders, and take their names when the block ends well."""
+    """The files of one job. They are written in hidden folders, and take their names when the block ends well.
 
-    def __init__(self, job: Options) -> None:
-        self._inputs: list[Path] = []
-        self._staging: dict[Path, Path] = {}  # destination folder -> hidden folder inside it
-        self._staged: list[Path] = []
-        self._declared = [Path(path).resolve() for path in job.paths(_FILE_OUTPUTS)]
-        for index, path in enumerate(self._declared):
-            if path in self._declared[:index]:
-                raise OrfError(f"Two outputs have the same name, {path}. Give each its own.")
-            if path.is_dir():
-                raise OrfError(f"The output {path} is a folder. Give a file name.")
+    A workflow writes to `stage(path)` what the user named, and to `stage_beside(path, ...)` what it names itself.
+    """
+
+    def __init__(self, job: Options, progress: Progress = SILENT) -> None:
+        self._progress = progress
+        self._inputs: dict[tuple[int, int], set[str]] = {}  # a file's identity -> its layers in use, or "" for all
+        self._staged: dict[Path, Path] = {}  # final path -> hidden path
+        self._copies: dict[Path, geopackage.WorkingCopy] = {}
+        self._cleanup = ExitStack()
+        self._keep_hidden = False
+        self._files = [Path(path).resolve() for path in job.paths(frozenset({Kind.NEW_FILE, Kind.NEW_RASTER}))]
+        sinks = [file_and_layer(path) for path in job.paths(frozenset({Kind.NEW_VECTOR}))]
+        self._layers = [(path.resolve(), layer) for path, layer in sinks]
+        self._pending: set[tuple[Path, str]] = set()  # files, each with the layer that the user named in it
+        self._written: set[tuple[Path, str]] = set()
+        self._refuse_shared_names()
         self.protect(job.paths(INPUT_KINDS))
+        for path in self._files:
+            _check_file(path)
+        for path, layer in self._layers:
+            _check_layer(path, layer)
 
     def protect(self, inputs: Iterable[PathLike]) -> None:
         """Refuse to write over these files. The job's own inputs are protected already; add the files behind them."""
-        self._inputs += [Path(path) for path in inputs]
-        for path in self._declared:
-            self._refuse_input(path)
+        for path, layer in map(file_and_layer, inputs):
+            for file in (path, *companions(path)):
+                if identity := _identity(file):
+                    self._inputs.setdefault(identity, set()).add(layer.casefold())
+        for path, layer in [*((path, "") for path in self._files), *self._layers]:
+            self._refuse_input(path, layer or path.stem if (path, layer) in self._layers else "")
 
     def stage(self, path: PathLike) -> Path:
-        """Where to write the file that is to become `path`. Files written beside it (sidecars) go along."""
+        """Where to write the file that is to become `path`. Files written beside it, such as its style, go along."""
         final = Path(path).resolve()
-        self._refuse_input(final)
-        if final.parent not in self._staging:
-            try:
-                final.parent.mkdir(parents=True, exist_ok=True)
-                self._staging[final.parent] = Path(tempfile.mkdtemp(prefix=".orf-partial-", dir=final.parent))
-            except OSError as error:
-                raise OrfError(f"Cannot write to the folder {final.parent}: {error.strerror}.") from error
-        self._staged.append(final)
-        return self._staging[final.parent] / final.name
+        if final not in self._staged:
+            self._refuse_input(final)
+            _check_file(final)
+        self._pending.add((final, ""))
+        return self._hidden(final)
+
+    def stage_beside(self, path: PathLike, is_ours: Callable[[Path], bool]) -> Path:
+        """Like `stage`, for a file that the user did not name. A file of theirs stays, and ours gets a number.
+
+        `is_ours` tells whether an existing file is as an earlier run left it.
+        """
+        wanted = Path(path).parent.resolve() / Path(path).name
+        taken = {_key(file) for file in (*self._files, *self._staged, *(file for file, _ in self._layers))}
+        names = (wanted.with_stem(f"{wanted.stem}-{number}") for number in itertools.count(2))
+        free = next(
+            file
+            for file in itertools.chain([wanted], names)
+            if _key(file) not in taken
+            and _identity(file) not in self._inputs
+            and (not file.exists() or (file.is_file() and is_ours(file)))
+        )
+        if free != wanted:
+            self._progress.warn(f"{wanted.name} holds other work, which is kept. This run's file is {free.name}.")
+        return self.stage(free)
+
+    def stage_layer(self, path: Path, layer: str) -> tuple[Path, str]:
+        """The file into which GDAL is to write a layer, and the layer's name. A GeoPackage's other layers are there."""
+        final = path.resolve()
+        self._refuse_input(final, layer or final.stem)
+        name = _check_layer(final, layer)
+        if final not in self._staged and geopackage.is_geopackage(final) and geopackage.layers(final):
+            self._copies[final] = geopackage.WorkingCopy(final, self._hidden(final))
+            self._cleanup.callback(self._copies[final].close)
+        self._pending.add((final, layer))
+        return self._hidden(final), name
+
+    def wrote(self, output: PathLike) -> bool:
+        """Whether this output has been written: a file or a layer. A folder counts if it exists."""
+        path, layer = file_and_layer(output)
+        return (path.resolve(), layer) in self._written or path.is_dir()
 
     def __enter__(self) -> Outputs:
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
         try:
-            if error is None:
-                self._publish()
+            with self._cleanup:
+                if error is None:
+                    self._publish()
         except OSError as failure:
             error = failure
-        finally:
-            for folder in self._staging.values():
-                shutil.rmtree(folder, ignore_errors=True)
         if isinstance(error, OSError):
             where = f" ({error.filename2 or error.filename})" if error.filename else ""
             raise OrfError(f"A file could not be read or written: {error.strerror or error}{where}.") from error
 
-    def _publish(self) -> None:
-        moves = [(file, folder / file.name) for folder, hidden in self._staging.items() for file in hidden.iterdir()]
-        for _, final in moves:
-            self._refuse_input(final)
-        for written, final in moves:
-            os.replace(written, final)
-        published = {final for _, final in moves}
-        for stale in {Path(f"{path}{suffix}") for path in self._staged for suffix in _RASTER_SIDECARS} - published:
-            stale.unlink(missing_ok=True)
+    def _hidden(self, final: Path) -> Path:
+        if final not in self._staged:
+            # Not mkdtemp: on Windows its files keep an access list that shuts out the user's colleagues.
+            folder = final.parent / f".orf-partial-{secrets.token_hex(4)}"
+            try:
+                folder.mkdir(parents=True)
+            except OSError as error:
+                raise OrfError(f"Cannot write to the folder {final.parent}: {error.strerror}.") from error
+            self._cleanup.callback(lambda: self._keep_hidden or shutil.rmtree(folder, ignore_errors=True))
+            self._staged[final] = folder / final.name
+        return self._staged[final]
 
-    def _refuse_input(self, path: Path) -> None:
-        if path.exists() and any(source.exists() and path.samefile(source) for source in self._inputs):
-            raise OrfError(f"The output {path} is one of the inputs. Choose another name for it.")
+    def _refuse_shared_names(self) -> None:
+        """Names that differ in letter case alone are one name on Windows, and on a drive that is shared with it."""
+        claimed: list[tuple[str, str]] = []  # a file, and a layer in it or "" for all of it
+        for path, layer in [*((path, None) for path in self._files), *self._layers]:
+            if layer is not None and geopackage.is_geopackage(path):
+                claims = [(path, (layer or path.stem).casefold())]
+            else:
+                style = [] if layer is None else [path.with_suffix(".qml")]
+                claims = [(file, "") for file in (path, *parts(path), *style)]
+            for file, name in claims:
+                if any(_key(file) == key and (name == other or not name or not other) for key, other in claimed):
+                    raise OrfError(f"Two outputs have the same name, {file}. Give each its own.")
+            claimed += [(_key(file), name) for file, name in claims]
+
+    def _refuse_input(self, path: Path, layer: str = "") -> None:
+        for file in (path, *parts(path)):
+            used = self._inputs.get(_identity(file) or (0, 0), set())
+            if used and not (layer and geopackage.is_geopackage(path) and not used & {"", layer.casefold()}):
+                raise OrfError(f"The output {file} is one of the inputs. Choose another name for it.")
+
+    def _publish(self) -> None:
+        moves: dict[Path, Path] = {}  # final path -> the new file
+        stale: dict[Path, Path] = {}  # an old file -> the hidden folder that takes it
+        # Layers come first: where a style's name is wanted twice, a class map has its legend inside it too.
+        for final, hidden in sorted(self._staged.items(), key=lambda item: item[0].suffix.lower() in (".tif", ".tiff")):
+            if final in self._copies or not any(hidden.parent.iterdir()):
+                continue
+            old_style = self._settle_style(final, hidden, moves)
+            new = {final.parent / file.name: file for file in hidden.parent.iterdir()}
+            belongings = [final, *caches(final), *old_style, *(parts(final) if final.exists() else ())]
+            for file in new:
+                self._refuse_input(file)
+                if file.exists() and (file not in belongings or file.is_dir()):
+                    raise OrfError(f"Writing {final.name} would replace {file}. {_ANOTHER_NAME}.")
+            moves |= new
+            stale |= {file: hidden.parent for file in belongings if _identity(file) not in self._inputs}
+        self._swap(moves, stale)
+        self._written = {(path, layer) for path, layer in self._pending if path in moves or path in self._copies}
+
+    def _settle_style(self, final: Path, hidden: Path, moves: dict[Path, Path]) -> list[Path]:
+        """Seal the new style, or drop it if its name is taken. Returns the old style, if that is to go."""
+        style, place = read_style(hidden), final.with_suffix(".qml")
+        if not style or place == final:
+            seal = seal_of(read_style(final))
+            return [place] if seal and seal.suffix == final.suffix.lower() else []
+        names = palette(style)
+        if place not in moves and style_is_ours(final, style):
+            seal = Seal(final.suffix.lower(), "" if names else layer_checksum(hidden))
+            hidden.with_suffix(".qml").write_text(sealed(style, seal), encoding="utf-8")
+            self._inputs.pop(_identity(place) or (0, 0), None)  # an input of the same stem does not own it
+            return [place]
+        kept = palette(read_style(final))
+        if kept and not names.items() <= kept.items():
+            raise OrfError(
+                f"QGIS would show {final.name} with the style {place}, which names the classes differently. "
+                f"{_ANOTHER_NAME}, or remove that style."
+            )
+        hidden.with_suffix(".qml").unlink()
+        if place not in moves:
+            self._progress.info(f"{place.name} is not from an earlier run of {final.name}, so it is kept as it is.")
+        return []
+
+    def _swap(self, moves: dict[Path, Path], stale: dict[Path, Path]) -> None:
+        """Put the old files aside and the new ones in their place. After any failure, take every step back."""
+        undo: list[Callable[[], object]] = []
+        file = Path()
+        try:
+            for file, folder in stale.items():
+                if file.is_file():
+                    aside = folder / f"old-{file.name}"
+                    os.rename(file, aside)
+                    undo.append(partial(os.rename, aside, file))
+            for file, new in moves.items():
+                os.replace(new, file)
+                undo.append(file.unlink)
+            for left, copy in zip(reversed(range(len(self._copies))), self._copies.values(), strict=True):
+                copy.write_back(undoable=left > 0)
+                undo += [copy.undo] if left else []
+        except BaseException as error:
+            self._keep_hidden = True  # If a step cannot be taken back, the old files are there.
+            for step in reversed(undo):
+                step()
+            self._keep_hidden = False
+            if isinstance(error, OSError):
+                raise OrfError(f"Cannot replace {file}: {error.strerror}. {_IN_USE} Nothing was changed.") from error
+            raise
+
+
+_IN_USE = "If it is open in QGIS or another program, close it there, or choose another name."
+
+
+def _key(path: Path) -> str:
+    return str(path).casefold()
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    """The same for every name of one file; None if there is no such file."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):  # also a web address, or GDAL's name for a part of a file
+        return None
+    return status.st_dev, status.st_ino or hash(_key(path.resolve()))  # Some network drives number no files.
+
+
+def _check_writable(path: Path) -> None:
+    folder = next(parent for parent in path.parents if parent.exists() or parent == parent.parent)
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise OrfError(f"Cannot write to the folder {path.parent}. Choose another.")
+    if path.is_dir():
+        raise OrfError(f"The output {path} is a folder. Give a file name.")
+    if path.exists() and not os.access(path, os.W_OK):
+        raise OrfError(f"The output {path} is read-only. Choose another name for it.")
+
+
+def _check_file(path: Path) -> None:
+    _check_writable(path)
+    if geopackage.is_geopackage(path):
+        raise OrfError(f"{path.name} is the name of a GeoPackage, and this output is no vector layer. {_ANOTHER_NAME}.")
+
+
+def _check_layer(path: Path, layer: str) -> str:
+    """The name under which the layer is written. Raises OrfError if that would replace the user's work."""
+    _check_writable(path)
+    name = layer or path.stem
+    if not geopackage.is_geopackage(path):
+        if layer:
+            raise OrfError(f"Only a GeoPackage can take a named layer, and {path.name} is none. {_ANOTHER_NAME}.")
+        if Path(f"{path}-wal").exists():
+            raise OrfError(f"{path} is in use. {_IN_USE}")
+        seal = seal_of(read_style(path)) if path.exists() else None
+        edited: bool | None = (
+            seal is not None and seal.suffix == path.suffix.lower() and seal.data != layer_checksum(path)
+        )
+    elif present := geopackage.layers(path):
+        geopackage.require_unlocked(path)
+        name = next((other for other in present if other.casefold() == name.casefold()), name)
+        edited = name in present and geopackage.was_edited(path, name)
+        if edited is None and (present[name] == "tiles" or (len(present) > 1 and not layer)):
+            raise OrfError(
+                f"{path.name} already has a layer '{name}' of yours. Name a new one: {path}|layername={name}_2"
+            )
+    else:
+        edited = False
+    if edited:
+        raise OrfError(
+            f"The layer '{name}' in {path} has been edited since it was written, and the edits would be lost. "
+            f"{_ANOTHER_NAME}, or delete that layer first."
+        )
+    return name
 
 
 def write_csv(

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .errors import OrfError
-from .files import Outputs
-from .jobs.fields import VectorSink, VectorSource, source_name
+from .jobs.fields import VectorSource, source_name
+from .layer_files import write_features as write_features
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,40 +73,3 @@ def read_features(source: VectorSource) -> Features:
     shapes = [None] * len(columns[0]) if wkb is None else shapely.from_wkb(wkb, on_invalid="ignore")
     geometries = [None if shape is None or shape.is_empty else shape.__geo_interface__ for shape in shapes]
     return Features(geometries, fields, meta["crs"], layer or source_name(path), path)
-
-
-def write_features(features: Features, sink: VectorSink, outputs: Outputs) -> None:
-    """Write features, with their style beside them, or hand them to QGIS."""
-    if callable(sink):
-        sink(features)
-        return
-    import pyogrio
-    import shapely
-
-    path = outputs.stage(sink)
-    shapes = [geometry and shapely.geometry.shape(geometry) for geometry in features.geometries]
-    columns = [_typed_column(features, name) for name in features.fields]
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "'crs' was not provided")
-            pyogrio.raw.write(
-                os.fspath(path),
-                shapely.to_wkb(np.array(shapes, object)),
-                columns,
-                list(features.fields),
-                field_mask=[np.array([value is None for value in column], bool) for column in features.fields.values()],
-                layer=path.stem,
-                geometry_type=features.geometry_type,
-                promote_to_multi=features.geometry_type.startswith("Multi"),
-                crs=features.crs,
-            )
-    except (ValueError, pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
-        raise OrfError(f"Cannot write {Path(sink).name}: {error}") from error
-    if features.style:
-        path.with_suffix(".qml").write_text(features.style, encoding="utf-8")
-
-
-def _typed_column(features: Features, name: str) -> np.ndarray:
-    kind = features.field_type(name)
-    values = [kind() if value is None else kind(value) for value in features.fields[name]]
-    return np.array(values, object if kind is str else kind)

@@ -46,6 +46,13 @@ def raster_path(layer: QgsRasterLayer, progress: Progress = SILENT) -> str:
     return layer.source().partition("|")[0]
 
 
+def layer_path(layer: QgsVectorLayer) -> str:
+    """The file behind a layer, as `file.gpkg|layername=x` where it names one; empty if there is no file."""
+    uri = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
+    path, table = uri.get("path") or "", uri.get("layerName")
+    return f"{path}|layername={table}" if path and table else path
+
+
 class Snapshot:
     """A layer's features as they are now, with unsaved edits: all of them, or those with these ids.
 
@@ -57,9 +64,7 @@ class Snapshot:
         self._names = layer.fields().names()
         self._crs = layer.crs().toWkt(QgsCoordinateReferenceSystem.WktVariant.WKT_PREFERRED) or None
         self._title = layer.name()
-        uri = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
-        self.path: str = uri.get("path") or ""
-        self.table: str = uri.get("layerName") or ""
+        self.path = layer_path(layer)
 
     def read(self, progress: Progress = SILENT) -> Features:
         """The features, with straight, two-dimensional geometries."""

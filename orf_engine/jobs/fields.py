@@ -22,13 +22,14 @@ from ..errors import OrfError
 from ..progress import SILENT, Progress
 
 if TYPE_CHECKING:
+    from ..layer_files import LayerFile
     from ..vectors import Features
 
 PathLike: TypeAlias = "str | os.PathLike[str]"
 #: A vector file, or features that QGIS has already read.
 VectorSource: TypeAlias = "PathLike | Features"
 #: A vector file to write, or a function that hands the features to QGIS.
-VectorSink: TypeAlias = "PathLike | Callable[[Features], None]"
+VectorSink: TypeAlias = "PathLike | LayerFile | Callable[[Features], None]"
 
 B = TypeVar("B", bound="Options")
 
@@ -164,7 +165,11 @@ class Options:
         """The files and folders that the options of these kinds name."""
         values = [getattr(self, spec.name) for spec in self.options() if spec.kind in kinds]
         items = [item for value in values for item in (value if isinstance(value, tuple) else (value,))]
-        return [path for item in items if (path := item if isinstance(item, str) else getattr(item, "path", ""))]
+        return [path for item in items if (path := _path_of(item))]
+
+
+def _path_of(value: object) -> str:
+    return value if isinstance(value, str) else getattr(value, "path", "")
 
 
 def source_name(source: object) -> str:
@@ -185,6 +190,8 @@ class Result:
     layers: tuple[str, ...] = ()
     #: False if the job went on past inputs that it could not use.
     complete: bool = True
+    #: The output options whose file this run wrote. `Job.run` fills it in.
+    written: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -203,7 +210,9 @@ class Job(Options):
         from ..files import Outputs
 
         workflow = importlib.import_module(f"..workflows.{self.id}", __package__)
-        with announcing(progress), Outputs(self) as outputs:
+        with announcing(progress), Outputs(self, progress) as outputs:
             result = workflow.run(self, outputs, progress)
             progress.update(1)
-        return result
+        named = {spec.name: getattr(self, spec.name) for spec in self.options() if spec.kind in OUTPUT_KINDS}
+        written = {name for name, value in named.items() if (path := _path_of(value)) and outputs.wrote(path)}
+        return dataclasses.replace(result, written=frozenset(written))

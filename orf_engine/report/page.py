@@ -19,6 +19,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from .. import __version__
+from ..companions import checksum
 from ..errors import OrfError
 from ..files import Outputs
 from ..jobs.fields import Job, PathLike
@@ -30,6 +31,7 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _LIBRARIES = ("numpy", "scipy", "sklearn", "numba", "rasterio", "matplotlib")
+_TAIL_BYTES = 4096
 
 
 @dataclass
@@ -100,7 +102,24 @@ class Report:
         )
         outputs.stage(path).write_text(page, encoding="utf-8")
         data = plain({**self.data, "settings": settings, "versions": versions})
-        outputs.stage(Path(path).with_suffix(".json")).write_text(json.dumps(data, indent=1), encoding="utf-8")
+        text = json.dumps({**data, "checksum": checksum(json.dumps(data).encode())}, indent=1)
+        beside = outputs.stage_beside(Path(path).with_suffix(".json"), lambda file: read_figures(file) is not None)
+        beside.write_text(text, encoding="utf-8")
+
+
+def read_figures(path: Path) -> dict[str, Any] | None:
+    """The content of a report's JSON file; None if the file is something else, or has been edited."""
+    try:
+        with path.open("rb") as file:  # The user's file of this name may be a very large GeoJSON.
+            file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
+            if b'"Oblique Forest":' not in file.read():
+                return None
+        data = json.loads(path.read_bytes())
+        stated = data.pop("checksum", None)  # Version 1.1 wrote none.
+        unedited = stated in (None, checksum(json.dumps(data).encode()))
+        return data if unedited and "Oblique Forest" in data["versions"] else None
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
 
 
 def _shown(value: object) -> str:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import filecmp
 import math
+import tempfile
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +15,7 @@ from ..accuracy.splits import Scheme
 from ..errors import OrfError
 from ..files import Outputs, write_csv
 from ..jobs.fields import PathLike
-from .page import Report, plain
+from .page import Report, plain, read_figures
 from .words import NO_VALUE, number, percent
 
 _FEW_UNITS = 10
@@ -76,7 +79,17 @@ def stage_results(table: PathLike | None, report: PathLike, outputs: Outputs) ->
     beside = Path(report).with_name(f"{Path(report).stem}-results.csv")
     if table and Path(table).resolve() == Path(report).with_suffix(".json").resolve():
         raise OrfError(f"{Path(table).name} is the name of the report's JSON file. Give the table another.")
-    return outputs.stage(table or beside)
+    return outputs.stage(table) if table else outputs.stage_beside(beside, partial(_is_unedited, Path(report)))
+
+
+def _is_unedited(report: Path, table: Path) -> bool:
+    """Whether a table is still what the figures of the report's last run give."""
+    figures = read_figures(report.with_suffix(".json")) or {}
+    if not (results := figures.get("results") or figures.get("classifiers")):
+        return False
+    with tempfile.TemporaryDirectory(prefix="orf-") as folder:
+        write_results(Path(folder, table.name), results)
+        return filecmp.cmp(Path(folder, table.name), table, shallow=False)
 
 
 def write_results(path: Path, results: Sequence[Mapping[str, Any]]) -> None:

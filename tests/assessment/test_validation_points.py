@@ -98,7 +98,7 @@ def test_round_trip_through_files(site):
     path, file = site.map(CODES, NAMES), site.folder / "points.gpkg"
     assert main(["sample", str(path), "--count", "120", "--output", str(file)]) == 0
     assert read_features(file).fields["reference"] == [None] * 120
-    assert "ValueMap" in file.with_suffix(".qml").read_text()
+    assert "ValueMap" in read_features(f"{file}|layername=layer_styles").fields["styleQML"][0]
     report = site.folder / "r.html"
     assert (
         main(["assess", str(path), "--reference", str(file), "--label-field", "stratum", "--report", str(report)]) == 0
@@ -115,5 +115,5 @@ def test_the_points_style_never_replaces_the_maps(site):
     pytest.importorskip("pyogrio")
     path = site.map(CODES, NAMES)
     with pytest.raises(OrfError, match=r"map\.qml"):
-        SampleValidation(map=path, output=path.with_suffix(".gpkg")).run()
+        SampleValidation(map=path, output=path.with_suffix(".shp")).run()
     assert "paletteEntry" in path.with_suffix(".qml").read_text()

@@ -11,7 +11,6 @@ from qgis.core import (
     QgsCoordinateReferenceSystem,
     QgsEditorWidgetSetup,
     QgsFeatureSink,
-    QgsFields,
     QgsFillSymbol,
     QgsMapLayer,
     QgsMarkerSymbol,
@@ -22,36 +21,28 @@ from qgis.core import (
     QgsRasterLayer,
     QgsSimpleLineSymbolLayer,
     QgsTextFormat,
-    QgsVectorFileWriter,
     QgsVectorLayer,
     QgsVectorLayerSimpleLabeling,
 )
 from qgis.PyQt.QtGui import QColor
 
-from ...orf_engine.errors import OrfError
 from ...orf_engine.files import Outputs
 from ...orf_engine.jobs.fields import Options
 from ...orf_engine.preview.composite import Channel
 from ...orf_engine.vectors import Features
 from ..common import tr
-from ..processing.sinks import write_layer
+from ..processing.sinks import QgisVectors, write_layer
 
 CLASS_FIELD = "class"
+_WKT = QgsCoordinateReferenceSystem.WktVariant.WKT_PREFERRED
 _STRETCH = QgsContrastEnhancement.ContrastEnhancementAlgorithm.StretchToMinimumMaximum
 
 
 def training_layer(path: Path, names: Sequence[str], crs: QgsCoordinateReferenceSystem) -> QgsVectorLayer:
     """A new, empty GeoPackage of polygons, whose form offers these classes."""
-
-    def open_file(fields: QgsFields, geometry_type: Any, _: object) -> tuple[QgsFeatureSink, str]:
-        options, context = QgsVectorFileWriter.SaveVectorOptions(), QgsProject.instance().transformContext()
-        writer = QgsVectorFileWriter.create(str(outputs.stage(path)), fields, geometry_type, crs, context, options)
-        if writer.hasError():
-            raise OrfError(f"Cannot create {path}: {writer.errorMessage()}")
-        return writer, str(path)
-
+    empty = Features([], {CLASS_FIELD: []}, crs.toWkt(_WKT) or None, geometry_type="MultiPolygon")
     with Outputs(Options()) as outputs:
-        write_layer(Features([], {CLASS_FIELD: []}, None, geometry_type="MultiPolygon"), open_file)
+        QgisVectors().write(empty, *outputs.stage_layer(path, ""))
     layer = QgsVectorLayer(str(path), tr("Training polygons"))
     column = layer.fields().indexOf(CLASS_FIELD)
     layer.setEditorWidgetSetup(column, QgsEditorWidgetSetup("ValueMap", {"map": [{name: name} for name in names]}))

@@ -20,16 +20,16 @@ from qgis.core import (
 from qgis.PyQt.QtGui import QIcon
 
 from ...orf_engine.errors import OrfError
-from ...orf_engine.files import Outputs
-from ...orf_engine.jobs.fields import OUTPUT_KINDS, Job, Kind, Options, Result
+from ...orf_engine.jobs.fields import Job, Kind, Result
+from ...orf_engine.layer_files import LayerFile
 from ...orf_engine.progress import Progress
 from .. import dependencies
 from ..common import icon, icon_path, tr
-from ..layers import Snapshot, read_snapshots
+from ..layers import read_snapshots
 from .arguments import arguments_of
 from .catalogue import ENTRIES
 from .parameters import output, parameter
-from .sinks import VectorOutput, apply_style, write_layer
+from .sinks import LayerSink, apply_style, layer_source, write_layer
 
 Parameters = dict[str, Any]
 
@@ -101,18 +101,10 @@ class JobAlgorithm(QgsProcessingAlgorithm):
         if refusal := dependencies.advice(dependencies.missing()) or self._refusal:
             raise QgsProcessingException(refusal)
         progress, arguments, self._arguments = _progress_of(feedback), self._arguments, {}
-        vectors = [value for value in arguments.values() if isinstance(value, VectorOutput)]
-        snapshots = [value for value in arguments.values() if isinstance(value, Snapshot)]
-        with _explained(), Outputs(Options()) as staging:
-            for vector in vectors:
-                vector.refuse_tables(snapshots)
-                if vector.path:
-                    staging.stage(vector.path)  # An unwritable folder stops the job before it starts.
+        with _explained():
             job = self.job(**read_snapshots(arguments, progress))
             result = job.run(progress)
             self._collect(job, result, parameters, context)
-            for vector in vectors:
-                self._write(vector, staging, parameters, context)
         progress.info(result.summary)
         return self._results
 
@@ -127,13 +119,16 @@ class JobAlgorithm(QgsProcessingAlgorithm):
         return self._results
 
     def _collect(self, job: Job, result: Result, parameters: Parameters, context: QgsProcessingContext) -> None:
-        """Note the job's values, and those of its files that it had a use for, under their keys."""
+        """Note the job's values, and the outputs that this run wrote, under their keys."""
         self._results = {name.upper(): _native(result.values.get(name)) for name in job.returns}
         self._results["SUMMARY"] = result.summary
         for spec in job.options():
-            path = getattr(job, spec.name)
-            if spec.kind in OUTPUT_KINDS and isinstance(path, str) and Path(path).exists():
-                self._return_file(spec.key, path, parameters, context)
+            value = getattr(job, spec.name)
+            if isinstance(value, LayerSink):
+                self._fill(value, parameters, context)
+            elif spec.name in result.written:
+                source = layer_source(value) if isinstance(value, LayerFile) else value
+                self._return_file(spec.key, source, parameters, context)
         for place, path in enumerate(result.layers if context.project() else ()):
             details = QgsProcessingContext.LayerDetails(Path(path).stem, context.project(), Path(path).stem)
             details.layerSortKey = place
@@ -149,22 +144,11 @@ class JobAlgorithm(QgsProcessingAlgorithm):
             context.addLayerToLoadOnCompletion(path, QgsProcessingContext.LayerDetails(name, project, key))
             self._styles[path] = ""
 
-    def _write(
-        self, vector: VectorOutput, staging: Outputs, parameters: Parameters, context: QgsProcessingContext
-    ) -> None:
-        """Write a file under a hidden name with its style beside it, or else fill a temporary or database layer."""
-        features, key = vector.features, vector.key
-        if features is None:
-            return
-        if not vector.path:
-            self._results[key] = write_layer(features, partial(self.parameterAsSink, parameters, key, context))
-            self._styles[self._results[key]] = features.style
-            return
-        staged = staging.stage(vector.path)
-        write_layer(features, partial(self.parameterAsSink, {key: str(staged)}, key, context))
-        if features.style:
-            staged.with_suffix(".qml").write_text(features.style, encoding="utf-8")
-        self._return_file(key, vector.path, parameters, context)
+    def _fill(self, sink: LayerSink, parameters: Parameters, context: QgsProcessingContext) -> None:
+        """Fill a temporary or database layer."""
+        if sink.features is not None:
+            identifier = write_layer(sink.features, partial(self.parameterAsSink, parameters, sink.key, context))
+            self._results[sink.key], self._styles[identifier] = identifier, sink.features.style
 
 
 def _progress_of(feedback: QgsProcessingFeedback) -> Progress:

@@ -11,6 +11,7 @@ from qgis.core import (
     QgsProcessingContext,
     QgsProcessingFeatureSource,
     QgsProcessingFeatureSourceDefinition,
+    QgsProcessingOutputLayerDefinition,
     QgsProperty,
 )
 from qgis.PyQt.QtCore import QVariant
@@ -19,7 +20,7 @@ from ...orf_engine.errors import OrfError
 from ...orf_engine.jobs.fields import LIST_KINDS, Kind, Option
 from ...orf_engine.progress import SILENT, Progress
 from ..layers import Snapshot, raster_path
-from .sinks import VectorOutput
+from .sinks import vector_output
 
 #: The method of QgsProcessingAlgorithm that reads each simple kind. The others are passed as text for the job to
 #: check, because QGIS would silently replace a misspelt choice by the default.
@@ -68,7 +69,8 @@ def _argument(
         layer = _loaded(algorithm.parameterAsVectorLayer({spec.key: value.source}, spec.key, context), spec)
         return Snapshot(layer, _ids(algorithm.parameterAsSource(*where)))
     if spec.kind is Kind.NEW_VECTOR:
-        return VectorOutput(spec.key, algorithm.parameterAsFileOutput(*where))
+        appends = isinstance(value, QgsProcessingOutputLayerDefinition) and value.useRemapping()
+        return vector_output(spec.key, algorithm.parameterAsFileOutput(*where), appends, context.project())
     if spec.kind in LIST_KINDS and isinstance(value, list):
         return value
     return getattr(algorithm, _READERS.get(spec.kind, "parameterAsString"))(*where)

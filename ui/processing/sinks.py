@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from qgis.core import (
     QgsCoordinateReferenceSystem,
+    QgsCoordinateTransformContext,
     QgsDataSourceUri,
     QgsFeature,
     QgsFeatureSink,
@@ -17,14 +18,20 @@ from qgis.core import (
     QgsFields,
     QgsJsonUtils,
     QgsMapLayer,
+    QgsProject,
+    QgsProviderRegistry,
     QgsVectorFileWriter,
+    QgsVectorLayer,
     QgsWkbTypes,
 )
 from qgis.PyQt.QtCore import QVariant
 from qgis.PyQt.QtXml import QDomDocument
 
 from ...orf_engine.errors import OrfError
-from ..layers import Snapshot
+from ...orf_engine.files import file_and_layer
+from ...orf_engine.geopackage import is_geopackage, layers
+from ...orf_engine.layer_files import LayerFile, blank_fields, refuse_filled
+from ..layers import layer_path
 
 if TYPE_CHECKING:
     from ...orf_engine.vectors import Features
@@ -37,28 +44,92 @@ _FIELD_TYPES = {str: QVariant.String, int: QVariant.LongLong, float: QVariant.Do
 _PROVIDER_PREFIX = re.compile(r"\w{2,}:")  # memory:, ogr: or postgres:, but not a drive letter
 
 
-class VectorOutput:
-    """A job's vector sink. It keeps the features, so that nothing is touched unless the job succeeds."""
+class LayerSink:
+    """A temporary or database layer. It keeps the features, so that nothing is touched unless the job succeeds."""
 
-    def __init__(self, key: str, destination: str) -> None:
+    def __init__(self, key: str, replaced: str = "") -> None:
         self.key = key
-        self.destination = destination
-        #: The file that will be replaced, which the job checks against its inputs; empty for a layer in a database.
-        self.path = "" if _PROVIDER_PREFIX.match(destination) else _with_extension(destination)
         self.features: Features | None = None
+        self._replaced = replaced  # provider:address of a database table
 
     def __call__(self, features: Features) -> None:
+        provider, _, address = self._replaced.partition(":")
+        if address and blank_fields(features):
+            table = _opened(address.removeprefix("//"), provider)
+            refuse_filled(features, _filled_fields(table), QgsDataSourceUri(address).table() or "the table")
         self.features = features
 
-    def refuse_tables(self, inputs: Iterable[Snapshot]) -> None:
-        """Refuse a table of a GeoPackage that is one of the inputs. Its other tables may be written."""
-        if not self.destination.startswith("ogr:"):
-            return
-        uri = QgsDataSourceUri(self.destination.removeprefix("ogr:"))
-        for source in inputs:
-            same_file = source.path and Path(source.path).resolve() == Path(uri.database()).resolve()
-            if same_file and source.table.casefold() in ("", uri.table().casefold()):
-                raise OrfError(f"The output {uri.table()} would replace one of the inputs. Choose another name for it.")
+
+def vector_output(key: str, destination: str, appends: bool, project: QgsProject | None) -> LayerFile | LayerSink:
+    """What a job is given for a vector output. The engine writes files, together with its other outputs."""
+    if appends or destination.startswith("memory:"):
+        return LayerSink(key)
+    if destination.startswith("ogr:"):
+        uri = QgsDataSourceUri(destination.removeprefix("ogr:"))
+        destination = (
+            f"{uri.database()}|layername={uri.table()}" if uri.database() else destination.removeprefix("ogr:")
+        )
+    elif _PROVIDER_PREFIX.match(destination):
+        return LayerSink(key, destination)
+    file, separator, table = destination.partition("|layername=")
+    file = file if QgsVectorFileWriter.driverForExtension(Path(file).suffix) else f"{file}.gpkg"
+    for layer in project.mapLayers().values() if project else ():
+        if isinstance(layer, QgsVectorLayer) and layer.isEditable():
+            edited, name = file_and_layer(layer_path(layer))
+            same_layer = not is_geopackage(edited) or name.casefold() in ("", (table or edited.stem).casefold())
+            if same_layer and edited.resolve() == Path(file).resolve():
+                raise OrfError(
+                    f"The output would replace the layer '{layer.name()}', which is being edited. "
+                    "Choose another name for the output."
+                )
+    return LayerFile(file + separator + table, QgisVectors())
+
+
+def layer_source(output: LayerFile) -> str:
+    """How QGIS finds a layer that has been written."""
+    file, table = file_and_layer(output.path)
+    if is_geopackage(file) and not table and len(layers(file)) > 1:
+        return f"{output.path}|layername={file.stem}"
+    return output.path
+
+
+class QgisVectors:
+    """GDAL's vector drivers, as QGIS has them."""
+
+    def layers(self, path: Path) -> list[str]:
+        found = QgsProviderRegistry.instance().providerMetadata("ogr").querySublayers(str(path))
+        names = dict.fromkeys(details.name() for details in found)
+        return [name for name in names if any(_opened(f"{path}|layername={name}").getFeatures())]
+
+    def filled_fields(self, path: Path, layer: str) -> set[str]:
+        return _filled_fields(_opened(f"{path}|layername={layer}"))
+
+    def write(self, features: Features, path: Path, layer: str) -> None:
+        options = QgsVectorFileWriter.SaveVectorOptions()
+        options.driverName = QgsVectorFileWriter.driverForExtension(path.suffix)
+        options.layerName, options.fileEncoding = layer, "UTF-8"
+        options.datasourceOptions = QgsVectorFileWriter.defaultDatasetOptions(options.driverName)
+        options.layerOptions = QgsVectorFileWriter.defaultLayerOptions(options.driverName)
+        if path.exists():
+            options.actionOnExistingFile = QgsVectorFileWriter.ActionOnExistingFile.CreateOrOverwriteLayer
+
+        def open_file(*description: Any) -> tuple[QgsFeatureSink, str]:
+            writer = QgsVectorFileWriter.create(str(path), *description, QgsCoordinateTransformContext(), options)
+            if writer.hasError():
+                raise OrfError(f"Cannot write {path.name}: {writer.errorMessage()}")
+            return writer, str(path)
+
+        write_layer(features, open_file)
+
+
+def _opened(source: str, provider: str = "ogr") -> QgsVectorLayer:
+    return QgsVectorLayer(source, "", provider, QgsVectorLayer.LayerOptions(loadDefaultStyle=False))
+
+
+def _filled_fields(layer: QgsVectorLayer) -> set[str]:
+    names = layer.fields().names()
+    rows = (zip(names, feature.attributes(), strict=True) for feature in layer.getFeatures())
+    return {name for row in rows for name, value in row if value or value == 0}
 
 
 def write_layer(features: Features, open_sink: SinkOpener) -> str:
@@ -91,7 +162,3 @@ def apply_style(layer: QgsMapLayer, style: str) -> None:
     document = QDomDocument()
     document.setContent(style)
     layer.importNamedStyle(document)
-
-
-def _with_extension(path: str) -> str:
-    return path if QgsVectorFileWriter.driverForExtension(Path(path).suffix) else f"{path}.gpkg"
