@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import datetime
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from rasterio.enums import ColorInterp
 
+from ..dates import find_date, is_day
 from ..errors import OrfError
 from ..jobs.fields import PathLike, source_name
 from ..spectra.core import Bands
@@ -19,7 +19,14 @@ from ..spectra.wavelengths import are_wavelengths, stated_wavelength, to_nanomet
 # Tags in the form that `_tags` gives, the most exact first: GDAL rounds those of its IMAGERY domain to 1 nm.
 _CENTRES = ("wavelength", "wavelengths", "netcdf dim wavelength", "netcdf dim wavelengths", "central wavelength um")
 _UNITS = ("wavelength units", "wavelength unit")
-_DATES = ("acquisition time", "acquisitiondatetime", "acquisition date", "start time", "time coverage start")
+_DATES: tuple[str, ...] = (
+    "acquisition time",
+    "acquisitiondatetime",
+    "acquisition date",
+    "start time",
+    "time coverage start",
+)
+_DATES += ("product start time", "sensing time", "date acquired", "datetime", "date")
 #: Photogrammetry programs and satellite browsers often name the band of transparency, and do not flag it.
 _ALPHA = re.compile(r"(band[ _]?\d+\W+)?(alpha([ _]?(band|channel|mask))?|transparency|data[ _]?mask)\W*(\(.*)?", re.I)
 _DOMAINS = ("IMAGERY", "ENVI", None)  # later ones win
@@ -139,8 +146,5 @@ def _scale(dataset: Any, metadata: _Metadata, good: np.ndarray) -> tuple[np.ndar
 
 
 def _date(text: str) -> str | None:
-    match = re.search(r"(\d{4})[-:/]?(\d\d)[-:/]?(\d\d)", text)
-    try:
-        return datetime.date(*map(int, match.groups())).isoformat() if match else None
-    except ValueError:
-        return None
+    date = find_date(text[:200])
+    return date if date and is_day(date) else None

@@ -39,6 +39,7 @@ class LabelledPixels:
     attributes: Mapping[str, np.ndarray] = field(default_factory=dict)
     colours: Mapping[str, str] = field(default_factory=dict)
     codes: Mapping[str, int] = field(default_factory=dict)
+    lost_classes: tuple[str, ...] = ()  # of features that lie off the grid, or only under those of other classes
 
 
 def layer_pixels(
@@ -71,6 +72,7 @@ def layer_pixels(
         None if groups is None else groups[owners],
         # Python strings are shared between a polygon's pixels.
         {name: column.astype(object)[owners] for name, column in attributes.items()},
+        lost_classes=tuple(map(str, np.setdiff1d(labels[labelled], labels[owners]))),
     )
 
 

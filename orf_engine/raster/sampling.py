@@ -117,6 +117,7 @@ def sample_labels(cube: Cube, job: ImageLabels, progress: Progress = SILENT) -> 
         grid,
         found.colours,
         found.codes,
+        lost_classes=found.lost_classes,
     )
     filled = np.isfinite(values).any(axis=1)
     if not filled.any():
@@ -125,4 +126,4 @@ def sample_labels(cube: Cube, job: ImageLabels, progress: Progress = SILENT) -> 
         progress.info(f"{found.name}: {counted(np.sum(~filled), 'labelled pixel')} on no-data, left out.")
         if len(lost := np.setdiff1d(found.labels, found.labels[filled])):
             progress.warn(f"{found.name}: no pixels with data are left of: {', '.join(map(str, lost))}.")
-    return spectra if filled.all() else spectra.take(filled)
+    return spectra if filled.all() else spectra.without(~filled)

@@ -69,6 +69,7 @@ class Spectra:
     colours: Mapping[str, str] = field(default_factory=dict)  # class name -> #rrggbb, where the source has them
     codes: Mapping[str, int] = field(default_factory=dict)  # class name -> its value in a label raster
     numbers: np.ndarray | None = None  # each spectrum's place in its source, from 1, once some have been left out
+    lost_classes: tuple[str, ...] = ()  # labelled in the source, but without a spectrum that can be used
     crs: str | None = None  # of `coordinates` that come from a layer: WKT or an authority code
 
     def __len__(self) -> int:
@@ -90,6 +91,11 @@ class Spectra:
             coordinates=_take(self.coordinates, rows),
             numbers=(np.arange(1, len(self) + 1) if self.numbers is None else self.numbers)[rows],
         )
+
+    def without(self, unusable: np.ndarray) -> Spectra:
+        """The spectra that a mask does not mark, with a note of each class of which none is left."""
+        lost = () if self.labels is None else map(str, np.setdiff1d(self.labels, self.labels[~unusable]))
+        return replace(self.take(~unusable), lost_classes=(*self.lost_classes, *filter(None, lost)))
 
     def take_bands(self, columns: np.ndarray) -> Spectra:
         """The same spectra on some of their bands, by index or mask."""

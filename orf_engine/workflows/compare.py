@@ -16,7 +16,7 @@ from ..progress import Progress
 from ..report.comparison import comparison_report
 from ..report.results import stage_results, write_results
 from ..validation import MAX_VALIDATION_ROWS, train
-from .inputs import load_training
+from .inputs import load_training, lost_classes
 
 
 def run(job: Compare, outputs: Outputs, progress: Progress) -> Result:
@@ -36,6 +36,7 @@ def run(job: Compare, outputs: Outputs, progress: Progress) -> Result:
         validation = Validation(best.matrix.counts, found.scheme.title)
         save_model(replace(model, validation=validation), outputs.stage(job.model))
     report = comparison_report(found, data.classes)
+    report.summary[0] += lost_classes(data)
     report.write(job.report, job, outputs)
     write_results(table, report.data["classifiers"])
     values = {"best": best.name, "overall_accuracy": best.accuracy.value, "kappa": best.kappa.value}

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from contextlib import nullcontext
+from dataclasses import replace
 
 import numpy as np
 
+from ..classes import label_key
 from ..errors import OrfError
 from ..files import Outputs
 from ..jobs.blocks import ImageLabels, SpectraInput, TrainingData
@@ -13,8 +15,9 @@ from ..jobs.classifier import ClassifierSettings
 from ..jobs.preparation import SpectralOptions
 from ..progress import Progress
 from ..raster.cube import Cube, open_raster
-from ..report.words import counted
+from ..report.words import counted, listed
 from ..spectra.core import Spectra
+from ..spectra.missing import bands_to_drop
 from ..spectra.preparation import Steps, average_replicates
 from ..training import Labelled
 
@@ -29,7 +32,11 @@ def load_spectra(job: SpectraInput, outputs: Outputs, progress: Progress, cube: 
     if library is not None and pixels is not None:
         from ..spectra.combining import combine
 
-        return combine(_complete(pixels, job, progress), _complete(library, job, progress), _steps(job), progress)
+        pixels, library = _complete(pixels, job, progress), _complete(library, job, progress)
+        both = combine(pixels, library, _steps(job), progress)
+        present = set() if both.labels is None else {label_key(str(label)) for label in np.unique(both.labels)}
+        lost = {name for name in (*pixels.lost_classes, *library.lost_classes) if label_key(name) not in present}
+        return replace(both, lost_classes=tuple(sorted(lost)))
     if (spectra := library if pixels is None else pixels) is None:
         either = ", or an image with labels" if isinstance(job, ImageLabels) else ""
         raise OrfError(f"There are no spectra to work on. Give a file, folder or layer of spectra{either}.")
@@ -47,7 +54,8 @@ def load_labelled(job: TrainingData, outputs: Outputs, progress: Progress, cube:
         spectra = spectra.take(~unlabelled)
     spectra = _complete(spectra, job, progress)
     if isinstance(job, SpectralOptions) and job.average_by:
-        before, spectra = len(spectra), average_replicates(spectra, job.average_by)
+        before = len(spectra)
+        spectra = replace(average_replicates(spectra, job.average_by), lost_classes=spectra.lost_classes)
         progress.info(f"{before:,} replicates are averaged into {len(spectra):,} spectra.")
     return Labelled.of(spectra)
 
@@ -57,13 +65,25 @@ def load_training(job: TrainingData, outputs: Outputs, progress: Progress) -> La
     data = load_labelled(job, outputs, progress)
     if len(data.classes) < 2:
         found = f"only one class, '{data.classes.names[0]}'" if data.classes else "no class"
-        raise OrfError(f"The labelled spectra have {found}. At least two are needed.")
+        raise OrfError(f"The labelled spectra have {found}. At least two are needed.{lost_classes(data)}")
+    if lost := lost_classes(data):
+        progress.warn(lost.strip())
     if isinstance(job, ClassifierSettings) and job.target_class:
         data = data.one_against_rest(job.target_class)
     progress.info(
         f"{len(data):,} spectra of {len(data.classes)} classes on {counted(len(data.spectra.bands), 'band')}."
     )
     return data
+
+
+def lost_classes(data: Labelled) -> str:
+    """What to add to a summary about the labelled classes of which no spectrum could be used, if there are any."""
+    if not (lost := data.spectra.lost_classes):
+        return ""
+    return (
+        f" Left out, and so never mapped: {listed([repr(name) for name in lost])}. "
+        "No complete spectrum carries that label; label it where the data are whole."
+    )
 
 
 def _library(job: SpectraInput, outputs: Outputs, progress: Progress) -> Spectra | None:
@@ -105,12 +125,11 @@ def _steps(job: SpectraInput) -> Steps:
 
 
 def _complete(spectra: Spectra, job: SpectraInput, progress: Progress) -> Spectra:
-    """Without missing values: a band that most spectra lack goes, and then any spectrum that still lacks a value."""
+    """Without missing values: bands that many spectra lack go, and then any spectrum that still lacks a value."""
     missing = ~np.isfinite(spectra.values)
     if not missing.any():
         return spectra
-    share = missing[~missing.all(axis=1)].mean(axis=0) if not missing.all() else np.zeros(missing.shape[1])
-    empty = (share > 0.5) | ((share > 0) & ~_steps(job).kept(spectra.bands))
+    empty = bands_to_drop(missing, spectra.labels, ~_steps(job).kept(spectra.bands))
     if empty.any():
         progress.info(f"{counted(empty.sum(), 'band')} with too many missing values: left out.")
     incomplete = missing[:, ~empty].any(axis=1)
@@ -118,4 +137,4 @@ def _complete(spectra: Spectra, job: SpectraInput, progress: Progress) -> Spectr
         raise OrfError("Every labelled spectrum has missing values. Drop the wavelength ranges in which they lie.")
     if incomplete.any():
         progress.warn(f"{counted(incomplete.sum(), 'spectrum', 'spectra')} with missing values: left out.")
-    return spectra.take(~incomplete).take_bands(~empty)
+    return spectra.without(incomplete).take_bands(~empty)

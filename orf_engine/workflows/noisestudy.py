@@ -19,7 +19,7 @@ from ..report.words import counted
 from ..robustness import Findings, Study
 from ..spectra.preparation import average_replicates
 from ..training import Labelled
-from .inputs import load_training
+from .inputs import load_training, lost_classes
 
 #: The study fits each classifier dozens of times, so a larger data set is sampled down to this.
 MAX_ROWS = 5000
@@ -46,6 +46,7 @@ def run(job: NoiseStudy, outputs: Outputs, progress: Progress) -> Result:
     if not findings:
         raise OrfError(f"No value of '{job.by}' has enough spectra of two classes to train and to test.")
     report = noise_study_report(study, findings, data, [name for name in parts if name not in findings])
+    report.summary[0] += lost_classes(data)
     report.write(job.report, job, outputs)
     write_results(table, report.data["results"])
     return Result(report.summary[0])

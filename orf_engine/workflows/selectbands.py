@@ -18,7 +18,7 @@ from ..report.selection import selection_report
 from ..report.words import counted, listed
 from ..selection.study import Study
 from ..spectra.steps import Steps, read_features, write_features
-from .inputs import load_training
+from .inputs import load_training, lost_classes
 
 
 def run(job: SelectBands, outputs: Outputs, progress: Progress) -> Result:
@@ -36,6 +36,7 @@ def run(job: SelectBands, outputs: Outputs, progress: Progress) -> Result:
         _write(job, replace(steps, features=features), outputs, progress.part(0.15, 0.25))
         validation = study.validate(max(job.folds, 2), len(features), progress.part(0.25, 0.97)) if job.folds else None
     report = selection_report(study, selection, features, validation)
+    report.summary[0] += lost_classes(data)
     if job.report:
         report.write(job.report, job, outputs)
     values = {"feature_count": len(features), "overall_accuracy": report.data["overall_accuracy"]}

@@ -13,7 +13,7 @@ from ..progress import Progress
 from ..report.words import percent
 from ..spectra.noise import add_white_noise
 from ..validation import Trained, train
-from .inputs import load_training
+from .inputs import load_training, lost_classes
 
 
 def run(job: Train, outputs: Outputs, progress: Progress) -> Result:
@@ -30,12 +30,17 @@ def run(job: Train, outputs: Outputs, progress: Progress) -> Result:
     if job.report:
         from ..report.training import training_report
 
-        training_report(trained, job, clean.spectra).write(job.report, job, outputs)
+        report = training_report(trained, job, clean.spectra)
+        report.summary[0] += lost_classes(data)
+        report.data["lost_classes"] = data.spectra.lost_classes
+        report.write(job.report, job, outputs)
     if trained.estimate is None:
-        return Result("The model is trained, but its accuracy is not validated." + _beside(trained))
+        return Result(
+            "The model is trained, but its accuracy is not validated." + _beside(trained) + lost_classes(data)
+        )
     matrix = trained.estimate.matrix
     summary = f"Overall accuracy {percent(matrix.overall)} ({trained.estimate.scheme.title}).{_beside(trained)}"
-    return Result(summary, {"overall_accuracy": matrix.overall, "kappa": matrix.kappa})
+    return Result(summary + lost_classes(data), {"overall_accuracy": matrix.overall, "kappa": matrix.kappa})
 
 
 def _beside(trained: Trained) -> str:
