@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,14 +10,15 @@ import numpy as np
 
 from ..classes import Classes
 from ..errors import OrfError
-from ..jobs.assess import ReferenceDesign
+from ..jobs.assess import STRATUM_SIZE_FIELD, ReferenceDesign
 from ..progress import Progress
 from ..raster.classified import NO_DATA, Census, ClassRaster, area_unit
 from ..vectors import read_features
-from .design import read_design
+from .design import read_design, refuse_other_date
 from .estimates import Accuracy, AreaSample, Estimate, Sample, estimate_accuracy, stratified_by_map
+from .matching import Matching, match_classes, read_pairs, refuse_other_names, unseen_classes
 from .matrix import mcnemar
-from .references import DISPUTED, UNLABELLED, Cases, LayerReference, RasterReference, gather, match_classes
+from .references import DISPUTED, UNLABELLED, Cases, LayerReference, RasterReference, gather
 
 
 class Comparison(NamedTuple):
@@ -39,6 +40,7 @@ class Assessment:
     design: str
     classes: Classes  # the map's, then those that only the reference has
     only_in_reference: np.ndarray  # a mask of the latter
+    unseen: np.ndarray  # a mask of the classes, such as cloud, that are taken as no-data
     by_name: bool
     mapped_areas: np.ndarray
     unit: str  # of the areas
@@ -73,7 +75,7 @@ class Assessment:
 
     def area(self, wanted: np.ndarray) -> Estimate | None:
         """The error-adjusted area of some classes (a mask) together, or None without a probability sample."""
-        if not isinstance(self.sample, AreaSample):
+        if not isinstance(self.sample, AreaSample) or (wanted.any() and self.unseen[wanted].all()):
             return None
         return self.sample.area(wanted, self.cases.mapped, self.cases.label)
 
@@ -86,27 +88,44 @@ def assess(
     progress: Progress,
     second: ClassRaster | None = None,
     random_points: bool = True,
+    *,
+    date: str | None = None,
+    unseen: Sequence[str] = (),
 ) -> Assessment:
-    """Assess a map whose census has been taken."""
+    """Assess a map whose census has been taken. The user may have given its `date`, and classes that are `unseen`."""
+    if isinstance(reference, LayerReference) and not options.any_date:
+        for each in filter(None, (raster, second)):
+            refuse_other_date(reference.features, each, date)
     training = None if options.training_labels is None else read_features(options.training_labels)
     cases = _whole_units(gather(reference, raster, second, training, progress), reference)
+    pairs = read_pairs(options.same_classes)
+    cases, matching, hidden = _seen(cases, reference, raster.classes, pairs, unseen)
     usable = (cases.label >= 0) & (cases.mapped >= 0) & ~cases.trained
     left_out = _left_out(cases, usable, reference)
     if not usable.any():
         raise OrfError(_nothing_left(reference.name, raster.name, left_out))
     used = np.unique(cases.label[usable])
-    matching = match_classes(reference.classes, used, raster.classes)
     if matching.index[used].min() >= len(raster.classes):
         raise OrfError(
             f"The classes of {reference.name} ({', '.join(reference.classes[k][0] for k in used[:12])}) match none of "
             f"{raster.name} ({', '.join(raster.classes.names[:12])}). Use the same names, or the map's codes."
         )
-    areas = np.pad(census.areas, (0, len(matching.classes) - len(raster.classes)))
-    design, sample, kept = _design(cases, usable, areas, reference, options, random_points)
+    on_map, labels = cases.mapped[usable], matching.index[cases.label[usable]]
+    refuse_other_names(matching, len(raster.classes), on_map, labels, pairs, reference.name)
+    matching = match_classes(reference.classes, used, raster.classes, pairs)
+    added = (0, len(matching.classes) - len(raster.classes))
+    areas, hidden = np.pad(census.areas, added), np.pad(hidden, added)
+    design, sample, kept = _design(cases, usable, areas * ~hidden, reference, options, random_points)
     cases = cases.take(kept)
+    cases = cases._replace(label=np.maximum(cases.label, UNLABELLED))
     comparison = None
     if second:
-        truth = match_classes(reference.classes, used, second.classes).index[cases.label]
+        other = match_classes(reference.classes, used, second.classes, pairs)
+        truth = other.index[cases.label]
+        covered = np.append(unseen_classes(second.classes, cases.second, truth, unseen), False)[cases.second]
+        cases = cases._replace(second=np.where(covered, NO_DATA, cases.second))
+        shared = (cases.second >= 0) & (truth >= 0)
+        refuse_other_names(other, len(second.classes), cases.second[shared], truth[shared], pairs, reference.name)
         comparison = _compare(cases, matching.index[cases.label], truth, sample, second.name)
     cases = cases._replace(label=matching.index[cases.label])
 
@@ -124,11 +143,31 @@ def assess(
     facts = (
         matching.classes,
         np.arange(len(areas)) >= len(raster.classes),
+        hidden,
         matching.by_name,
         areas,
         area_unit(raster.grid),
     )
     return Assessment(design, *facts, cases, sample, counted, weighted, left_out, checked, comparison)
+
+
+def _seen(
+    cases: Cases,
+    reference: LayerReference | RasterReference,
+    classes: Classes,
+    pairs: Mapping[str, str],
+    unseen: Sequence[str],
+) -> tuple[Cases, Matching, np.ndarray]:
+    """The cases, with no-data for the map's cloud and no label for one that gives no class; and the cloud's mask."""
+    matching = match_classes(reference.classes, np.unique(cases.label[cases.label >= 0]), classes, pairs)
+    labels = matching.index[np.maximum(cases.label, UNLABELLED)]
+    # Validation points say what is on the ground, so cloud is no answer there, even on the map's own cloud.
+    on_ground = isinstance(reference, LayerReference) and STRATUM_SIZE_FIELD in reference.features.fields
+    hidden = unseen_classes(matching.classes, cases.mapped, np.full_like(labels, -1) if on_ground else labels, unseen)
+    blind = np.append(hidden, True)
+    label = np.where(blind[labels] & (cases.label >= 0), UNLABELLED, cases.label)
+    mapped = np.where(blind[cases.mapped], NO_DATA, cases.mapped)
+    return cases._replace(label=label, mapped=mapped), matching, hidden[: len(classes)]
 
 
 def _whole_units(cases: Cases, reference: LayerReference | RasterReference) -> Cases:
@@ -165,6 +204,8 @@ def _nothing_left(reference: str, raster: str, left_out: Mapping[str, int]) -> s
             f"All of {reference} that lies on {raster} was used for training, so it cannot show how accurate the map "
             "is. Use references that were kept apart, such as those from 'Draw validation points'."
         )
+    if left_out["unlabelled"] and not left_out["no_data"] + left_out["disputed"]:
+        return f"Nothing in {reference} has a class: Unknown, Cloud and the like count as no label. Label it first."
     if left_out["disputed"]:
         return f"Every pixel of {reference} lies where polygons of different classes overlap."
     return f"Nothing that is labelled in {reference} lies on a classified pixel of {raster}."

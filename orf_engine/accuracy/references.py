@@ -5,24 +5,24 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from rasterio.windows import Window
 
-from ..classes import MAX_CLASSES, Classes, clean_labels, label_key
+from ..classes import MAX_CLASSES, clean_labels, is_unknown
 from ..errors import OrfError
 from ..jobs.assess import LABEL_FIELD
 from ..progress import Progress
 from ..raster.alignment import aligned
-from ..raster.classified import NO_DATA, ClassRaster, is_unknown, strips, with_class
+from ..raster.classified import NO_DATA, ClassRaster, strips
 from ..raster.classmap import read_legend
 from ..raster.grid import Grid
 from ..raster.labels import unlabelled_codes, usual_field
 from ..raster.overlay import Overlay, pixel_overlay
 from ..spectra.readers.names import LABEL_NAMES
 from ..vectors import Features
+from .matching import whole_number
 
 UNLABELLED = -1
 #: The label of a pixel that polygons of different classes claim.
@@ -70,6 +70,7 @@ class LayerReference:
         if not label_field:
             raise OrfError(f"Choose the class field of {self.name}. Its fields are: {', '.join(features.fields)}.")
         labels = clean_labels(features.column(label_field), progress).astype(str)
+        labels[np.isin(labels, [name for name in np.unique(labels) if is_unknown(name)])] = ""
         names, index = np.unique(np.append(labels, ""), return_inverse=True)
         if len(names) == 1:
             raise OrfError(f"No feature of {self.name} has a class in the field '{label_field}'. Label them first.")
@@ -119,7 +120,9 @@ class RasterReference:
     @property
     def classes(self) -> list[tuple[str, int | None]]:
         """The name and code of each reference class that has been read."""
-        return list(zip(self._raster.classes.names, self._raster.classes.codes, strict=True))
+        legend = zip(self._raster.classes.names, self._raster.classes.codes, strict=True)
+        # One that means no class is read only if the user has said that its code is a class.
+        return [(str(code) if is_unknown(name) else name, code) for name, code in legend]
 
     def pieces(self, window: Window) -> Iterator[Piece]:
         """The reference pixels in a strip."""
@@ -166,37 +169,3 @@ def _training_pixels(raster: ClassRaster | None, grid: Grid) -> list[Overlay]:
     if raster is None or raster.origin is None or raster.origin.training_pixels is None:
         return []
     return [pixel_overlay(raster.origin.training_pixels, raster.grid, grid)]
-
-
-def whole_number(name: str) -> int | None:
-    """The number that a class's name is, or None if it is a real name."""
-    return int(name) if name.isascii() and name.removeprefix("-").isdigit() else None
-
-
-@dataclass(frozen=True)
-class Matching:
-    """The reference's classes among those of a map."""
-
-    classes: Classes  # the map's, then those that only the reference has
-    index: np.ndarray  # for each reference class; -1 at the end, which is where UNLABELLED points
-    by_name: bool
-
-
-def match_classes(reference: list[tuple[str, int | None]], used: np.ndarray, classes: Classes) -> Matching:
-    """Match the `used` reference classes by name if both sides have names, and otherwise by code."""
-    named = any(whole_number(name) is None and not is_unknown(name) for name in classes.names)
-    keys = [label_key(name) for name in classes.names]
-    # A model that was trained on numbers has those as its names, even where the codes had to differ.
-    numbers = list(classes.codes) if named else [whole_number(name) for name in classes.names]
-    index, by_name = np.full(len(reference) + 1, -1), False
-    for label in used:
-        name, code = reference[label]
-        if label_key(name) in keys:
-            index[label] = keys.index(label_key(name))
-            by_name |= whole_number(name) is None
-        elif code is not None and code in numbers and not (named and whole_number(name) is None):
-            index[label] = numbers.index(code)
-        else:
-            index[label] = len(classes)
-            classes = with_class(classes, name, -1)
-    return Matching(classes, index, by_name)

@@ -10,6 +10,9 @@ from .fields import REQUIRED, Job, Kind, Options, PathLike, VectorSink, VectorSo
 
 #: The fields of the points that `orf:samplevalidation` draws.
 LABEL_FIELD, STRATUM_FIELD, WEIGHT_FIELD, STRATUM_SIZE_FIELD = "reference", "stratum", "weight", "stratum_sz"
+NUMBER_FIELD, DATE_FIELD, MAP_FIELD = "point", "map_date", "map_file"
+#: What their form offers for a point that is in none of the map's classes.
+OTHER_CLASS = "Other"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +31,20 @@ class ReferenceDesign(Options):
         "Weight field",
         "The area that each point stands for, in any unit. Without weights, the map's classes are the strata.",
         parent="reference",
+        advanced=True,
+    )
+    same_classes: tuple[str, ...] = option(
+        Kind.TEXTS,
+        "Labels that mean a class of the map",
+        "Where the reference has other names than the map, as in 'Weevil damage=Infested, Lake=Water'.",
+        (),
+        advanced=True,
+    )
+    any_date: bool = option(
+        Kind.FLAG,
+        "The labels also hold for a map of another date",
+        "Validation points record the date of the map that they were drawn on, and otherwise assess only that date.",
+        False,
         advanced=True,
     )
     training_labels: VectorSource | None = option(
@@ -56,7 +73,9 @@ class Assess(ReferenceDesign, Job):
 
     map: PathLike = option(Kind.RASTER, "Class map", default=REQUIRED, positional=True, key="INPUT")
     reference: VectorSource | None = option(
-        Kind.VECTOR, "Reference points or polygons", "On the command line, a raster too."
+        Kind.TABLE,
+        "Reference points or polygons",
+        "A layer, GPX or KML waypoints, or a table with longitude and latitude. On the command line, a raster too.",
     )
     label_field: str | None = option(
         Kind.FIELD,

@@ -11,9 +11,11 @@ from matplotlib.figure import Figure
 from ..accuracy.assessment import Assessment
 from ..accuracy.estimates import UNDEFINED, Accuracy, Estimate
 from ..accuracy.matrix import ratio
+from ..classes import is_unknown, label_key
 from ..infestation.states import infested_by_name
+from ..jobs.assess import OTHER_CLASS
 from ..raster.area import NEGLIGIBLE_DISTORTION, nominal_hectares
-from ..raster.classified import ClassRaster, is_unknown
+from ..raster.classified import ClassRaster
 from ..raster.grid import Grid
 from .accuracy import ACCURACY_TERMS, add_matrix_table
 from .charts import INK, literal, new_chart
@@ -34,7 +36,7 @@ _DESIGNS = {
 _LEFT_OUT = {
     "unlabelled": "without a label",
     "training": "used for training",
-    "no_data": "off the map or on no-data",
+    "no_data": "off the map, or on no-data or cloud",
 }
 #: Beyond this many, a chart of classes or a map of points cannot be read.
 _MAX_BARS, _MAX_MARKS = 30, 2000
@@ -108,9 +110,12 @@ def cautions(result: Assessment) -> list[str]:
         skipped = result.is_random and result.left_out["unlabelled"]
         advice = " Skipping points biases the result if they were the hard ones." if skipped else ""
         texts.append(f"Left out: {listed(left)}.{advice}")
-    if lacking := names[result.only_in_reference].tolist():
+    if lacking := [name for name in names[result.only_in_reference] if label_key(name) != label_key(OTHER_CLASS)]:
+        texts.append(f"The map has no class {listed(lacking)}, so these references count as errors.")
+    if hidden := result.mapped_areas @ result.unseen:
         texts.append(
-            f"The map has no class {listed(lacking)}, so these references count as errors. Check the spelling."
+            f"The map does not see the {area(hidden, result.unit)} under {listed(names[result.unseen].tolist())}. "
+            "The figures are for the rest."
         )
     if result.unsampled.any():
         texts.append(
@@ -154,9 +159,8 @@ def _summarise(report: Report, result: Assessment, reference: str) -> None:
 
 
 def _on_the_ground(result: Assessment) -> np.ndarray:
-    """Which classes have a true area and an accuracy. Unknown has none, unless a reference is labelled so."""
-    labelled = result.counted.matrix.counts.any(axis=0)
-    return np.array([not is_unknown(name) for name in result.classes.names]) | labelled
+    """Which classes have a true area and an accuracy. Unknown and cloud have none."""
+    return np.array([not is_unknown(name) for name in result.classes.names]) & ~result.unseen
 
 
 def _add_areas(report: Report, result: Assessment, areas: list[Estimate | None]) -> None:
@@ -164,8 +168,8 @@ def _add_areas(report: Report, result: Assessment, areas: list[Estimate | None])
     header = ["Class", f"Mapped ({unit})"]
     rows = [[name, area(mapped)] for name, mapped in zip(classes.names, result.mapped_areas, strict=True)]
     real = _on_the_ground(result)
-    estimates = [estimate if real[k] else UNDEFINED for k, estimate in enumerate(areas) if estimate]
-    if estimates:
+    estimates = [estimate if estimate and real[k] else UNDEFINED for k, estimate in enumerate(areas)]
+    if result.is_random:
         header += [f"Error-adjusted ({unit})", "95% interval", "Textbook interval"]
         for row, estimate in zip(rows, estimates, strict=True):
             cells = [area(estimate.value), span(estimate, area), f"± {area(estimate.margin)}"]
@@ -297,6 +301,8 @@ def _data(result: Assessment, areas: list[Estimate | None]) -> dict[str, Any]:
         "design": result.design,
         "samples": result.size,
         "left_out": result.left_out,
+        f"unsampled_{result.unit}": result.unsampled.sum(),
+        f"not_seen_{result.unit}": result.mapped_areas @ result.unseen,
         "training_checked": result.training_checked,
         "cautions": cautions(result),
         "sample_count": _accuracy_data(result.counted, names),

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 import numpy as np
 
 from ..accuracy.assessment import Assessment, assess
+from ..accuracy.field_points import for_format, is_crew_file, read_reference
 from ..accuracy.references import LayerReference, RasterReference
 from ..errors import OrfError
 from ..files import Outputs
@@ -20,7 +21,7 @@ from ..raster.grid import Grid
 from ..raster.overlay import crs_text, pixel_points
 from ..report.assessment import assessment_report, cautions, training_note
 from ..report.styles import error_style
-from ..vectors import Features, read_features, write_features
+from ..vectors import Features, write_features
 
 
 def run(job: Assess, outputs: Outputs, progress: Progress) -> Result:
@@ -28,7 +29,7 @@ def run(job: Assess, outputs: Outputs, progress: Progress) -> Result:
     with ExitStack() as stack:
         raster = stack.enter_context(ClassRaster(job.map, outputs))
         second = stack.enter_context(ClassRaster(job.second_map, outputs)) if job.second_map else None
-        reference = _reference(job, raster.grid, stack, outputs, progress)
+        reference = _reference(job, raster, stack, outputs, progress)
         census = raster.census(progress.part(0, 0.25))
         result = assess(raster, census, reference, job, progress.part(0.25, 0.9), second, job.random_points)
         report = assessment_report(result, raster, reference.name, second.name if second else "")
@@ -37,20 +38,20 @@ def run(job: Assess, outputs: Outputs, progress: Progress) -> Result:
         progress.warn(text)
     report.write(job.report, job, outputs)
     if job.errors:
-        write_features(_misclassified(result, raster.grid), job.errors, outputs)
+        write_features(for_format(_misclassified(result, raster.grid), job.errors), job.errors, outputs)
     progress.update(1)
     figures = {"overall_accuracy": result.headline.overall.value, "kappa": result.headline.kappa.value}
     return Result(" ".join(report.summary), figures)
 
 
 def _reference(
-    job: Assess, grid: Grid, stack: ExitStack, outputs: Outputs, progress: Progress
+    job: Assess, mapped: ClassRaster, stack: ExitStack, outputs: Outputs, progress: Progress
 ) -> LayerReference | RasterReference:
-    source = job.reference_raster or job.reference
+    source, grid = job.reference_raster or job.reference, mapped.grid
     if source is None or (job.reference_raster and job.reference is not None):
         raise OrfError("Give either reference points or polygons, or a reference raster.")
-    if isinstance(source, Features) or not (job.reference_raster or is_raster(source)):
-        return LayerReference(read_features(source), job.label_field, grid, progress)
+    if isinstance(source, Features) or not (job.reference_raster or (not is_crew_file(source) and is_raster(source))):
+        return LayerReference(read_reference(source, mapped.classes), job.label_field, grid, progress)
     if job.errors:
         raise OrfError("A layer of misclassified points needs reference points or polygons, not a reference raster.")
     raster = stack.enter_context(ClassRaster(source, outputs))

@@ -2,50 +2,60 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..accuracy.allocation import allocate, count_for_error, expected_error
-from ..classes import Classes, label_key
+from ..accuracy.field_points import coordinate_fields, for_format
+from ..classes import Classes, is_obscured, is_unknown, label_key
 from ..errors import OrfError
 from ..files import Outputs
 from ..infestation.states import infested_by_name
-from ..jobs.assess import LABEL_FIELD, STRATUM_FIELD, STRATUM_SIZE_FIELD, WEIGHT_FIELD
+from ..jobs.assess import (
+    DATE_FIELD,
+    LABEL_FIELD,
+    MAP_FIELD,
+    NUMBER_FIELD,
+    OTHER_CLASS,
+    STRATUM_FIELD,
+    STRATUM_SIZE_FIELD,
+    WEIGHT_FIELD,
+)
 from ..jobs.fields import Result
 from ..jobs.samplevalidation import MAX_POINTS, SampleValidation
 from ..progress import Progress
-from ..raster.classified import Census, ClassRaster, is_unknown, pick_classes, pixel_areas, strips, with_class
+from ..raster.classified import Census, ClassRaster, pick_classes, pixel_areas, strips, with_class
 from ..raster.overlay import crs_text, pixel_points
 from ..report.styles import validation_style
 from ..report.words import counted
 from ..vectors import Features, write_features
-
-#: What the form offers for a point that is in none of the map's classes.
-_OTHER = "Other"
 
 
 def run(job: SampleValidation, outputs: Outputs, progress: Progress) -> Result:
     """Write the points, in random order."""
     rng = np.random.default_rng(job.seed)
     with ClassRaster(job.map, outputs) as raster:
-        census = raster.census(progress.part(0, 0.5))
+        census, date = _seen(raster, raster.census(progress.part(0, 0.5))), raster.date
         counts = _counts(job, raster.classes, census, progress)
         ranks = [np.sort(rng.choice(size, n, replace=False)) for size, n in zip(census.pixels, counts, strict=True)]
         places, strata, areas = _find(raster, ranks, progress.part(0.5, 1))
     # Every pixel of a stratum had the same chance, so where pixels differ in size, a larger one stands for more.
     weights = areas * census.areas[strata] / np.bincount(strata, areas)[strata]
     order = rng.permutation(len(places))
+    points = Features(pixel_points(places[order], raster.grid), {}, crs_text(raster.grid), "Validation points")
     fields = {
-        "point": list(range(1, len(order) + 1)),
+        NUMBER_FIELD: list(range(1, len(order) + 1)),
         LABEL_FIELD: [None] * len(order),
+        **coordinate_fields(points),
+        DATE_FIELD: [date] * len(order),
+        MAP_FIELD: [raster.name] * len(order),
         STRATUM_FIELD: [raster.classes.names[k] for k in strata[order]],
         WEIGHT_FIELD: weights[order].tolist(),
         STRATUM_SIZE_FIELD: census.areas[strata[order]].tolist(),
     }
     style = validation_style(_choices(raster.classes), list(fields))
-    points = pixel_points(places[order], raster.grid)
-    write_features(
-        Features(points, fields, crs_text(raster.grid), "Validation points", style=style), job.output, outputs
-    )
+    write_features(for_format(replace(points, fields=fields, style=style), job.output), job.output, outputs)
     error = 100 * expected_error(counts, census.areas, job.expected_accuracy / 100)
     spread = ", ".join(f"{name}: {n:,}" for name, n in zip(raster.classes.names, counts, strict=True) if n)
     summary = (
@@ -53,6 +63,14 @@ def run(job: SampleValidation, outputs: Outputs, progress: Progress) -> Result:
         f"points in the overall accuracy. Fill in the field '{LABEL_FIELD}', then run 'Assess accuracy and area'."
     )
     return Result(summary, {"points": len(order), "standard_error": error})
+
+
+def _seen(raster: ClassRaster, census: Census) -> Census:
+    """The census without cloud and the like, where the map has no answer to check."""
+    seen = np.array([not is_obscured(name) for name in raster.classes.names])
+    if not census.pixels @ seen:
+        raise OrfError(f"{raster.name} shows only cloud or shadow, so there is nothing to validate.")
+    return Census(census.pixels * seen, census.areas * seen)
 
 
 def _counts(job: SampleValidation, classes: Classes, census: Census, progress: Progress) -> np.ndarray:
@@ -89,5 +107,7 @@ def _find(raster: ClassRaster, ranks: list[np.ndarray], progress: Progress) -> l
 
 def _choices(classes: Classes) -> Classes:
     """What a point can really be."""
-    real = pick_classes(classes, [k for k, name in enumerate(classes.names) if not is_unknown(name)])
-    return real if label_key(_OTHER) in map(label_key, real.names) else with_class(real, _OTHER, -1)
+    real = pick_classes(
+        classes, [k for k, name in enumerate(classes.names) if not (is_unknown(name) or is_obscured(name))]
+    )
+    return real if label_key(OTHER_CLASS) in map(label_key, real.names) else with_class(real, OTHER_CLASS, -1)
