@@ -23,6 +23,8 @@ from .matrix import ratio
 _FRAME_TOLERANCE = 0.01
 #: So many times the reach of a 95% interval, which is about three standard errors.
 _BEYOND_CHANCE = 1.5
+#: The same for weights that state no frame. They are given as a sample of this map, so it takes more to doubt them.
+_BEYOND_DOUBT = 3
 _DATE_SPELLINGS = [
     *("%Y %m %d", "%Y%m%d"),
     *(f"{order} {year}" for order in ("%d %m", "%m %d", "%d %b", "%b %d", "%d %B", "%B %d") for year in ("%Y", "%y")),
@@ -71,13 +73,15 @@ class PointDesign:
         shortfall counts if no point is on the class, or if it is beyond chance for the class or for the whole map.
         """
         everywhere = np.ones(len(mapped), bool)
+        reach = _BEYOND_DOUBT if self.frame is None else _BEYOND_CHANCE
 
         def most(on: np.ndarray) -> float:
             share = drawn.share(on, everywhere)
-            return (share.value + _BEYOND_CHANCE * (share.high - share.value)) * drawn.total(everywhere)
+            return (share.value + reach * (share.high - share.value)) * drawn.total(everywhere)
 
         shortfall = np.maximum(areas - covered, 0).round(8)
-        plain = np.array([not covered[k] or areas[k] > most(mapped == k) for k in range(len(areas))])
+        plain = np.array([areas[k] > most(mapped == k) for k in range(len(areas))])
+        plain |= (covered == 0) & (self.frame is not None)
         partly = areas.sum() > (1 + _FRAME_TOLERANCE) * most(mapped >= 0)
         rest = max(areas.sum() - covered.sum() - shortfall @ plain, 0) if partly else 0
         return shortfall * np.where(plain, 1, np.nan_to_num(ratio(rest, shortfall @ ~plain)))

@@ -45,6 +45,12 @@ def test_a_narrow_strip_beyond_the_points_keeps_its_class(site):
     assert site.assess(later, points)["Water"]["area_ha"] == pytest.approx(180)
 
 
+def test_weights_that_state_no_frame_cannot_stand_for_a_large_class_that_they_miss(site):
+    points = visited(site.map(np.where(COLUMNS < 80, SITE, 255), NAMES, "west.tif"))
+    del points.fields["stratum_sz"]
+    assert areas(site.assess(site.map(SITE, NAMES), points)) == pytest.approx([4500, 2700, 1800])
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_chance_is_not_taken_for_unsampled_ground(site, seed):
     points = visited(site.map(SITE, NAMES), seed=seed)
