@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import warnings
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -12,7 +11,7 @@ from . import geopackage
 from .companions import palette, read_style, seal_of, style_is_ours
 from .errors import OrfError
 from .files import Outputs, file_and_layer
-from .jobs.fields import VectorSink, source_name
+from .jobs.fields import VectorSink
 
 if TYPE_CHECKING:
     from .vectors import Features
@@ -31,16 +30,15 @@ class VectorLibrary(Protocol):
         """Create the file, or if it is a GeoPackage that exists, add or replace this layer."""
 
 
-@dataclass(frozen=True)
-class LayerFile:
-    """A vector output that is written with another library than pyogrio."""
+class LayerFile(str):
+    """The path of a vector output, with the library that is to write it in place of pyogrio."""
 
-    path: str  # may end in |layername=x
     library: VectorLibrary
 
-    @property
-    def name(self) -> str:
-        return source_name(self.path)
+    def __new__(cls, path: str, library: VectorLibrary) -> LayerFile:
+        file = super().__new__(cls, path)
+        file.library = library
+        return file
 
 
 def write_features(features: Features, sink: VectorSink, outputs: Outputs) -> None:
@@ -49,7 +47,7 @@ def write_features(features: Features, sink: VectorSink, outputs: Outputs) -> No
         sink(features)
         return
     library = sink.library if isinstance(sink, LayerFile) else Pyogrio()
-    path, layer = file_and_layer(sink.path if isinstance(sink, LayerFile) else sink)
+    path, layer = file_and_layer(sink)
     staged, layer = outputs.stage_layer(path, layer)
     if path.exists():
         _refuse_loss(features, path, layer, library)

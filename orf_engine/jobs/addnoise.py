@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from .blocks import Seeded, SpectraInput, Wavelengths
-from .fields import Job, Kind, Options, PathLike, option
+from .fields import Group, Job, Kind, Options, PathLike, option
 from .noise import SPECTRAL_NOISE, NoiseStrength, noise_option
 
 
@@ -39,6 +39,8 @@ class AddNoise(SpectraInput, _ImageAndKind, NoiseStrength, Wavelengths, Seeded, 
     id = "addnoise"
     command = "add-noise"
     title = "Add simulated noise"
+    group = Group.SPECTRA
+    tags = ("simulate", "snr", "degrade")
     returns: ClassVar = {"changed": (Kind.NUMBER, "Spectra or pixels changed")}
 
     output: PathLike | None = option(

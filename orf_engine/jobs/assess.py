@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from .blocks import report_option
-from .fields import REQUIRED, Job, Kind, Options, PathLike, VectorSink, VectorSource, option
+from .fields import REQUIRED, Group, Job, Kind, Options, PathLike, VectorSink, VectorSource, option
 
 #: The fields of the points that `orf:samplevalidation` draws.
 LABEL_FIELD, STRATUM_FIELD, WEIGHT_FIELD, STRATUM_SIZE_FIELD = "reference", "stratum", "weight", "stratum_sz"
@@ -69,6 +69,8 @@ class Assess(ReferenceDesign, Job):
     id = "assess"
     command = "assess"
     title = "Assess accuracy and area"
+    group = Group.ASSESSMENT
+    tags = ("accuracy", "confusion", "error matrix", "kappa", "area", "hectares")
     returns: ClassVar = {"overall_accuracy": (Kind.NUMBER, "Overall accuracy"), "kappa": (Kind.NUMBER, "Kappa")}
 
     map: PathLike = option(Kind.RASTER, "Class map", default=REQUIRED, positional=True, key="INPUT")

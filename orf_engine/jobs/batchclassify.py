@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from .applying import MapOptions, ModelInput
 from .blocks import Threaded, Wavelengths
-from .fields import REQUIRED, Job, Kind, Options, PathLike, option
+from .fields import REQUIRED, Group, Job, Kind, Options, PathLike, option
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +29,8 @@ class BatchClassify(_Images, ModelInput, MapOptions, Wavelengths, Threaded, Job)
     id = "batchclassify"
     command = "batch"
     title = "Classify many images"
+    group = Group.MAPPING
+    tags = ("many", "folder", "cluster", "dask", "tiles")
     returns: ClassVar = {
         "maps": (Kind.RASTERS, "Class maps"),
         "table": (Kind.FILE, "Table of class areas"),

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from .applying import MapOptions, ModelInput, adapted_model_option
 from .blocks import Threaded, Wavelengths, report_option
-from .fields import REQUIRED, Job, Kind, Options, PathLike, option
+from .fields import REQUIRED, Group, Job, Kind, Options, PathLike, option
 
 
 def _extra_raster(label: str, help: str, key: str) -> Any:
@@ -32,6 +32,8 @@ class Classify(_Image, ModelInput, MapOptions, Wavelengths, Threaded, Job):
     id = "classify"
     command = "classify"
     title = "Classify image"
+    group = Group.MAPPING
+    tags = ("map", "predict", "raster", "image", "probability")
     returns: ClassVar = {"unknown_share": (Kind.NUMBER, "Share of pixels unlike the training data")}
 
     output: PathLike = option(Kind.NEW_RASTER, "Class map", "A GeoTIFF.", REQUIRED, extension="tif")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from .blocks import TrainingData
-from .fields import Job, Kind, PathLike, VectorSink, option
+from .fields import Group, Job, Kind, PathLike, VectorSink, option
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +25,8 @@ class CollectSpectra(TrainingData, Job):
     id = "collectspectra"
     command = "collect"
     title = "Collect spectra into a table"
+    group = Group.SPECTRA
+    tags = ("asd", "svc", "sed", "envi", "library", "import", "extract")
     returns: ClassVar = {"spectrum_count": (Kind.NUMBER, "Spectra"), "band_count": (Kind.NUMBER, "Bands")}
 
     output: PathLike | None = option(Kind.NEW_FILE, "Table of spectra", extension="csv", suggested=True)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from .blocks import Seeded, Threaded, TrainingData, report_option
 from .classifier import CLASSIFIERS, ClassifierSettings
-from .fields import REQUIRED, Job, Kind, PathLike, option
+from .fields import REQUIRED, Group, Job, Kind, PathLike, option
 from .preparation import PreparationOptions
 
 
@@ -31,6 +31,8 @@ class Compare(TrainingData, ClassifierSettings, PreparationOptions, Seeded, Thre
     id = "compare"
     command = "compare"
     title = "Compare classifiers"
+    group = Group.STUDIES
+    tags = ("benchmark", "classifiers", "mcnemar")
     returns: ClassVar = {
         "best": (Kind.TEXT, "Most accurate classifier"),
         "overall_accuracy": (Kind.NUMBER, "Its overall accuracy"),

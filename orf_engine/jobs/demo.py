@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from .fields import REQUIRED, Job, Kind, PathLike, option
+from .fields import REQUIRED, Group, Job, Kind, PathLike, option
 
 #: The simulated site. Its README.txt describes the files.
 SAMPLE_DATA = Path(__file__).resolve().parents[1] / "sample_data"
@@ -25,9 +25,11 @@ class Demo(Job):
     id = "demo"
     command = "demo"
     title = "Run the demo"
+    group = Group.EXAMPLES
+    tags = ("sample", "example", "tutorial", "water hyacinth")
     returns: ClassVar = {
-        "report": (Kind.FILE, "Infestation report"),
-        "accuracy_report": (Kind.FILE, "Accuracy report"),
+        "report": (Kind.REPORT, "Infestation report"),
+        "accuracy_report": (Kind.REPORT, "Accuracy report"),
     }
 
     folder: PathLike = option(

@@ -22,14 +22,13 @@ from ..errors import OrfError
 from ..progress import SILENT, Progress
 
 if TYPE_CHECKING:
-    from ..layer_files import LayerFile
     from ..vectors import Features
 
 PathLike: TypeAlias = "str | os.PathLike[str]"
 #: A vector file, or features that QGIS has already read.
 VectorSource: TypeAlias = "PathLike | Features"
 #: A vector file to write, or a function that hands the features to QGIS.
-VectorSink: TypeAlias = "PathLike | LayerFile | Callable[[Features], None]"
+VectorSink: TypeAlias = "PathLike | Callable[[Features], None]"
 
 B = TypeVar("B", bound="Options")
 
@@ -52,6 +51,7 @@ class Kind(enum.Enum):
     RASTERS = enum.auto()  # a tuple of paths
     VECTOR = enum.auto()
     TABLE = enum.auto()  # a vector source that need not have geometries
+    REPORT = enum.auto()  # a web page, among a job's `returns`
     NEW_FILE = enum.auto()
     NEW_FOLDER = enum.auto()
     NEW_RASTER = enum.auto()
@@ -194,6 +194,16 @@ class Result:
     written: frozenset[str] = frozenset()
 
 
+class Group(enum.Enum):
+    """A branch of the toolbox. Its name, in lower case, is that of its icon."""
+
+    MAPPING = "Train and map"
+    SPECTRA = "Prepare spectra"
+    ASSESSMENT = "Assess and report"
+    STUDIES = "Compare methods"
+    EXAMPLES = "Whole jobs"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Job(Options):
     """A whole task. The docstring of a subclass is its help text."""
@@ -201,7 +211,9 @@ class Job(Options):
     id: ClassVar[str]  # of the Processing algorithm, and the name of the module in `workflows`
     command: ClassVar[str]
     title: ClassVar[str]
-    #: Name -> (Kind.NUMBER, TEXT or FILE, label) of each of `Result.values`.
+    group: ClassVar[Group]
+    tags: ClassVar[tuple[str, ...]] = ()  # words that find it in the toolbox
+    #: Name -> (Kind.NUMBER, TEXT, FILE, REPORT or RASTERS, label) of each of `Result.values`.
     returns: ClassVar[Mapping[str, tuple[Kind, str]]] = {}
 
     def run(self, progress: Progress = SILENT) -> Result:

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from .assess import ReferenceDesign
 from .blocks import report_option
-from .fields import REQUIRED, Job, Kind, PathLike, VectorSink, VectorSource, option
+from .fields import REQUIRED, Group, Job, Kind, PathLike, VectorSink, VectorSource, option
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +24,8 @@ class Infestation(ReferenceDesign, Job):
     id = "infestation"
     command = "infestation"
     title = "Report infestation"
+    group = Group.ASSESSMENT
+    tags = ("change", "trend", "zones", "hectares", "biocontrol")
     returns: ClassVar = {
         "infested_ha": (Kind.NUMBER, "Mapped infested hectares on the last date"),
         "percent_infested": (Kind.NUMBER, "Percentage of the plants infested on the last date"),

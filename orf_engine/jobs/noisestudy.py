@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from .blocks import Seeded, Threaded, TrainingData, report_option
 from .classifier import CLASSIFIERS
 from .compare import results_option
-from .fields import REQUIRED, Job, Kind, PathLike, option
+from .fields import REQUIRED, Group, Job, Kind, PathLike, option
 from .noise import SPECTRAL_NOISE, NoiseStrength, noise_option
 from .preparation import PreparationOptions
 
@@ -30,6 +30,8 @@ class NoiseStudy(TrainingData, NoiseStrength, PreparationOptions, Seeded, Thread
     id = "noisestudy"
     command = "noise-study"
     title = "Noise study"
+    group = Group.STUDIES
+    tags = ("robustness", "snr", "simulate")
 
     classifiers: tuple[str, ...] = option(
         Kind.CHOICES,

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from .applying import ModelInput, adapted_model_option
 from .blocks import SpectraInput, Threaded
-from .fields import REQUIRED, Job, Kind, PathLike, option
+from .fields import REQUIRED, Group, Job, Kind, PathLike, option
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +21,8 @@ class PredictSpectra(SpectraInput, ModelInput, Threaded, Job):
     id = "predictspectra"
     command = "predict"
     title = "Classify spectra"
+    group = Group.MAPPING
+    tags = ("table", "library", "label", "spectrometer")
     returns: ClassVar = {"overall_accuracy": (Kind.NUMBER, "Agreement with the spectra's own labels")}
 
     output: PathLike = option(Kind.NEW_FILE, "Predictions", "A CSV table.", REQUIRED, extension="csv")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from .blocks import Seeded
-from .fields import REQUIRED, Job, Kind, PathLike, VectorSink, option
+from .fields import REQUIRED, Group, Job, Kind, PathLike, VectorSink, option
 
 MAX_POINTS = 100_000
 
@@ -25,6 +25,8 @@ class SampleValidation(Seeded, Job):
     id = "samplevalidation"
     command = "sample"
     title = "Draw validation points"
+    group = Group.ASSESSMENT
+    tags = ("stratified", "random", "points", "reference")
     returns: ClassVar = {
         "points": (Kind.NUMBER, "Number of points"),
         "standard_error": (Kind.NUMBER, "Expected standard error of the overall accuracy, in percentage points"),

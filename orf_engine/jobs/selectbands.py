@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from .blocks import Seeded, Threaded, TrainingData, report_option
-from .fields import Job, Kind, PathLike, option
+from .fields import Group, Job, Kind, PathLike, option
 from .preparation import FEATURES_EXTENSION, SpectralOptions
 
 METHODS = ("forward", "importance", "boruta", "nssa", "pca", "lda", "gp")
@@ -28,6 +28,8 @@ class SelectBands(TrainingData, SpectralOptions, Seeded, Threaded, Job):
     id = "selectbands"
     command = "select-bands"
     title = "Select bands"
+    group = Group.SPECTRA
+    tags = ("features", "wavelengths", "boruta", "pca", "lda", "importance")
     returns: ClassVar = {
         "feature_count": (Kind.NUMBER, "Number of bands or features"),
         "overall_accuracy": (Kind.NUMBER, "Overall accuracy"),

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from .blocks import Seeded, Threaded, TrainingData, report_option
 from .classifier import ClassifierOptions
-from .fields import REQUIRED, Job, Kind, PathLike, option
+from .fields import REQUIRED, Group, Job, Kind, PathLike, option
 from .preparation import PreparationOptions
 
 
@@ -25,6 +25,8 @@ class Train(TrainingData, ClassifierOptions, PreparationOptions, Seeded, Threade
     id = "train"
     command = "train"
     title = "Train classifier"
+    group = Group.MAPPING
+    tags = ("fit", "model", "supervised", "random forest", "svm", "library")
     returns: ClassVar = {"overall_accuracy": (Kind.NUMBER, "Overall accuracy"), "kappa": (Kind.NUMBER, "Kappa")}
 
     folds: int = option(

@@ -27,7 +27,6 @@ from .. import dependencies
 from ..common import icon, icon_path, tr
 from ..layers import read_snapshots
 from .arguments import arguments_of
-from .catalogue import ENTRIES
 from .parameters import output, parameter
 from .sinks import LayerSink, apply_style, layer_source, write_layer
 
@@ -40,7 +39,6 @@ class JobAlgorithm(QgsProcessingAlgorithm):
     def __init__(self, job: type[Job]) -> None:
         super().__init__()
         self.job = job
-        self._group, self._tags = ENTRIES[job.id]
         self._arguments: dict[str, Any] = {}
         self._refusal = ""
         self._results: dict[str, Any] = {}
@@ -56,19 +54,19 @@ class JobAlgorithm(QgsProcessingAlgorithm):
         return tr(self.job.title)
 
     def groupId(self) -> str:
-        return self._group.title  # A model's group has its title as its id, and both kinds share a group.
+        return self.job.group.value  # A model's group has its title as its id, and both kinds share a group.
 
     def group(self) -> str:
-        return tr(self._group.title)
+        return tr(self.job.group.value)
 
     def tags(self) -> list[str]:
-        return tr(f"hyperspectral,classification,{self._tags}").split(",")
+        return [tr(tag) for tag in ("hyperspectral", "classification", *self.job.tags)]
 
     def icon(self) -> QIcon:
-        return icon(self._group.icon)
+        return icon(self.job.group.name.lower())
 
     def svgIconPath(self) -> str:
-        return icon_path(self._group.icon)
+        return icon_path(self.job.group.name.lower())
 
     def shortDescription(self) -> str:
         return self.shortHelpString().partition("\n")[0]

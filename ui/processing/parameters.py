@@ -95,7 +95,8 @@ def output(name: str, kind: Kind, label: str) -> QgsProcessingOutputDefinition:
     outputs = {
         Kind.NUMBER: QgsProcessingOutputNumber,
         Kind.TEXT: QgsProcessingOutputString,
-        Kind.FILE: QgsProcessingOutputHtml if label.lower().endswith("report") else QgsProcessingOutputFile,
+        Kind.FILE: QgsProcessingOutputFile,
+        Kind.REPORT: QgsProcessingOutputHtml,
         Kind.RASTERS: QgsProcessingOutputMultipleLayers,
     }
     return outputs[kind](name.upper(), tr(label))

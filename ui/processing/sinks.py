@@ -87,10 +87,10 @@ def vector_output(key: str, destination: str, appends: bool, project: QgsProject
 
 def layer_source(output: LayerFile) -> str:
     """How QGIS finds a layer that has been written."""
-    file, table = file_and_layer(output.path)
+    file, table = file_and_layer(output)
     if is_geopackage(file) and not table and len(layers(file)) > 1:
-        return f"{output.path}|layername={file.stem}"
-    return output.path
+        return f"{output}|layername={file.stem}"
+    return str(output)
 
 
 class QgisVectors:
