@@ -15,6 +15,7 @@ from ..errors import OrfError
 from ..jobs.fields import PathLike, source_name
 from ..spectra.core import Bands
 from ..spectra.wavelengths import are_wavelengths, stated_wavelength, to_nanometres
+from .envi_header import sidecar_tags
 
 # Tags in the form that `_tags` gives, the most exact first: GDAL rounds those of its IMAGERY domain to 1 nm.
 _CENTRES = ("wavelength", "wavelengths", "netcdf dim wavelength", "netcdf dim wavelengths", "central wavelength um")
@@ -74,7 +75,9 @@ def read_bands(dataset: Any, wavelengths_file: PathLike | None = None) -> Raster
     descriptions = [(text or "").strip() for text in dataset.descriptions]
     alpha = np.array([meaning == ColorInterp.alpha for meaning in dataset.colorinterp])
     alpha |= [bool(_ALPHA.fullmatch(text[:200])) for text in descriptions]
-    metadata = _Metadata(_tags(dataset, 0), [_tags(dataset, band) for band in dataset.indexes], alpha)
+    metadata = _Metadata(
+        sidecar_tags(dataset) | _tags(dataset, 0), [_tags(dataset, band) for band in dataset.indexes], alpha
+    )
     good = ~alpha
     if (marks := metadata.numbers("bbl")) is not None:
         good &= marks != 0

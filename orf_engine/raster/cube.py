@@ -22,6 +22,7 @@ from ..jobs.fields import PathLike, VectorSource, source_name
 from ..progress import SILENT, Progress
 from ..spectra.core import Spectra
 from .bands import read_bands
+from .envi_header import dataset_files, rewrapped
 from .grid import Grid
 from .pixels import Block, FillSearch
 from .survey import survey
@@ -56,7 +57,7 @@ def open_raster(path: PathLike, mode: str = "r", **options: Any) -> Any:
     try:
         with _QUIET_OPENING, warnings.catch_warnings():
             warnings.simplefilter("ignore", NotGeoreferencedWarning)
-            dataset = rasterio.open(os.fspath(path), mode, **options)
+            dataset = _open(os.fspath(path), mode, options)
     except RasterioIOError as error:
         raise OrfError(f"Cannot open {source_name(path)} as a raster: {error}") from error
     # GDAL reads zeros past the end of an ENVI file.
@@ -66,14 +67,28 @@ def open_raster(path: PathLike, mode: str = "r", **options: Any) -> Any:
     return dataset
 
 
+def _open(path: str, mode: str, options: dict[str, Any]) -> Any:
+    """The dataset; of an ENVI image whose header GDAL has not read to the end, at a second attempt."""
+    try:
+        dataset = rasterio.open(path, mode, **options)
+    except RasterioIOError:
+        if mode == "r" and (name := rewrapped(path)):
+            return rasterio.open(name, **options)
+        raise
+    if mode == "r" and dataset.driver == "ENVI" and (name := rewrapped(path)):
+        dataset.close()
+        return rasterio.open(name, **options)
+    return dataset
+
+
 def _missing_bytes(dataset: Any) -> float:
     """How much shorter a file is than its pixels would be uncompressed; NaN if it is compressed or not local."""
-    header = dataset.tags(ns="ENVI")
-    if dataset.compression or header.get("file_compression", "0") != "0" or not os.path.isfile(dataset.name):
+    header, path = dataset.tags(ns="ENVI"), next(iter(dataset_files(dataset)), "")
+    if dataset.compression or header.get("file_compression", "0") != "0" or not os.path.isfile(path):
         return np.nan
     size = dataset.width * dataset.height * dataset.count * np.dtype(dataset.dtypes[0]).itemsize
     offset = header.get("header_offset", "0")
-    return size + (int(offset) if offset.isdigit() else 0) - os.path.getsize(dataset.name)
+    return size + (int(offset) if offset.isdigit() else 0) - os.path.getsize(path)
 
 
 def _is_plain(dataset: Any) -> bool:
@@ -115,7 +130,7 @@ class Reader(AbstractContextManager):
                 raise OrfError(f"{self.name} holds several rasters. Name one, such as {dataset.subdatasets[0]}")
             if "complex" in dataset.dtypes[0]:
                 raise OrfError(f"{self.name} holds complex numbers, not spectra.")
-            self.grid, self.files = Grid.of(dataset), list(dataset.files)
+            self.grid, self.files = Grid.of(dataset), dataset_files(dataset)
             self.declared = read_bands(dataset, wavelengths)
             self._describe_storage(dataset)
 

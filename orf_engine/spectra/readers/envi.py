@@ -19,7 +19,7 @@ from .limits import MAX_INSTRUMENT_BYTES, check_file, check_values
 from .names import key
 from .plain import read_table, text_columns
 
-_TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
+DATA_TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
 _DATA_SUFFIXES = ("", ".sli", ".SLI", ".esl", ".spec", ".lib", ".dat", ".img", ".bsq")
 _ENTRY = re.compile(r"^([^=\n]{1,100})=[ \t]*(\{[^{}]*\}|.*)", re.MULTILINE)
 
@@ -72,7 +72,7 @@ def _with_class_table(spectra: Spectra, path: Path, source: str, progress: Progr
         listed = np.array([key(cell) for cell in cells], object)
         differ = listed != stated
         moved = set(listed[differ]) & set(stated[differ])
-        if differ.mean() < 0.5 and not moved:
+        if differ.mean() <= 0.5 and not moved:
             if differ.any():
                 progress.warn(
                     f"{path.name} is matched to {source} row by row. {counted(differ.sum(), 'name')} in it differ, "
@@ -97,7 +97,7 @@ def describes_image(path: Path) -> bool:
 
 
 def _is_image(header: dict[str, str]) -> bool:
-    return "spectral library" not in header.get("file type", "").casefold() and not _is_pixel(header)
+    return "spectrallibrary" not in key(header.get("file type", "")) and not _is_pixel(header)
 
 
 def _is_pixel(header: dict[str, str]) -> bool:
@@ -132,7 +132,7 @@ def _spectra(path: Path, header: dict[str, str]) -> Spectra:
 def _values(path: Path, header: dict[str, str]) -> np.ndarray:
     count, width = int(header["lines"]), int(header["bands" if _is_pixel(header) else "samples"])
     offset = int(header.get("header offset", 0))
-    kind = np.dtype((">" if int(header.get("byte order", 0)) else "<") + _TYPES[int(header["data type"])])
+    kind = np.dtype((">" if int(header.get("byte order", 0)) else "<") + DATA_TYPES[int(header["data type"])])
     if min(count, width) < 1 or offset < 0:
         raise ValueError("its sizes are not positive")
     size, needed = path.stat().st_size, offset + count * width * kind.itemsize

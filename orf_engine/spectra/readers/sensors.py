@@ -29,7 +29,7 @@ def read_sensor(path: Path, good: np.ndarray) -> Bands:
     if not are_wavelengths(table[:, axis]):
         raise OrfError(f"{path.name} has no column of wavelengths, or one with empty cells.")
     counts = (len(good), int(good.sum()))
-    after = table[:, axis + 1 :]
+    after = table[:, axis + 1 :] if axis + 1 < table.shape[1] or len(table) in counts else table[:, :axis]
     if len(table) in counts:
         named = [column for column, title in enumerate(titles) if is_width(title) or key(title) == "width"]
         widths = table[:, named[0]] if named else after[:, 0] if after.size and not any(titles) else None
