@@ -30,7 +30,7 @@ class StateMap:
 
     def read(self, window: Window, source: Any = None) -> np.ndarray:
         """The state of each pixel. `source` is a view of the map on another grid."""
-        return np.append(self.states, np.int8(UNSEEN))[self.raster.read(window, source)]
+        return np.append(self.states, np.uint8(UNSEEN))[self.raster.read(window, source)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -50,8 +50,29 @@ class Infestation(ReferenceDesign, Job):
     water: tuple[str, ...] = option(
         Kind.TEXTS,
         "Open water classes",
-        "By default those whose names end in 'water', or with none, all other classes.",
+        "By default those whose names end in 'water', 'lake' or 'river'.",
         (),
+        advanced=True,
+    )
+    unseen: tuple[str, ...] = option(
+        Kind.TEXTS,
+        "Classes that hide the ground",
+        "They count as not seen. Cloud, shadow, haze, smoke, glint, Unknown and no-data do so without being listed.",
+        (),
+        advanced=True,
+    )
+    other: tuple[str, ...] = option(
+        Kind.TEXTS,
+        "Other cover classes",
+        "Any class that has no other role is other cover. List one here if its name misleads.",
+        (),
+        advanced=True,
+    )
+    absent_is_zero: bool = option(
+        Kind.FLAG,
+        "A class that a map lacks was absent",
+        "Otherwise a map whose legend lacks a class that counts is refused, since it could not have shown any.",
+        False,
         advanced=True,
     )
     zones: VectorSource | None = option(Kind.VECTOR, "Zones", "Polygons. They may overlap.")

@@ -12,7 +12,7 @@ from ..accuracy.assessment import Assessment
 from ..accuracy.estimates import UNDEFINED, Accuracy, Estimate
 from ..accuracy.matrix import ratio
 from ..classes import is_unknown, label_key
-from ..infestation.states import infested_by_name
+from ..infestation.roles import infested_by_name
 from ..jobs.assess import OTHER_CLASS
 from ..raster.area import NEGLIGIBLE_DISTORTION, nominal_hectares
 from ..raster.classified import ClassRaster

@@ -215,9 +215,9 @@ def _add_change(report: Report, series: Series, change: ClassRaster) -> None:
             f"The last column applies the error rates from {source}. It takes the two maps to err independently: where "
             "both make the same mistake, the false change is smaller."
         )
-    rows = [[name, *map(area, row)] for name, row in zip(STATE_NAMES, series.common.transitions[0], strict=True)]
+    rows = [[name, *map(area, row)] for name, row in zip(STATE_NAMES, series.common.transitions[0], strict=False)]
     caption = f"Mapped areas ({unit}) by state. Rows are {first.date}, columns {last.date}."
-    report.table(["From ↓  To →", *STATE_NAMES], rows, caption, STATE_COLOURS, diagonal=True)
+    report.table(["From ↓  To →", *STATE_NAMES[:UNSEEN]], rows, caption, STATE_COLOURS, diagonal=True)
 
 
 def _add_method(report: Report, series: Series) -> None:
@@ -251,7 +251,7 @@ def _checked(survey: Survey) -> str:
 def _classes(series: Series) -> list[list[str]]:
     """The names of the classes in each state."""
     pairs = [pair for own in series.surveys for pair in zip(own.map.raster.classes.names, own.map.states, strict=True)]
-    return [list(dict.fromkeys(name for name, own in pairs if own == state)) for state in range(UNSEEN)]
+    return [list(dict.fromkeys(name for name, own in pairs if own == state)) for state in range(UNSEEN + 1)]
 
 
 def _data(series: Series) -> dict[str, Any]:

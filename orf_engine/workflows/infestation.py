@@ -18,8 +18,9 @@ from ..files import Outputs, write_csv
 from ..infestation.dates import map_dates
 from ..infestation.false_change import confusion_rates
 from ..infestation.patches import find_patches
+from ..infestation.roles import Legend, Roles
 from ..infestation.series import WHOLE_MAP, Series, Survey, infested_share
-from ..infestation.states import CHANGES, INFESTED, UNSEEN, Roles
+from ..infestation.states import CHANGES, INFESTED, UNSEEN
 from ..infestation.tally import StateMap, Tally, tally
 from ..infestation.zones import read_zones, zone_layer
 from ..jobs.fields import Result
@@ -86,7 +87,8 @@ def _surveys(
     order = sorted(range(len(rasters)), key=lambda k: as_day(dates[k]) if dates else k)
     references = _references(job, rasters, order[-1], progress)
     censuses = [raster.census(part) for raster, part in progress.part(0, 0.3).steps(rasters)]
-    roles = Roles(rasters, job.infested, job.healthy, job.water)
+    given = dict(enumerate((job.infested, job.healthy, job.water, job.other, job.unseen)))
+    roles = Roles([Legend(raster.name, raster.classes) for raster in rasters], given, job.absent_is_zero)
     surveys = []
     for k, part in progress.part(0.3, 1).steps(order):
         source = StateMap(rasters[k], roles.states(rasters[k].classes))

@@ -11,7 +11,7 @@ from ..accuracy.field_points import coordinate_fields, for_format
 from ..classes import Classes, is_obscured, is_unknown, label_key
 from ..errors import OrfError
 from ..files import Outputs
-from ..infestation.states import infested_by_name
+from ..infestation.roles import infested_by_name
 from ..jobs.assess import (
     DATE_FIELD,
     LABEL_FIELD,

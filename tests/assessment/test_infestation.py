@@ -8,7 +8,7 @@ from rasterio.features import rasterize
 from scipy import ndimage
 
 from orf_engine.errors import OrfError
-from orf_engine.infestation.states import infested_by_name
+from orf_engine.infestation.roles import infested_by_name
 from orf_engine.raster.classmap import read_legend
 
 NAMES = {1: "Healthy", 2: "Infested", 3: "Open water", 4: "Bank", 5: "Unknown"}
@@ -56,9 +56,10 @@ def test_nameless_maps_need_codes_and_keep_their_order(site):
     paths = [site.map(codes, name=name, nodata=5) for codes, name in ((BEFORE, "z.tif"), (AFTER, "a.tif"))]
     with pytest.raises(OrfError, match="Say which classes count as infested"):
         site.infestation(*paths)
-    assert changes(site.infestation(*paths, infested="2", healthy="1")) == [30, 10, 10]
+    codes = {"infested": "2", "healthy": "1", "water": "3"}
+    assert changes(site.infestation(*paths, **codes)) == [30, 10, 10]
     assert "in the order given" in site.page
-    assert changes(site.infestation(*paths, infested="2", healthy="1", dates="2024-05, 2023-05")) == [20, 30, 0]
+    assert changes(site.infestation(*paths, **codes, dates="2024-05, 2023-05")) == [20, 30, 0]
 
 
 def test_overlapping_zones_each_count_in_full(site, maps, thin_strips):
@@ -155,7 +156,7 @@ def test_bad_layers_are_named(site, maps):
         site.infestation(*maps, zones=site.boxes([("a", 50, 50, 60, 60)]))
     with pytest.raises(OrfError, match="No pixel is known on every date"):
         site.infestation(maps[0], site.map(AFTER, NAMES, "2025-01-01.tif", Affine(100, 0, 600_000, 0, -100, 6_700_000)))
-    with pytest.raises(OrfError, match="No class of 2026"):
+    with pytest.raises(OrfError, match="tif has no class 'Healthy'"):
         site.infestation(maps[0], site.map(AFTER, name="2026-01-01.tif"))
 
 

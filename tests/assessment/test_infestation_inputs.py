@@ -64,3 +64,57 @@ def test_names_of_what_hides_the_ground():
     hiding = ["Clouds", "cloud_shadow", "CloudShadow", "Thin cirrus", "Cloud (high probability)", "Sun glint", "HAZE 2"]
     assert all(map(is_obscured, [*hiding, "Smoke", "Tree shadow", "Cloud/shadow", "Nubes", "Not seen"]))
     assert not any(map(is_obscured, ["Cloud forest", "Smoke bush", "Infested (shadow)", "Reeds in shadow", "Hazel"]))
+
+
+def two_dates(site, codes, names):
+    return site.map(SITE, NAMES, "2024-03-01.tif"), site.map(codes, names, "2024-04-01.tif")
+
+
+@pytest.mark.parametrize("name, listed", [("Clouds", ""), ("cloud_shadow", ""), ("No data", ""), ("Foam", "foam")])
+def test_what_hides_the_ground_is_no_change(site, name, listed):
+    maps = two_dates(site, np.where(np.arange(30) < 15, 4, SITE), NAMES | {4: name})
+    figures = site.infestation(*maps, unseen=listed)
+    assert figures["infested_change_ha"] == 0
+    assert figures["states"]["Not seen"] == [name]
+
+
+def test_a_class_named_like_a_cloud_can_be_ground(site):
+    path = site.map(SITE, NAMES | {3: "Shadow"})
+    assert site.infestation(path, water="shadow")["zones"][0]["mapped_water_ha"] == 180
+
+
+@pytest.mark.parametrize("code, role", [(1, "healthy"), (2, "infested"), (3, "water")])
+def test_a_renamed_class_is_refused_until_both_names_are_listed(site, code, role):
+    maps = two_dates(site, SITE, NAMES | {code: "Weevil damage"})
+    with pytest.raises(OrfError, match=f"no class '{NAMES[code]}'.*has 'Weevil damage' instead"):
+        site.infestation(*maps)
+    assert infested(site.infestation(*maps, **{role: f"{NAMES[code]}, Weevil damage"}))[1][1] == 270
+
+
+def test_one_of_two_infested_classes_renamed(site):
+    first = site.map(SITE, NAMES | {1: "Badly infested", 4: "Healthy"}, "2023.tif")
+    last = site.map(SITE, NAMES | {1: "Dying", 4: "Healthy"}, "2024.tif")
+    with pytest.raises(OrfError, match=r"no class 'Badly infested'.*'Dying'"):
+        site.infestation(first, last)
+    assert site.infestation(first, last, other="Dying")["infested_change_ha"] == -450
+
+
+def test_a_legend_without_the_class_is_no_zero_unasked(site):
+    maps = two_dates(site, np.where(SITE == 2, 1, SITE), {1: "Healthy", 3: "Water"})
+    with pytest.raises(OrfError, match=r"2024-04-01\.tif has no class 'Infested'.*cannot show any"):
+        site.infestation(*maps)
+    assert site.infestation(*maps, absent_is_zero=True)["infested_change_ha"] == -270
+
+
+def test_forest_is_other_cover(site):
+    names = NAMES | {3: "Forest"}
+    maps = site.map(SITE, names, "2023.tif"), site.map(np.where(SITE == 2, 3, SITE), names, "2024.tif")
+    figures = site.infestation(*maps)
+    assert (figures["zones"][0]["mapped_water_ha"], figures["Cleared to open water"]["mapped_ha"]) == (0, 0)
+    assert figures["states"]["Other cover"] == ["Forest"]
+
+
+def test_names_of_open_water(site):
+    names = ["Infested", "Healthy", "Water (deep)", "OpenWater", "water_2", "River", "Water lettuce", "Not water"]
+    states = site.infestation(site.map(SITE, dict(enumerate(names, 1))))["states"]
+    assert (states["Open water"], states["Other cover"]) == (names[2:6], names[6:])

@@ -1,0 +1,139 @@
+"""What each class of a map is counted as."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import permutations
+from typing import NamedTuple
+
+import numpy as np
+
+from ..classes import Classes, is_obscured, is_unknown, label_key, label_words
+from ..errors import OrfError
+from ..report.words import listed
+from .states import HEALTHY, INFESTED, OTHER, STATE_NAMES, UNSEEN, WATER
+
+#: "Turbid water" and "Water (deep)", but not "Water hyacinth" or "Not water".
+_WATER = re.compile(
+    r"(?<!not )(?<!non )(?<!no )\b((open|fresh)?water|waterbody|lake|river|ponds?|reservoir|[aá]gua|eau|wasser)"
+    r"( (body|bodies|surface|open|deep|shallow|clear|turbid|muddy|dark))*$"
+)
+
+
+class Legend(NamedTuple):
+    """All the classes of one map."""
+
+    map_name: str
+    classes: Classes
+
+    @property
+    def is_named(self) -> bool:
+        """Whether the map lists its classes. One that does not shows only the codes that it happens to hold."""
+        return self.classes.names != tuple(map(str, self.classes.codes))
+
+
+def infested_by_name(names: Sequence[str]) -> np.ndarray:
+    """A mask of the names that say 'infested'."""
+    return np.array([_state_by_name(name) == INFESTED for name in names], bool)
+
+
+def _state_by_name(name: str) -> int:
+    words = label_words(name)
+    if re.search(r"\b(not |non ?|un ?)infested\b", words) or re.search(r"(?<!not )(?<!non )(?<!un )\bhealthy\b", words):
+        return HEALTHY
+    if re.search(r"\binfested\b", words):
+        return INFESTED
+    return UNSEEN if is_unknown(name) or is_obscured(name) else WATER if _WATER.search(words) else OTHER
+
+
+class Roles:
+    """The state that each class stands for.
+
+    `given` has the names or codes that the user lists for each state. A list of infested, healthy or water classes
+    replaces those found by name; the other lists add to them. Unless `absent_is_zero`, a map must have in its legend
+    what the others count.
+    """
+
+    def __init__(
+        self, legends: Sequence[Legend], given: Mapping[int, Sequence[str]], absent_is_zero: bool = False
+    ) -> None:
+        self._given = {state: [label_key(item) for item in items] for state, items in given.items() if items}
+        legends = list({legend.classes: legend for legend in reversed(legends)}.values())[::-1]
+        maps = [legend.classes for legend in legends]
+        known = {key for classes in maps for key in (*map(label_key, classes.names), *map(str, classes.codes))}
+        listing = ", ".join(dict.fromkeys(name for classes in maps for name in classes.names))
+        if missing := [item for items in given.values() for item in items if label_key(item) not in known]:
+            raise OrfError(f"No map has a class '{missing[0]}'. The classes are: {listing}.")
+        self._check_codes(maps)
+        pairs = [pair for classes in maps for pair in zip(classes.names, self.states(classes), strict=True)]
+        #: The names of the classes in each state.
+        self.names = [list(dict.fromkeys(name for name, its in pairs if its == state)) for state in range(UNSEEN + 1)]
+        if not self.names[INFESTED]:
+            raise OrfError(f"Say which classes count as infested, or are the weed. The classes are: {listing}.")
+        if not absent_is_zero:
+            for legend, other in permutations(legends, 2):
+                self._check_complete(legend, other)
+
+    @property
+    def is_extent(self) -> bool:
+        """Whether the job is weed against everything else, and not damage within the weed."""
+        return not self.names[HEALTHY]
+
+    def states(self, classes: Classes) -> np.ndarray:
+        """The state of each class."""
+        states = []
+        for name, chosen in zip(classes.names, self._chosen(classes), strict=True):
+            state = _state_by_name(name)
+            states.append(chosen if chosen is not None else OTHER if state < OTHER and state in self._given else state)
+        return np.array(states, np.uint8)
+
+    def _chosen(self, classes: Classes) -> list[int | None]:
+        """The state under which the user lists each class."""
+        keys, found = [label_key(name) for name in classes.names], []
+        for name, key, code in zip(classes.names, keys, map(str, classes.codes), strict=True):
+            chosen = [
+                state for state, items in self._given.items() if key in items or (code in items and code not in keys)
+            ]
+            if len(chosen) > 1:
+                both = listed([STATE_NAMES[state].lower() for state in chosen])
+                raise OrfError(f"The class '{name}' is listed twice, as {both}. Take it off one list.")
+            found.append(chosen[0] if chosen else None)
+        return found
+
+    def _check_codes(self, maps: Sequence[Classes]) -> None:
+        """A code that the user gives must not mean different classes on different dates."""
+        pairs = [pair for classes in maps for pair in zip(classes.names, map(str, classes.codes), strict=True)]
+        for wanted in (item for items in self._given.values() for item in items if item.isdecimal()):
+            names = {label_key(name): name for name, code in pairs if code == wanted and name != wanted}
+            if len(names) > 1:
+                raise OrfError(f"The code {wanted} is {' on one map and '.join(names.values())} on another. Use names.")
+
+    def _check_complete(self, legend: Legend, other: Legend) -> None:
+        """Refuse a map that would show none of what the other counts, merely for want of the class or of its name."""
+        states = self.states(legend.classes)
+        if (states == UNSEEN).all():
+            return
+        lost, gained = self._only_in(other, legend), self._only_in(legend, other)
+        strangers = [f"'{name}'" for name, state, is_chosen in gained if state == OTHER and not is_chosen]
+        for name, state, _ in lost:
+            if state >= OTHER or any(state == its for _, its, _ in gained):
+                continue
+            role = STATE_NAMES[state].lower()
+            lacks = f"{legend.map_name} has no class '{name}', which counts as {role} on {other.map_name}"
+            if strangers:
+                raise OrfError(
+                    f"{lacks}, and has {listed(strangers)} instead. If they are the same thing, list both names as "
+                    f"{role} classes. If not, list {listed(strangers)} as other cover."
+                )
+            if legend.is_named and state not in states:
+                raise OrfError(
+                    f"{lacks}, so it cannot show any. Leave it out; or if there was none on its date, choose 'A class "
+                    "that a map lacks was absent' (--absent-is-zero)."
+                )
+
+    def _only_in(self, legend: Legend, other: Legend) -> list[tuple[str, int, bool]]:
+        """The name and state of each class that the other map lacks, and whether the user chose that state."""
+        keys, classes = set(map(label_key, other.classes.names)), legend.classes
+        facts = zip(classes.names, self.states(classes), self._chosen(classes), strict=True)
+        return [(name, state, chosen is not None) for name, state, chosen in facts if label_key(name) not in keys]
