@@ -8,6 +8,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from .text import read_text
+
 #: What GDAL, QGIS and SQLite add to a file's whole name. Left from an older file, these would misdescribe a new one.
 _CACHES = (".aux.xml", ".ovr", ".msk", "-wal", "-shm", "-journal")
 #: By a format's extension, the extensions of its indexes and of its other parts.
@@ -66,7 +68,7 @@ def seal_of(style: str) -> Seal | None:
 def read_style(path: Path) -> str:
     """The text of the style that QGIS would load with a file; empty if there is none."""
     style = path.with_suffix(".qml")
-    return style.read_text(encoding="utf-8", errors="replace") if style.is_file() else ""
+    return read_text(style) if style.is_file() else ""
 
 
 def style_is_ours(path: Path, new_style: str) -> bool:

@@ -16,6 +16,8 @@ from .jobs.fields import VectorSink
 if TYPE_CHECKING:
     from .vectors import Features
 
+LAYER_SUFFIXES = (".gpkg", ".shp", ".geojson", ".json", ".fgb", ".sqlite", ".dbf", ".gml", ".kml", ".kmz")
+
 
 class VectorLibrary(Protocol):
     """A way to reach GDAL's vector drivers."""

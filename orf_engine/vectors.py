@@ -19,7 +19,7 @@ class Features:
     """The features of one layer."""
 
     geometries: Sequence[dict[str, Any] | None]  # two-dimensional GeoJSON geometries, in `crs`
-    fields: Mapping[str, Sequence[Any]]  # name -> a str, int, float or None for each feature
+    fields: Mapping[str, Sequence[Any]]  # name -> a str, int, float, bytes or None for each feature
     crs: str | None  # WKT or an authority code
     name: str = "layer"
     path: str = ""  # the file behind the layer, if there is one
@@ -49,6 +49,17 @@ class Features:
         return int if all(isinstance(value, int | np.integer) for value in present) else float
 
 
+def merged_folders(folders: Sequence[Features], path: str) -> Features:
+    """The folders of a Google Earth file as one layer, with the name of each in the field `folder`."""
+    names = dict.fromkeys(name for folder in folders for name in folder.fields)
+    fields = {
+        name: [value for part in folders for value in part.fields.get(name, [None] * len(part))] for name in names
+    }
+    fields.setdefault("folder", [folder.name for folder in folders for _ in range(len(folder))])
+    geometries = [geometry for folder in folders for geometry in folder.geometries]
+    return Features(geometries, fields, "EPSG:4326", source_name(path), path)
+
+
 def read_features(source: VectorSource) -> Features:
     """The features of a vector file (`file.gpkg|layername=x` picks a layer), or the features given."""
     if isinstance(source, Features):
@@ -59,6 +70,8 @@ def read_features(source: VectorSource) -> Features:
     path, _, layer = os.fspath(source).partition("|layername=")
     try:
         layers = [name for name, _ in pyogrio.list_layers(path) if name != "layer_styles"]
+        if not layer and len(layers) > 1 and path.lower().endswith((".kml", ".kmz")):
+            return merged_folders([read_features(f"{path}|layername={name}") for name in layers], path)
         if not layer and len(layers) > 1:
             raise OrfError(f"{path} has several layers ({', '.join(layers)}). Name one: {path}|layername={layers[0]}")
         meta, _, wkb, columns = pyogrio.raw.read(

@@ -73,3 +73,23 @@ def raster(tmp_path):
         return tmp_path / name
 
     return raster
+
+
+@pytest.fixture
+def kml_folders(tmp_path):
+    """An image of two pixels, and a KML file with a folder for the point on each."""
+    import numpy as np
+    import rasterio
+
+    grid = {"width": 2, "height": 1, "crs": "EPSG:4326", "transform": rasterio.Affine(1, 0, 15, 0, -1, 37)}
+    with rasterio.open(tmp_path / "two.tif", "w", count=2, dtype="int16", **grid) as dataset:
+        dataset.write(np.arange(1, 5).reshape(2, 1, 2))
+    folders = "".join(
+        f"<Folder><name>{folder}</name><Placemark><name>{name}</name>"
+        f"<Point><coordinates>{x},36.5,0</coordinates></Point></Placemark></Folder>"
+        for folder, name, x in (("Reeds", "reed", 15.5), ("Flats", "mud", 16.5))
+    )
+    (tmp_path / "plots.kml").write_text(
+        f'<kml xmlns="http://www.opengis.net/kml/2.2"><Document>{folders}</Document></kml>'
+    )
+    return tmp_path / "two.tif", tmp_path / "plots.kml"

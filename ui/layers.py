@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from qgis.core import (
@@ -16,7 +17,7 @@ from qgis.core import (
     QgsVectorLayer,
     QgsVectorLayerFeatureSource,
 )
-from qgis.PyQt.QtCore import QDate, QDateTime, Qt, QTime
+from qgis.PyQt.QtCore import QByteArray, QDate, QDateTime, Qt, QTime
 
 from ..orf_engine.errors import OrfError
 from ..orf_engine.progress import SILENT, Progress
@@ -53,6 +54,23 @@ def layer_path(layer: QgsVectorLayer) -> str:
     return f"{path}|layername={table}" if path and table else path
 
 
+def sublayer_names(path: str) -> list[str]:
+    """The layers of a vector file."""
+    found = QgsProviderRegistry.instance().providerMetadata("ogr").querySublayers(path)
+    return [name for name in dict.fromkeys(details.name() for details in found) if name != "layer_styles"]
+
+
+def open_layer(path: str, name: str = "") -> QgsVectorLayer:
+    """A layer of a vector file; by default its only one."""
+    names = [name] if name else sublayer_names(path)
+    if len(names) > 1:
+        raise OrfError(f"{path} has several layers ({', '.join(names)}). Add one to the project, and choose it there.")
+    layer = QgsVectorLayer(f"{path}|layername={name}" if name else path, name or Path(path).name, "ogr")
+    if not layer.isValid():
+        raise OrfError(f"QGIS cannot open {path} as a vector layer.")
+    return layer
+
+
 class Snapshot:
     """A layer's features as they are now, with unsaved edits: all of them, or those with these ids.
 
@@ -65,11 +83,17 @@ class Snapshot:
         self._crs = layer.crs().toWkt(QgsCoordinateReferenceSystem.WktVariant.WKT_PREFERRED) or None
         self._title = layer.name()
         self.path = layer_path(layer)
+        # Of a Google Earth file that is given whole, QGIS opens only the first folder.
+        whole = ids is None and self.path.lower().endswith((".kml", ".kmz"))
+        names = sublayer_names(self.path) if whole else []
+        self._folders = [Snapshot(open_layer(self.path, name)) for name in names if len(names) > 1]
 
     def read(self, progress: Progress = SILENT) -> Features:
         """The features, with straight, two-dimensional geometries."""
-        from ..orf_engine.vectors import Features
+        from ..orf_engine.vectors import Features, merged_folders
 
+        if self._folders:
+            return merged_folders([folder.read(progress) for folder in self._folders], self.path)
         geometries = []
         columns: dict[str, list[Any]] = {name: [] for name in self._names}
         for feature in self._features():
@@ -100,9 +124,13 @@ def _geojson(geometry: QgsGeometry) -> dict[str, Any] | None:
     return json.loads(geometry.asJson(_DECIMALS))
 
 
-def _plain(value: Any) -> str | int | float | None:
+def _plain(value: Any) -> str | int | float | bytes | None:
     if isinstance(value, str | int | float):
         return None if value != value else value
     if isinstance(value, QDate | QDateTime | QTime):
         return value.toString(Qt.DateFormat.ISODate) or None
+    if isinstance(value, QByteArray):
+        return bytes(value) or None
+    if isinstance(value, dict):  # a field of JSON, whose nulls QGIS gives as NULL
+        return json.dumps(value, default=lambda _: None)
     return str(value) if value else None  # NULL is false

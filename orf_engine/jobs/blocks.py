@@ -62,7 +62,9 @@ class SpectraInput(Options):
     """Spectra from a file, a folder or a layer."""
 
     spectra: PathLike | None = option(
-        Kind.FILE, "Spectra file", "A table (CSV, TSV, XLSX), an ENVI library or a spectrometer file."
+        Kind.FILE,
+        "Spectra file",
+        "A table (CSV, TSV, XLSX), a library of ENVI or the EnMAP-Box, or a spectrometer file.",
     )
     spectra_folder: PathLike | None = option(
         Kind.FOLDER, "Folder of spectra", "Spectrometer files. By default a file's class is the name of its sub-folder."

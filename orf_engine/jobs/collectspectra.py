@@ -8,6 +8,8 @@ from typing import ClassVar
 from .blocks import TrainingData
 from .fields import Group, Job, Kind, PathLike, VectorSink, option
 
+LIBRARY_SUFFIXES = (".gpkg", ".geojson", ".json")
+
 
 @dataclass(frozen=True, kw_only=True)
 class CollectSpectra(TrainingData, Job):
@@ -36,3 +38,9 @@ class CollectSpectra(TrainingData, Job):
         "A GeoPackage or GeoJSON file with a spectrum in each feature.",
         key="OUTPUT_LIBRARY",
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.library and str(self.output).lower().endswith(LIBRARY_SUFFIXES):
+            object.__setattr__(self, "library", self.output)
+            object.__setattr__(self, "output", None)

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from ..classes import Classes, class_colours
+from ..text import read_text
 
 _LEGEND_TAG = "ORF_CLASSES"
 #: GDAL lists a category for every code from 0 up, so larger codes go without.
@@ -110,7 +111,7 @@ def _style_entries(dataset: Any) -> Entries:
 
 
 def _sidecar(path: Path) -> str:
-    return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+    return read_text(path) if path.is_file() else ""
 
 
 def _elements(tag: str, text: str) -> list[str]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from ..errors import OrfError
-from ..files import Outputs
-from ..jobs.collectspectra import CollectSpectra
+from ..files import Outputs, file_and_layer
+from ..jobs.collectspectra import LIBRARY_SUFFIXES, CollectSpectra
 from ..jobs.fields import Result
 from ..progress import Progress
 from ..report.words import counted
@@ -14,28 +14,24 @@ from ..spectra.writers import spectral_library, write_spectra
 from ..vectors import write_features
 from .inputs import load_spectra
 
-_LIBRARIES = (".gpkg", ".geojson", ".json")
-
 
 def run(job: CollectSpectra, outputs: Outputs, progress: Progress) -> Result:
     """Read the spectra, and write them as CSV, as a spectral library, or both."""
     table, library = job.output and Path(job.output), job.library
-    if table and not library and table.suffix.lower() in _LIBRARIES:
-        table, library = None, table
     if not table and not library:
         raise OrfError("Name a table or a spectral library to collect the spectra into.")
     if table and table.suffix.lower() not in (".csv", ".txt"):
         raise OrfError(f"The table is written as CSV, so name it {table.stem}.csv.")
-    path = getattr(library, "path", "") if callable(library) else library  # QGIS's temporary layers have none
-    if path and Path(path).suffix.lower() not in _LIBRARIES:
-        raise OrfError(f"A spectral library is a GeoPackage or GeoJSON file, so name it {Path(path).stem}.gpkg.")
+    path = None if callable(library) or not library else file_and_layer(library)[0]  # QGIS's temporary layers have none
+    if path and path.suffix.lower() not in LIBRARY_SUFFIXES:
+        raise OrfError(f"A spectral library is a GeoPackage or GeoJSON file, so name it {path.stem}.gpkg.")
     spectra = load_spectra(job, outputs, progress.part(0, 0.5))
     names = []
     if table:
         write_spectra(outputs.stage(table), spectra, progress.part(0.5, 0.75 if library else 1))
         names.append(table.name)
     if library:
-        names.append(Path(path).name if path else "a spectral library")
+        names.append(path.name if path else "a spectral library")
         write_features(spectral_library(spectra, names[-1], progress.part(0.75, 1)), library, outputs)
     classes = set() if spectra.labels is None else set(spectra.labels.tolist()) - {""}
     summary = (

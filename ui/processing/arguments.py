@@ -18,9 +18,10 @@ from qgis.PyQt.QtCore import QVariant
 
 from ...orf_engine.errors import OrfError
 from ...orf_engine.jobs.fields import LIST_KINDS, Kind, Option
+from ...orf_engine.layer_files import LAYER_SUFFIXES, LayerFile
 from ...orf_engine.progress import SILENT, Progress
-from ..layers import Snapshot, raster_path
-from .sinks import vector_output
+from ..layers import Snapshot, open_layer, raster_path
+from .sinks import QgisVectors, vector_output
 
 #: The method of QgsProcessingAlgorithm that reads each simple kind. The others are passed as text for the job to
 #: check, because QGIS would silently replace a misspelt choice by the default.
@@ -68,6 +69,12 @@ def _argument(
             return Snapshot(_loaded(algorithm.parameterAsVectorLayer(*where), spec))
         layer = _loaded(algorithm.parameterAsVectorLayer({spec.key: value.source}, spec.key, context), spec)
         return Snapshot(layer, _ids(algorithm.parameterAsSource(*where)))
+    if spec.kind is Kind.FILE and spec.name == "spectra":
+        file, _, table = algorithm.parameterAsFile(*where).partition("|layername=")
+        if file.lower().endswith(LAYER_SUFFIXES):  # The engine would read it with pyogrio, which QGIS may lack.
+            return Snapshot(open_layer(file, table))
+    if spec.kind is Kind.NEW_FILE and algorithm.parameterAsFileOutput(*where).lower().endswith(LAYER_SUFFIXES):
+        return LayerFile(algorithm.parameterAsFileOutput(*where), QgisVectors())
     if spec.kind is Kind.NEW_VECTOR:
         appends = isinstance(value, QgsProcessingOutputLayerDefinition) and value.useRemapping()
         return vector_output(spec.key, algorithm.parameterAsFileOutput(*where), appends, context.project())

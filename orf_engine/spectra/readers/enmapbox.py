@@ -25,7 +25,10 @@ from .sheet import as_text
 FIELD = "profiles"
 #: The EnMAP-Box knows a field of spectra by this widget.
 _STYLE = f"""<!DOCTYPE qgis PUBLIC 'http://mrcc.com/qgis.dtd' 'SYSTEM'>
-<qgis version="3.22" styleCategories="Fields|Forms">
+<qgis version="3.22" styleCategories="Symbology|Fields|Forms">
+ <renderer-v2 type="singleSymbol"><symbols><symbol type="marker" name="0">
+  <layer class="SimpleMarker"><prop k="color" v="27,158,119,255"/></layer>
+ </symbol></symbols></renderer-v2>
  <fieldConfiguration>
   <field name="{FIELD}"><editWidget type="SpectralProfile"><config><Option/></config></editWidget></field>
  </fieldConfiguration>

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import OrfError
+from ...layer_files import LAYER_SUFFIXES
 from ...progress import Progress
 from ...text import read_text
 from ...vectors import Features, read_features
@@ -24,7 +25,6 @@ _EXPORTS = (".ttt", ".trt", ".jaz", ".transmission", ".reflection")  # text from
 TABLES = (".csv", ".tsv", ".txt", ".tab", *_EXPORTS, *WORKBOOKS)
 LIBRARIES = (".sli", ".esl", ".spec")
 _INSTRUMENTS = {".asd": instruments.read_asd, ".sig": instruments.read_sig, ".sed": instruments.read_sed}
-_LAYERS = (".gpkg", ".shp", ".geojson", ".json", ".fgb", ".sqlite", ".dbf", ".gml", ".kml")
 _IMAGES = (".tif", ".tiff", ".vrt", ".jp2", ".nc", ".h5", ".he5", ".png", ".jpg")
 
 
@@ -51,7 +51,7 @@ def is_notes(path: Path) -> bool:
 
 def library_of(path: Path) -> list[Path]:
     """The files of the ENVI library that `path` names, if it names one."""
-    return [] if suffix_of(path) in (*_INSTRUMENTS, *TABLES, *_LAYERS, *_IMAGES) else envi.library_files(path)
+    return [] if suffix_of(path) in (*_INSTRUMENTS, *TABLES, *LAYER_SUFFIXES, *_IMAGES) else envi.library_files(path)
 
 
 def read_file(path: Path, layer: str, progress: Progress) -> Spectra:
@@ -59,7 +59,7 @@ def read_file(path: Path, layer: str, progress: Progress) -> Spectra:
     suffix = suffix_of(path)
     if suffix in _INSTRUMENTS:
         return _INSTRUMENTS[suffix](path)
-    if suffix in _LAYERS:
+    if suffix in LAYER_SUFFIXES:
         return layer_spectra(read_features(f"{path}|layername={layer}" if layer else path), progress)
     if suffix in _IMAGES:
         raise OrfError(f"{path.name} is an image, not a file of spectra. Give it as the image, with labels.")
