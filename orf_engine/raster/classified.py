@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rasterio.enums import ColorInterp
+from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.windows import Window
 
 from ..classes import MAX_CLASSES, Classes, class_colours, is_unknown, label_key
@@ -27,6 +27,7 @@ from .grid import Grid
 STRIP_PIXELS = 2**20
 #: The class index of a pixel without data.
 NO_DATA = -1
+_UNLISTED = -2
 
 
 def strips(grid: Grid) -> list[Window]:
@@ -105,7 +106,10 @@ class ClassRaster(AbstractContextManager["ClassRaster"]):
         with reading(self.name), ExitStack() as stack:
             if shape and not source and self.dataset.overviews(1):  # they may hold averages of the codes
                 source = stack.enter_context(open_raster(self.dataset.name, OVERVIEW_LEVEL="NONE"))
-            raw = (source or self.dataset).read(1, window=window, out_shape=shape, masked=True)
+            source = source or self.dataset
+            if source.dtypes[0] == "uint8" and source.mask_flag_enums[0] == [MaskFlags.nodata]:
+                return self._encode_bytes(source.read(1, window=window, out_shape=shape), int(source.nodata))
+            raw = source.read(1, window=window, out_shape=shape, masked=True)
         valid = ~np.ma.getmaskarray(raw) & np.isfinite(raw.data)
         index = np.full(raw.shape, NO_DATA, np.int16)
         index[valid] = self._encode(raw.data[valid])
@@ -117,8 +121,10 @@ class ClassRaster(AbstractContextManager["ClassRaster"]):
         areas: Counter[int] = Counter()
         for window, _ in progress.steps(strips(self.grid)):
             shifted = self.read(window).ravel() + 1
-            pixels.update(dict(enumerate(np.bincount(shifted)[1:])))
-            areas.update(dict(enumerate(np.bincount(shifted, pixel_areas(self.grid, window).ravel())[1:])))
+            counts, sizes = np.bincount(shifted), pixel_areas(self.grid, window)
+            sums = np.bincount(shifted, sizes.ravel()) if any(sizes.strides) else counts * sizes[0, 0]
+            pixels.update(dict(enumerate(counts[1:])))
+            areas.update(dict(enumerate(sums[1:])))
         if not pixels.total():
             raise OrfError(f"{self.name} holds no classified pixel: it is no-data everywhere.")
         order = [
@@ -127,6 +133,17 @@ class ClassRaster(AbstractContextManager["ClassRaster"]):
         self._index = {code: order.index(k) for code, k in self._index.items() if k in order}
         self.classes = pick_classes(self.classes, order)
         return Census(np.array([pixels[k] for k in order], np.int64), np.array([areas[k] for k in order], float))
+
+    def _encode_bytes(self, values: np.ndarray, no_data: int) -> np.ndarray:
+        """The usual kind of map needs one look-up a pixel, and no mask."""
+        table = np.full(256, _UNLISTED, np.int16)
+        for code in self._index.keys() & range(256):
+            table[code] = self._index[code]
+        table[no_data] = NO_DATA
+        index = table.take(values)
+        if index.min() == _UNLISTED:
+            index[index == _UNLISTED] = self._encode(values[index == _UNLISTED])
+        return index
 
     def _encode(self, values: np.ndarray) -> np.ndarray:
         small = values.dtype.kind == "u" and values.dtype.itemsize <= 2

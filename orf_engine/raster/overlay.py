@@ -21,7 +21,8 @@ class Overlay:
 
     def __init__(self, runs: Runs, grid: Grid) -> None:
         self._width = grid.width
-        self._runs = runs.take(np.argsort(runs.start, kind="stable"))
+        #: In order of their first pixels.
+        self.runs = runs.take(np.argsort(runs.start, kind="stable"))
 
     @classmethod
     def of(cls, features: Features, grid: Grid, keep_small: bool = True) -> Overlay:
@@ -35,13 +36,13 @@ class Overlay:
         return cls(Runs(start, runs.stop, runs.feature).take(runs.stop > start), grid)
 
     def __bool__(self) -> bool:
-        return len(self._runs.start) > 0
+        return len(self.runs.start) > 0
 
     def pixels(self, window: Window) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Places in the flattened strip, and the feature over each, in pieces of bounded size."""
         first = window.row_off * self._width
-        runs = self._runs.take(
-            np.arange(*np.searchsorted(self._runs.start, [first, first + window.height * self._width]))
+        runs = self.runs.take(
+            np.arange(*np.searchsorted(self.runs.start, [first, first + window.height * self._width]))
         )
         lengths = runs.stop - runs.start
         cuts = np.flatnonzero(np.diff(np.cumsum(lengths) // (STRIP_PIXELS + 1))) + 1

@@ -51,7 +51,7 @@ def maps_figure(rasters: Sequence[ClassRaster], titles: Sequence[str]) -> Figure
     if entries:
         figure.legend(handles=entries, loc="lower center", ncol=abreast, frameon=False, fontsize=9)
     grid = rasters[0].grid
-    panel = min(max(PAGE_WIDTH / columns * grid.height * _pixel_aspect(grid) / grid.width, 1), _MAX_HEIGHT / rows**0.5)
+    panel = min(max(PAGE_WIDTH / columns * grid.height * pixel_aspect(grid) / grid.width, 1), _MAX_HEIGHT / rows**0.5)
     legend_height = 0.15 + 0.21 * math.ceil(len(entries) / abreast)
     height = rows * (panel + 0.25 * any(titles)) + legend_height
     figure.set_size_inches(PAGE_WIDTH, height)
@@ -77,20 +77,26 @@ def _draw_map(axes: Axes, raster: ClassRaster) -> list[tuple[str, str]]:
     step = math.ceil(max(grid.width, grid.height) / _MAX_SIDE)
     index = raster.read(shape=(math.ceil(grid.height / step), math.ceil(grid.width / step)))
     classes = raster.classes
-    colours = (to_rgba_array([*classes.colours, "none"]) * 255).round().astype(np.uint8)
+    draw_classes(axes, grid, index, classes.colours)
+    shown = sorted(np.unique(index[index >= 0]), key=lambda k: classes.codes[k])
+    return [(classes.names[k], classes.colours[k]) for k in shown]
+
+
+def draw_classes(axes: Axes, grid: Grid, index: np.ndarray, colours: Sequence[str], scale_bar: bool = True) -> None:
+    """Draw indices of colours, which cover a grid at any resolution. The one after the last, or -1, is clear."""
+    palette = (to_rgba_array([*colours, "none"]) * 255).round().astype(np.uint8)
     extent = (0, grid.width, grid.height, 0)
-    axes.imshow(colours[index], extent=extent, interpolation="nearest", aspect=_pixel_aspect(grid))
+    axes.imshow(palette[index], extent=extent, interpolation="nearest", aspect=pixel_aspect(grid))
     axes.set(xticks=[], yticks=[], autoscale_on=False)
     if grid.crs and grid.transform.e > 0 and not grid.transform.is_identity:
         axes.invert_yaxis()  # stored from south to north
     for spine in axes.spines.values():
         spine.set_color("#aab4bc")
-    _draw_scale_bar(axes, grid)
-    shown = sorted(np.unique(index[index >= 0]), key=lambda k: classes.codes[k])
-    return [(classes.names[k], classes.colours[k]) for k in shown]
+    if scale_bar:
+        _draw_scale_bar(axes, grid)
 
 
-def _pixel_aspect(grid: Grid) -> float:
+def pixel_aspect(grid: Grid) -> float:
     """The height of the middle pixel on the ground over its width."""
     a, b, _, d, e, _ = grid.transform[:6]
     if grid.crs and grid.crs.is_geographic:
@@ -103,7 +109,7 @@ def _draw_scale_bar(axes: Axes, grid: Grid) -> None:
     hectares = pixel_hectares(grid, Window(grid.width // 2, grid.height // 2, 1, 1))
     if hectares is None:
         return
-    across = grid.width * math.sqrt(hectares.item() * 1e4 / _pixel_aspect(grid))  # metres
+    across = grid.width * math.sqrt(hectares.item() * 1e4 / pixel_aspect(grid))  # metres
     power = 10 ** math.floor(math.log10(across / 4))
     length = max(step * power for step in (1, 2, 5) if step * power <= across / 4 * 1.001)
     style: dict[str, Any] = {"color": "black", "transform": axes.transAxes, "path_effects": _HALO}

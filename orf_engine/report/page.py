@@ -45,6 +45,12 @@ class Report:
     #: The report's figures for the JSON file. NumPy values are converted, and NaN becomes null.
     data: dict[str, Any] = field(default_factory=dict)
     blocks: list[dict[str, Any]] = field(default_factory=list)
+    #: Why the figures should not be relied on, shown above all of them.
+    alert: str = ""
+
+    def page_break(self) -> None:
+        """On paper, start a new page."""
+        self.blocks.append({"kind": "page_break"})
 
     def heading(self, text: str) -> None:
         """Start a section."""

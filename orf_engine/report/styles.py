@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
-from ..classes import Classes
+from ..classes import UNKNOWN_COLOUR, Classes
 from ..jobs.assess import LABEL_FIELD
 from ..raster.legend import xml_text
 
@@ -49,15 +49,28 @@ def patch_style() -> str:
     return _style('type="singleSymbol"', "", _fill(0, _DARK, 0, 0.25))
 
 
-def zone_style(field: str) -> str:
-    """Translucent zones, darker the higher the percentage in `field`. A zone without plants keeps its outline."""
+def new_patch_style() -> str:
+    """Points to steer to."""
+    return _style('type="singleSymbol"', "", _marker(0, "#f0e442", "triangle", 3.6))
+
+
+def zone_style(field: str, area_field: str = "", noun: str = "infested") -> str:
+    """Translucent zones, darker the higher the percentage in `field`.
+
+    A zone without plants keeps its outline. One with no figure in `area_field` is grey, for not seen.
+    """
     limits = [0, *(upper for upper, _ in _ZONE_STEPS)]
     ranges = '<range lower="-2" upper="-1" label="No plants" symbol="0" render="true"/>' + "".join(
-        f'<range lower="{lower}" upper="{upper}" label="{lower}-{upper}% infested" symbol="{k}" render="true"/>'
+        f'<range lower="{lower}" upper="{upper}" label="{lower}-{upper}% {noun}" symbol="{k}" render="true"/>'
         for k, (lower, upper) in enumerate(pairwise(limits), 1)
     )
     symbols = _fill(0, _DARK, 0, 0.6) + "".join(_fill(k, own, 150, 0.6) for k, (_, own) in enumerate(_ZONE_STEPS, 1))
-    renderer = f'type="graduatedSymbol" graduatedMethod="GraduatedColor" attr="coalesce({field}, -1)"'
+    value = f"coalesce({field}, -1)"
+    if area_field:
+        ranges += f'<range lower="-4" upper="-3" label="Not seen" symbol="{len(limits)}" render="true"/>'
+        symbols += _fill(len(limits), UNKNOWN_COLOUR, 150, 0.6)
+        value = f"if({area_field} is null, -3, {value})"
+    renderer = f'type="graduatedSymbol" graduatedMethod="GraduatedColor" attr="{value}"'
     return _style(renderer, f"<ranges>{ranges}</ranges>", symbols)
 
 
