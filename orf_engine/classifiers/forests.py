@@ -74,5 +74,5 @@ def _bootstrap(index: np.ndarray, balance: str, seed: int) -> np.ndarray:
         drawn = rng.choice(count, count, p=equal_class_weights(index) / count)
     else:
         members, size = balanced_classes(index, balance)
-        drawn = np.concatenate([rng.choice(own, size) for own in members])
+        drawn = np.concatenate([rng.choice(rows, size) for rows in members])
     return np.bincount(drawn, minlength=count).astype(float)

@@ -34,10 +34,10 @@ def workspace(rows: int, total_count: int, n_classes: int, gini: bool) -> Cutter
 
 
 @subroutine
-def project(window: np.ndarray, rows: np.ndarray, weights: np.ndarray, scores: np.ndarray) -> None:
+def project(subspace: np.ndarray, rows: np.ndarray, weights: np.ndarray, scores: np.ndarray) -> None:
     """Score the rows with the same sum as prediction uses."""
     for i in range(len(rows)):
-        scores[i] = dot(weights, 0, window, rows[i] * len(weights), len(weights))
+        scores[i] = dot(weights, 0, subspace, rows[i] * len(weights), len(weights))
 
 
 @subroutine

@@ -14,16 +14,16 @@ from ..threads import thread_map
 from . import cuts, nodes
 from .bags import BALANCES, Rows, distinct_rows, draw_counts
 from .nodes import NODE_MODELS
-from .sapling import Data, Plan, Sapling, grow_tree
+from .sapling import Data, Plan, TreeArrays, grow_tree
 from .simd import DOT_LANES, aligned_empty
 from .trees import Trees
-from .walk import windows_at_hand
-from .windows import Survey, draw_windows
+from .walk import subspaces_in_cache
+from .windows import BandStatistics, draw_subspaces
 
 RECIPES = ("default", "published")
 
 _MAX_WIDTH = 2 * DOT_LANES
-_GROVES = {"default": 8, "published": 32}  # A grove is a run of trees that share their windows.
+_TREE_GROUPS = {"default": 8, "published": 32}  # A tree group is a run of trees that share their subspaces.
 _PRIOR_ROWS = 5.0  # The whole training set's covariance counts as this many rows at every node.
 _SPREAD_SHARE = 0.2
 _PENALTIES = (100.0, 1e-4)
@@ -64,52 +64,55 @@ def grow_forest(
     published = recipe == "published"
     rng = np.random.default_rng(seed)
     rows = distinct_rows(features, classes, weights, balance)
-    survey = Survey(features, rows.indices, rows.labels)
+    statistics = BandStatistics(features, rows.indices, rows.labels)
     bands = features.shape[1]
     width = min(bands, max_features or _usual_width(bands, published))
-    chances = np.ones(bands) if published else _chances(survey.relevance(width, rng))
-    shape = min(n_trees, _GROVES[recipe]), windows_at_hand(width), width
-    groves = draw_windows(chances, shape[0] * shape[1], width, rng).reshape(shape)
+    chances = np.ones(bands) if published else _chances(statistics.relevance(width, rng))
+    shape = min(n_trees, _TREE_GROUPS[recipe]), subspaces_in_cache(width), width
+    group_subspaces = draw_subspaces(chances, shape[0] * shape[1], width, rng).reshape(shape)
 
-    nursery = _Nursery(rows, survey, groves, n_classes, node_model, published)
+    builder = TreeBuilder(rows, statistics, group_subspaces, n_classes, node_model, published)
     size = max(1, _BATCH_ROWS // len(rows.labels))
     batches = [
-        (grove, seeds[first : first + size])
-        for grove, seeds in enumerate(np.array_split(rng.integers(2**32, size=n_trees), len(groves)))
+        (tree_group, seeds[first : first + size])
+        for tree_group, seeds in enumerate(np.array_split(rng.integers(2**32, size=n_trees), len(group_subspaces)))
         for first in range(0, len(seeds), size)
     ]
-    saplings, votes = [], np.zeros((len(rows.labels), n_classes if published else 0), np.int32)
-    for batch in thread_map(nursery.grow, batches, threads, progress):
-        for sapling, held in batch:
-            saplings.append(sapling)
-            votes[held, sapling.held_votes] += 1
-    joined = Sapling(*map(np.concatenate, zip(*saplings, strict=True)))
-    windows = groves.reshape(-1, width)
-    trees = _assemble(saplings, joined, windows, survey, n_classes)
-    return Forest(trees, _oob_error(votes, rows), _importance(joined, windows, survey.scale > 0))
+    grown_trees, votes = [], np.zeros((len(rows.labels), n_classes if published else 0), np.int32)
+    for batch in thread_map(builder.grow, batches, threads, progress):
+        for arrays, held in batch:
+            grown_trees.append(arrays)
+            votes[held, arrays.held_votes] += 1
+    joined = TreeArrays(*map(np.concatenate, zip(*grown_trees, strict=True)))
+    subspaces = group_subspaces.reshape(-1, width)
+    trees = _assemble(grown_trees, joined, subspaces, statistics, n_classes)
+    return Forest(trees, _oob_error(votes, rows), _importance(joined, subspaces, statistics.scale > 0))
 
 
 @dataclass(frozen=True)
-class _Nursery:
+class TreeBuilder:
     """Everything that the trees of one forest share."""
 
     rows: Rows
-    survey: Survey
-    groves: np.ndarray  # groves x windows x bands
+    statistics: BandStatistics
+    group_subspaces: np.ndarray  # group_subspaces x subspaces x bands
     n_classes: int
     node_model: str
     published: bool
 
-    def grow(self, batch: tuple[int, np.ndarray]) -> list[tuple[Sapling, np.ndarray]]:
-        """A tree for each seed, all from one grove, each with its out-of-bag rows."""
-        grove, seeds = batch
-        per_grove, width = self.groves[grove].shape
-        values, plan = self.survey.values(self.groves[grove]), self._plan(self.groves[grove])
+    def grow(self, batch: tuple[int, np.ndarray]) -> list[tuple[TreeArrays, np.ndarray]]:
+        """A tree for each seed, all from one tree group, each with its out-of-bag rows."""
+        tree_group, seeds = batch
+        per_group, width = self.group_subspaces[tree_group].shape
+        values, plan = (
+            self.statistics.values(self.group_subspaces[tree_group]),
+            self._plan(self.group_subspaces[tree_group]),
+        )
         size = len(self.rows.labels)
         sample, fit = nodes.workspace(width, self.n_classes)
         active, _ = nodes.workspace(width, self.n_classes)
         cutter = cuts.workspace(size, int(np.ceil(self.rows.counts).sum()) + size, self.n_classes, self.published)
-        stack, tree = np.empty((size + 1, 5), np.intp), _empty_sapling(size, values.shape[2])
+        stack, tree = np.empty((size + 1, 5), np.intp), _empty_tree(size, values.shape[2])
         grown = []
         for seed in seeds:
             counts = draw_counts(self.rows.counts, self.published, np.random.default_rng(seed))
@@ -117,15 +120,15 @@ class _Nursery:
             data = Data(values, self.rows.labels, counts, bag, held)
             splits, leaves, entries = grow_tree(data, plan, seed, sample, fit, active, cutter, stack, tree)
             lengths = (splits, splits, splits, splits, 2 * splits, leaves, entries, entries, len(held))
-            sapling = Sapling(*(array[:length].copy() for array, length in zip(tree, lengths, strict=True)))
-            sapling.windows[:] += grove * per_grove
-            grown.append((sapling, held))
+            arrays = TreeArrays(*(array[:length].copy() for array, length in zip(tree, lengths, strict=True)))
+            arrays.subspaces[:] += tree_group * per_group
+            grown.append((arrays, held))
         return grown
 
-    def _plan(self, windows: np.ndarray) -> Plan:
-        width = windows.shape[1]
+    def _plan(self, subspaces: np.ndarray) -> Plan:
+        width = subspaces.shape[1]
         model = NODE_MODELS.index(self.node_model)
-        priors = self.survey.covariances(windows)
+        priors = self.statistics.covariances(subspaces)
         priors *= 0 if self.published else _PRIOR_ROWS
         settings = np.array(_settings(model, width, self.published), np.float64)
         penalised = priors[:, None, :, :width] + settings[:, None, None] * np.eye(width)
@@ -157,9 +160,9 @@ def _chances(relevance: np.ndarray) -> np.ndarray:
     return roots + 0.1 * roots.mean() if roots.any() else np.ones(len(roots))
 
 
-def _empty_sapling(rows: int, padded_width: int) -> Sapling:
-    return Sapling(
-        windows=np.empty(rows, np.int32),
+def _empty_tree(rows: int, padded_width: int) -> TreeArrays:
+    return TreeArrays(
+        subspaces=np.empty(rows, np.int32),
         weights=aligned_empty((rows, padded_width), np.float32),
         thresholds=np.empty(rows, np.float32),
         gains=np.empty(rows),
@@ -171,21 +174,23 @@ def _empty_sapling(rows: int, padded_width: int) -> Sapling:
     )
 
 
-def _assemble(saplings: list[Sapling], joined: Sapling, windows: np.ndarray, survey: Survey, n_classes: int) -> Trees:
+def _assemble(
+    grown_trees: list[TreeArrays], joined: TreeArrays, subspaces: np.ndarray, statistics: BandStatistics, n_classes: int
+) -> Trees:
     """Number the splits and leaves through the whole forest."""
-    splits = np.array([len(sapling.gains) for sapling in saplings])
+    splits = np.array([len(arrays.gains) for arrays in grown_trees])
     first_split = np.cumsum(splits) - splits
     first_leaf = first_split + np.arange(len(splits))
     offsets = np.where(joined.children >= 0, np.repeat(first_split, 2 * splits), -np.repeat(first_leaf, 2 * splits))
     return Trees.from_arrays(
         {
             "n_classes": np.array(n_classes),
-            "centre": survey.centre,
-            "scale": survey.scale,
-            "windows": windows,
+            "centre": statistics.centre,
+            "scale": statistics.scale,
+            "windows": subspaces,
             "roots": np.where(splits > 0, first_split, ~first_leaf),
-            "split_windows": joined.windows,
-            "weights": joined.weights[:, : windows.shape[1]],
+            "split_windows": joined.subspaces,
+            "weights": joined.weights[:, : subspaces.shape[1]],
             "thresholds": joined.thresholds,
             "children": (joined.children + offsets).reshape(-1, 2),
             "leaf_bounds": np.append(0, np.cumsum(joined.leaf_sizes)),
@@ -195,13 +200,13 @@ def _assemble(saplings: list[Sapling], joined: Sapling, windows: np.ndarray, sur
     )
 
 
-def _importance(joined: Sapling, windows: np.ndarray, varying: np.ndarray) -> np.ndarray:
+def _importance(joined: TreeArrays, subspaces: np.ndarray, varying: np.ndarray) -> np.ndarray:
     """Each split's gain, shared among its bands by their squared weights, which sum to one."""
-    by_window = [
-        np.bincount(joined.windows, joined.gains * np.square(column), len(windows))
-        for column in joined.weights.T[: windows.shape[1]]
+    by_subspace = [
+        np.bincount(joined.subspaces, joined.gains * np.square(column), len(subspaces))
+        for column in joined.weights.T[: subspaces.shape[1]]
     ]
-    gains = np.bincount(windows.T.ravel(), np.concatenate(by_window), len(varying)) * varying
+    gains = np.bincount(subspaces.T.ravel(), np.concatenate(by_subspace), len(varying)) * varying
     return gains / gains.sum() if gains.any() else np.full(len(gains), 1 / len(gains))
 
 
@@ -239,5 +244,5 @@ def _checked_data(
     if classes.min() < 0 or classes.max() >= n_classes:
         raise ValueError(f"Classes must lie between 0 and {n_classes - 1}.")
     if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
-        raise ValueError("Sample weights must be finite, not negative and not all zero.")
+        raise ValueError("NodeWorkspace weights must be finite, not negative and not all zero.")
     return features, classes, weights

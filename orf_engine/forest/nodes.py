@@ -24,8 +24,8 @@ _NEWTON_STEPS = 4
 _COMPLEXITY_COST = 0.25
 
 
-class Sample(NamedTuple):
-    """Workspace for one node's rows, on one window of bands. Slots number the classes that are present."""
+class NodeWorkspace(NamedTuple):
+    """Workspace for one node's rows, on one subspace of bands. Slots number the classes that are present."""
 
     residuals: np.ndarray  # rows x lanes: each row less its class mean
     weights: np.ndarray  # by row, with a mean of one
@@ -47,7 +47,7 @@ class Fit(NamedTuple):
     direction: np.ndarray  # lanes: the result
 
 
-def workspace(width: int, n_classes: int) -> tuple[Sample, Fit]:
+def workspace(width: int, n_classes: int) -> tuple[NodeWorkspace, Fit]:
     """Room to fit nodes on `width` bands."""
     lanes = padded(width, ROW_LANES)
     rows = max(_FIT_ROWS, 8 * width) + 2 * n_classes
@@ -55,7 +55,7 @@ def workspace(width: int, n_classes: int) -> tuple[Sample, Fit]:
     def matrix(count: int) -> np.ndarray:
         return aligned_zeros((count, lanes), np.float64)
 
-    sample = Sample(
+    sample = NodeWorkspace(
         residuals=matrix(rows),
         weights=np.zeros(rows),
         slots=np.zeros(rows, np.uint32),
@@ -71,9 +71,9 @@ def workspace(width: int, n_classes: int) -> tuple[Sample, Fit]:
 
 @subroutine
 def summarise(
-    sample: Sample, window: np.ndarray, rows: np.ndarray, labels: np.ndarray, counts: np.ndarray
+    sample: NodeWorkspace, subspace: np.ndarray, rows: np.ndarray, labels: np.ndarray, counts: np.ndarray
 ) -> tuple[int, int]:
-    """Fill the sample from `rows` of the window, which are in class order. Returns its numbers of rows and slots."""
+    """Fill the sample from `rows` of the subspace, which are in class order. Returns its numbers of rows and slots."""
     share = min(1.0, (len(sample.weights) - 2 * len(sample.masses)) / len(rows))
     size = slot = first = 0
     while first < len(rows):
@@ -85,7 +85,7 @@ def summarise(
         for i in range(taken):
             row = rows[first + int((i + phase) * step)]
             sample.weights[size + i], sample.slots[size + i] = counts[row] * step, slot
-            source, target = window[row], sample.residuals[size + i]
+            source, target = subspace[row], sample.residuals[size + i]
             for j in range(len(sample.scatter)):
                 target[j] = source[j]
         sample.labels[slot] = label
@@ -104,7 +104,7 @@ def summarise(
 
 
 @subroutine
-def choose_sides(sample: Sample, fit: Fit, slots: int, prior: np.ndarray) -> None:
+def choose_sides(sample: NodeWorkspace, fit: Fit, slots: int, prior: np.ndarray) -> None:
     """Draw two classes by their mass. Each other class joins the one whose mean is nearer by Mahalanobis distance."""
     first = _draw(sample.masses, slots, slots)
     second = _draw(sample.masses, slots, first)
@@ -121,7 +121,7 @@ def choose_sides(sample: Sample, fit: Fit, slots: int, prior: np.ndarray) -> Non
 
 
 @subroutine
-def pool_sides(sample: Sample, fit: Fit, slots: int, spread_share: float) -> float:
+def pool_sides(sample: NodeWorkspace, fit: Fit, slots: int, spread_share: float) -> float:
     """Find each side's centre, and add a share of the spread of its class means to the scatter.
 
     Returns the two sides' effective size, a * b / (a + b) for masses a and b.
@@ -144,7 +144,7 @@ def pool_sides(sample: Sample, fit: Fit, slots: int, spread_share: float) -> flo
 
 
 @subroutine
-def fit_ridge(sample: Sample, fit: Fit, prior: np.ndarray, penalty: float) -> float:
+def fit_ridge(sample: NodeWorkspace, fit: Fit, prior: np.ndarray, penalty: float) -> float:
     """Ridge regression of the sides, as the discriminant that is parallel to it. Returns their squared distance."""
     difference = fit.vectors[0]
     _subtract(difference, fit.centres[1], fit.centres[0])
@@ -163,7 +163,7 @@ def evidence(fit: Fit, size: int, separation: float, penalty_log_determinant: fl
 
 
 @subroutine
-def fit_pls(sample: Sample, fit: Fit, prior: np.ndarray, components: int) -> None:
+def fit_pls(sample: NodeWorkspace, fit: Fit, prior: np.ndarray, components: int) -> None:
     """Partial least squares, which for one target is conjugate gradients stopped early."""
     residual, search, image = fit.vectors[0], fit.vectors[1], fit.vectors[2]
     _subtract(residual, fit.centres[1], fit.centres[0])
@@ -186,7 +186,7 @@ def fit_pls(sample: Sample, fit: Fit, prior: np.ndarray, components: int) -> Non
 
 @subroutine
 def fit_margin(
-    sample: Sample, fit: Fit, active: Sample, size: int, logistic: bool, prior: np.ndarray, penalty: float
+    sample: NodeWorkspace, fit: Fit, active: NodeWorkspace, size: int, logistic: bool, prior: np.ndarray, penalty: float
 ) -> None:
     """A linear SVM (squared hinge loss) or a logistic regression, by Newton steps that start from zero.
 

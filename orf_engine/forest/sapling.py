@@ -15,7 +15,7 @@ from .nodes import (
     RANDOM,
     RIDGE,
     Fit,
-    Sample,
+    NodeWorkspace,
     choose_sides,
     evidence,
     fit_margin,
@@ -34,24 +34,24 @@ class Plan(NamedTuple):
     settings: np.ndarray  # the penalties to choose from, or for PLS the numbers of components
     by_evidence: bool  # choose by the ridge model's evidence; otherwise on the node's out-of-bag rows
     spread_share: float  # how much of the spread between the classes of one side counts as scatter
-    priors: np.ndarray  # windows x bands x lanes, added to every node's scatter
-    log_determinants: np.ndarray  # windows x settings, of the prior with that penalty
+    priors: np.ndarray  # subspaces x bands x lanes, added to every node's scatter
+    log_determinants: np.ndarray  # subspaces x settings, of the prior with that penalty
 
 
 class Data(NamedTuple):
     """What one tree learns from. The kernel reorders `bag` and `held` so that a node is a range of each."""
 
-    windows: np.ndarray  # windows x rows x padded bands, float32
+    subspaces: np.ndarray  # subspaces x rows x padded bands, float32
     labels: np.ndarray  # by row, ascending
     counts: np.ndarray  # by row: how many times the tree drew it
     bag: np.ndarray  # the rows with a count
     held: np.ndarray  # the out-of-bag rows
 
 
-class Sapling(NamedTuple):
+class TreeArrays(NamedTuple):
     """A tree as the kernel writes it, in the terms of `Trees`. Its root is split 0, or leaf 0 if there is no split."""
 
-    windows: np.ndarray
+    subspaces: np.ndarray
     weights: np.ndarray
     thresholds: np.ndarray
     gains: np.ndarray
@@ -67,12 +67,12 @@ def grow_tree(
     data: Data,
     plan: Plan,
     seed: int,
-    sample: Sample,
+    sample: NodeWorkspace,
     fit: Fit,
-    active: Sample,
+    active: NodeWorkspace,
     cutter: Cutter,
     stack: np.ndarray,
-    tree: Sapling,
+    tree: TreeArrays,
 ) -> tuple[int, int, int]:
     """Grow a tree until its leaves are pure, depth first. Returns its numbers of splits, leaves and leaf entries.
 
@@ -86,15 +86,15 @@ def grow_tree(
         node = stack[waiting]
         first, stop, held_first, held_stop, place = node[0], node[1], node[2], node[3], node[4]
         rows, held, weights = data.bag[first:stop], data.held[held_first:held_stop], tree.weights[splits]
-        gain, threshold, window = -1.0, np.float32(0), 0
+        gain, threshold, subspace = -1.0, np.float32(0), 0
         if data.labels[rows[0]] != data.labels[rows[-1]]:
-            # If the model finds no cut in any window, as when the class means coincide, random directions may.
-            start = int(np.random.random() * len(data.windows))
-            for attempt in range(2 * len(data.windows)):
-                window = (start + attempt) % len(data.windows)
-                model = plan.model if attempt < len(data.windows) else RANDOM
-                _find_weights(data, rows, held, window, plan, model, sample, fit, active, cutter, weights)
-                project(data.windows[window], rows, weights, cutter.scores)
+            # If the model finds no cut in any subspace, as when the class means coincide, random directions may.
+            start = int(np.random.random() * len(data.subspaces))
+            for attempt in range(2 * len(data.subspaces)):
+                subspace = (start + attempt) % len(data.subspaces)
+                model = plan.model if attempt < len(data.subspaces) else RANDOM
+                _find_weights(data, rows, held, subspace, plan, model, sample, fit, active, cutter, weights)
+                project(data.subspaces[subspace], rows, weights, cutter.scores)
                 gain, threshold = best_cut(cutter, rows, data.labels, data.counts)
                 if gain >= 0:
                     break
@@ -107,9 +107,9 @@ def grow_tree(
             leaves, entries = leaves + 1, entries + size
             continue
         tree.children[place] = splits
-        tree.windows[splits], tree.thresholds[splits], tree.gains[splits] = window, threshold, gain
+        tree.subspaces[splits], tree.thresholds[splits], tree.gains[splits] = subspace, threshold, gain
         middle = first + partition(rows, cutter.scores, threshold, cutter.order)
-        project(data.windows[window], held, weights, cutter.scores)
+        project(data.subspaces[subspace], held, weights, cutter.scores)
         held_middle = held_first + partition(held, cutter.scores, threshold, cutter.order)
         waiting = _push(stack, waiting, (middle, stop, held_middle, held_stop, 2 * splits + 1))
         waiting = _push(stack, waiting, (first, middle, held_first, held_middle, 2 * splits))
@@ -122,17 +122,17 @@ def _find_weights(
     data: Data,
     rows: np.ndarray,
     held: np.ndarray,
-    window: int,
+    subspace: int,
     plan: Plan,
     model: int,
-    sample: Sample,
+    sample: NodeWorkspace,
     fit: Fit,
-    active: Sample,
+    active: NodeWorkspace,
     cutter: Cutter,
     weights: np.ndarray,
 ) -> None:
     """Fit the node model with the best of the plan's settings."""
-    values, prior = data.windows[window], plan.priors[window]
+    values, prior = data.subspaces[subspace], plan.priors[subspace]
     if model == RANDOM:
         fit_random(fit)
         _normalise(fit.direction, weights)
@@ -157,7 +157,7 @@ def _find_weights(
         if final:
             return
         if plan.by_evidence:
-            merit = evidence(fit, size, effective_size * distance, plan.log_determinants[window, choice])
+            merit = evidence(fit, size, effective_size * distance, plan.log_determinants[subspace, choice])
         else:
             project(values, rows, weights, cutter.scores)
             threshold = best_cut(cutter, rows, data.labels, data.counts)[1]

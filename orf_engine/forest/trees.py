@@ -13,14 +13,15 @@ from . import walk
 
 MAX_CLASSES = 65_535
 _REAL = {"centre", "scale", "weights", "thresholds", "leaf_shares"}
+_NAMES_IN_FILES = {"subspaces": "windows", "split_subspaces": "split_windows"}
 
 
 @dataclass(frozen=True, eq=False)
 class Trees:
-    """Trees whose splits each weigh one window, a set of features. An axis split has a window of one.
+    """Trees whose splits each weigh one subspace, a set of features. An axis split has a subspace of one.
 
     A pixel x is standardised as `z = (x - centre) * scale`. Split s sends it to `children[s, 1]` if
-    `weights[s] @ z[windows[split_windows[s]]] > thresholds[s]`, otherwise to `children[s, 0]`.
+    `weights[s] @ z[subspaces[split_subspaces[s]]] > thresholds[s]`, otherwise to `children[s, 0]`.
     A child or root r is split r if r >= 0, otherwise leaf ~r. Children come after their parent.
     Leaf l gives the classes `leaf_classes[a:b]` the probabilities `leaf_shares[a:b]`, with a, b = leaf_bounds[l:l + 2].
     """
@@ -30,9 +31,9 @@ class Trees:
     n_classes: int
     centre: np.ndarray
     scale: np.ndarray
-    windows: np.ndarray
+    subspaces: np.ndarray
     roots: np.ndarray
-    split_windows: np.ndarray
+    split_subspaces: np.ndarray
     weights: np.ndarray
     thresholds: np.ndarray
     children: np.ndarray
@@ -49,13 +50,15 @@ class Trees:
         return walk.shares(self._layout, features, winner_only)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        """The fields, under their own names."""
-        return {field.name: np.asarray(getattr(self, field.name)) for field in fields(self)}
+        """The fields, under their names in a model file."""
+        return {
+            _NAMES_IN_FILES.get(field.name, field.name): np.asarray(getattr(self, field.name)) for field in fields(self)
+        }
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Trees:
         """The inverse of `arrays`. Every index is checked here, because the kernel checks none."""
-        typed = {field.name: _typed(field.name, arrays) for field in fields(cls)}
+        typed = {field.name: _typed(_NAMES_IN_FILES.get(field.name, field.name), arrays) for field in fields(cls)}
         n_classes = typed.pop("n_classes")
         _require(n_classes.size == 1 and 1 <= n_classes.item() <= MAX_CLASSES, "the number of classes is invalid")
         trees = cls(n_classes.item(), **typed)
@@ -100,27 +103,27 @@ class Trees:
         return walk.lay_out(self)
 
     def _check_shapes(self) -> None:
-        _require(self.windows.ndim == 2 and self.windows.size > 0, "windows is not a table")
+        _require(self.subspaces.ndim == 2 and self.subspaces.size > 0, "subspaces is not a table")
         for name in ("centre", "roots", "leaf_bounds", "leaf_classes"):
             _require(getattr(self, name).ndim == 1 and getattr(self, name).size > 0, f"{name} is not a list")
         splits = self.thresholds.size
         shapes = {
             "scale": self.centre.shape,
-            "split_windows": (splits,),
-            "weights": (splits, self.windows.shape[1]),
+            "split_subspaces": (splits,),
+            "weights": (splits, self.subspaces.shape[1]),
             "thresholds": (splits,),
             "children": (splits, 2),
             "leaf_shares": self.leaf_classes.shape,
         }
         for name, shape in shapes.items():
             _require(getattr(self, name).shape == shape, f"{name} should have the shape {shape}")
-        _require(self.windows.shape[1] <= self.n_features, "a window is wider than the spectrum")
+        _require(self.subspaces.shape[1] <= self.n_features, "a subspace is wider than the spectrum")
 
     def _check_indices(self) -> None:
         splits, leaves = len(self.weights), len(self.leaf_bounds) - 1
         ranges = {
-            "windows": (0, self.n_features),
-            "split_windows": (0, len(self.windows)),
+            "subspaces": (0, self.n_features),
+            "split_subspaces": (0, len(self.subspaces)),
             "roots": (-leaves, splits),
             "children": (-leaves, splits),
             "leaf_bounds": (0, len(self.leaf_classes) + 1),

@@ -4,7 +4,7 @@ A tile of pixels descends each tree together, a level at a time. A split gets th
 weighs them eight at a time, and deals them to the lists of its children without a branch. Its weights are loaded once,
 and no work is spent on a pixel that is elsewhere, so it hardly matters whether neighbouring pixels are alike.
 
-For that, the tile is laid out as a table of pixels x bands for each window in use. A list holds offsets in it.
+For that, the tile is laid out as a table of pixels x bands for each subspace in use. A list holds offsets in it.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _TILE = 1024
 _LIST = _TILE + BATCH  # The room for one side of one level, with space for the rest of the last batch.
 _UNDECIDED, _ANSWERS = 4 * _LIST, 5 * _LIST  # In `Room.lists`, after the low and the high sides of two levels.
-_BANDS_AT_HAND = 128  # A tile on this many bands stays in the processor's cache.
+_BANDS_IN_CACHE = 128  # A tile on this many bands stays in the processor's cache.
 _COUNT_EVERY = 5  # trees
 _FEW = 2  # A list this short, as deep in a large tree, is dealt pixel by pixel.
 _RUN = 64  # Pixels are transposed in runs of this many, which stay in the fastest cache.
@@ -35,9 +35,9 @@ class Layout(NamedTuple):
     used: np.ndarray  # the features that some split weighs
     centre: np.ndarray
     scale: np.ndarray
-    windows: np.ndarray  # of places in `used`; padded to whole vectors, as are the weights
+    subspaces: np.ndarray  # of places in `used`; padded to whole vectors, as are the weights
     roots: np.ndarray
-    split_windows: np.ndarray
+    split_subspaces: np.ndarray
     weights: np.ndarray
     thresholds: np.ndarray
     children: np.ndarray
@@ -50,16 +50,16 @@ class Room(NamedTuple):
     """Workspace for one tile."""
 
     bands: np.ndarray  # used features x pixels, standardised
-    tables: np.ndarray  # slots x pixels x window; window w goes in slot w % slots
-    loaded: np.ndarray  # by slot: its window
+    tables: np.ndarray  # slots x pixels x subspace; subspace w goes in slot w % slots
+    loaded: np.ndarray  # by slot: its subspace
     votes: np.ndarray  # classes x pixels, and two rows for the leading votes
     lists: np.ndarray
     queue: np.ndarray  # 2 levels x entries x (node, start of its list, length)
 
 
-def windows_at_hand(width: int) -> int:
-    """How many windows of this width a run of trees may share, and be walked at full speed."""
-    return max(2, _BANDS_AT_HAND // padded(width, DOT_LANES))
+def subspaces_in_cache(width: int) -> int:
+    """How many subspaces of this width a run of trees may share, and be walked at full speed."""
+    return max(2, _BANDS_IN_CACHE // padded(width, DOT_LANES))
 
 
 def lay_out(trees: Trees) -> Layout:
@@ -68,16 +68,16 @@ def lay_out(trees: Trees) -> Layout:
     lanes = padded(width, DOT_LANES) if width > 1 else 1
     weights = aligned_zeros((count, lanes), np.float32)
     weights[:, :width] = trees.weights
-    used = np.unique(trees.windows[np.unique(trees.split_windows)])
-    windows = np.pad(np.searchsorted(used, trees.windows), ((0, 0), (0, lanes - width)), mode="edge")
+    used = np.unique(trees.subspaces[np.unique(trees.split_subspaces)])
+    subspaces = np.pad(np.searchsorted(used, trees.subspaces), ((0, 0), (0, lanes - width)), mode="edge")
     return Layout(
         trees.n_classes,
         used.astype(np.uint32),
         trees.centre.copy(),
         trees.scale.copy(),
-        windows.astype(np.intp),
+        subspaces.astype(np.intp),
         trees.roots.copy(),
-        trees.split_windows.astype(np.uint32),
+        trees.split_subspaces.astype(np.uint32),
         weights,
         trees.thresholds.copy(),
         trees.children.copy(),
@@ -98,7 +98,7 @@ def shares(layout: Layout, features: np.ndarray, until_decided: bool) -> np.ndar
     values = np.ascontiguousarray(features.T if by_pixel else features, np.float32).view()
     values.flags.writeable = False  # One compiled version then serves read-only arrays too.
     lanes = layout.weights.shape[1]
-    slots = 1 << (windows_at_hand(lanes) - 1).bit_length()
+    slots = 1 << (subspaces_in_cache(lanes) - 1).bit_length()
     tile = min(_TILE, padded(features.shape[1], _RUN))
     room = Room(
         aligned_empty((len(layout.used), tile + DOT_LANES), np.float32),  # The odd length spreads it over the cache.
@@ -155,12 +155,12 @@ def _standardise(layout: Layout, values: np.ndarray, by_pixel: bool, first: int,
 
 
 @subroutine
-def _spread(bands: np.ndarray, count: int, window: np.ndarray, table: np.ndarray) -> None:
-    """`table[pixel, j] = bands[window[j], pixel]`."""
-    row, lanes = bands.shape[1], len(window)
+def _spread(bands: np.ndarray, count: int, subspace: np.ndarray, table: np.ndarray) -> None:
+    """`table[pixel, j] = bands[subspace[j], pixel]`."""
+    row, lanes = bands.shape[1], len(subspace)
     for first in range(0, count, _RUN):
         for j in range(0, lanes, 4):
-            a, b, c, d = window[j] * row, window[j + 1] * row, window[j + 2] * row, window[j + 3] * row
+            a, b, c, d = subspace[j] * row, subspace[j + 1] * row, subspace[j + 2] * row, subspace[j + 3] * row
             for pixel in range(first, first + _RUN, 4):
                 transpose_four(bands, (a + pixel, b + pixel, c + pixel, d + pixel), table, pixel * lanes + j, lanes)
 
@@ -184,7 +184,7 @@ def _descend(layout: Layout, room: Room, root: int, undecided: int, count: int) 
             for side in range(2):
                 prefetch(layout.weights, max(layout.children[split, side], 0) * lanes)
                 prefetch(layout.weights, max(layout.children[split, side], 0) * lanes + DOT_LANES)
-            table = _table(layout, room, layout.split_windows[split], count)
+            table = _table(layout, room, layout.split_subspaces[split], count)
             # The usual widths are spelled out, so that each gets a loop of its own with the sums unrolled.
             if lanes == 2 * DOT_LANES:
                 lows = _deal(weights, table, 2 * DOT_LANES, threshold, lists, start, length, low, high)
@@ -199,14 +199,14 @@ def _descend(layout: Layout, room: Room, root: int, undecided: int, count: int) 
 
 
 @subroutine(inline="always")  # A subroutine cannot return a view.
-def _table(layout: Layout, room: Room, window: int, count: int) -> np.ndarray:
-    """The tile's values on a window, pixel by pixel."""
+def _table(layout: Layout, room: Room, subspace: int, count: int) -> np.ndarray:
+    """The tile's values on a subspace, pixel by pixel."""
     if layout.weights.shape[1] == 1:
-        return room.bands[np.uintp(layout.windows[window, 0])]
-    slot = np.uintp(window & (len(room.loaded) - 1))
-    if room.loaded[slot] != window:
-        room.loaded[slot] = window
-        _spread(room.bands, count, layout.windows[window], room.tables[slot])
+        return room.bands[np.uintp(layout.subspaces[subspace, 0])]
+    slot = np.uintp(subspace & (len(room.loaded) - 1))
+    if room.loaded[slot] != subspace:
+        room.loaded[slot] = subspace
+        _spread(room.bands, count, layout.subspaces[subspace], room.tables[slot])
     return room.tables[slot, 0]
 
 
@@ -265,9 +265,9 @@ def _list_undecided(votes: np.ndarray, count: int, trees_left: int, lanes: int, 
     first, second = votes[-1], votes[-2]
     votes[-2:] = 0
     for label in range(len(votes) - 2):
-        own = votes[label]
+        class_votes = votes[label]
         for pixel in range(count):
-            best, vote = first[pixel], own[pixel]
+            best, vote = first[pixel], class_votes[pixel]
             second[pixel], first[pixel] = np.fmax(second[pixel], np.fmin(best, vote)), np.fmax(best, vote)
     kept = 0
     for pixel in range(count):

@@ -1,6 +1,6 @@
-"""Windows: the random sets of bands that splits choose from.
+"""Subspaces: the random sets of bands that splits choose from.
 
-Splits draw from a pool of windows rather than drawing bands afresh. A window's values then lie side by side in
+Splits draw from a pool of subspaces rather than drawing bands afresh. A subspace's values then lie side by side in
 memory, for growing and for prediction, and its covariance over the whole training set is worked out only once.
 """
 
@@ -12,16 +12,16 @@ from ..compiled import kernel
 from .algebra import add_scatter
 from .simd import DOT_LANES, ROW_LANES, aligned_zeros, padded
 
-_SURVEY_ROWS = 1000
+_SAMPLE_ROWS = 1000
 _RELEVANCE_PENALTY = 1e-4
 
 
-class Survey:
+class BandStatistics:
     """The bands' statistics, from an even sample of `rows`, which are in class order."""
 
     def __init__(self, features: np.ndarray, rows: np.ndarray, labels: np.ndarray) -> None:
         self._features, self._rows = features, rows
-        step = -(-len(rows) // _SURVEY_ROWS)
+        step = -(-len(rows) // _SAMPLE_ROWS)
         sample = features[rows[::step]].astype(np.float64)
         self.centre = sample.mean(axis=0).astype(np.float32)
         sample -= self.centre
@@ -36,65 +36,75 @@ class Survey:
         self._residuals = sample
         self._offsets = means * np.sqrt(sizes / len(sample))[:, None]
 
-    def values(self, windows: np.ndarray) -> np.ndarray:
-        """The standardised training rows, as windows x rows x bands padded to whole vectors."""
-        table = aligned_zeros((len(windows), len(self._rows), padded(windows.shape[1], DOT_LANES)), np.float32)
-        _gather(self._features, self._rows, windows, self.centre, self.scale, table)
+    def values(self, subspaces: np.ndarray) -> np.ndarray:
+        """The standardised training rows, as subspaces x rows x bands padded to whole vectors."""
+        table = aligned_zeros((len(subspaces), len(self._rows), padded(subspaces.shape[1], DOT_LANES)), np.float32)
+        _gather(self._features, self._rows, subspaces, self.centre, self.scale, table)
         return table
 
-    def covariances(self, windows: np.ndarray) -> np.ndarray:
-        """Each window's covariance within classes, as windows x bands x padded bands."""
-        lanes = padded(windows.shape[1], ROW_LANES)
-        result = aligned_zeros((*windows.shape, lanes), np.float64)
+    def covariances(self, subspaces: np.ndarray) -> np.ndarray:
+        """Each subspace's covariance within classes, as subspaces x bands x padded bands."""
+        lanes = padded(subspaces.shape[1], ROW_LANES)
+        result = aligned_zeros((*subspaces.shape, lanes), np.float64)
         size = len(self._residuals)
         rows = aligned_zeros((size, lanes), np.float64)
-        _scatter(self._residuals, windows, np.full(size, 1 / size), rows, np.empty(size), result)
+        _scatter(self._residuals, subspaces, np.full(size, 1 / size), rows, np.empty(size), result)
         return result
 
     def relevance(self, width: int, rng: np.random.Generator) -> np.ndarray:
-        """What each band adds to the separation of the classes, beside the other bands of a few random windows."""
+        """What each band adds to the separation of the classes, beside the other bands of a few random subspaces."""
         bands = len(self.centre)
-        windows = draw_windows(np.ones(bands), max(16, -(-bands // width)), width, rng)
-        precision = np.linalg.inv(self.covariances(windows)[:, :, :width] + _RELEVANCE_PENALTY * np.eye(width))
-        discriminants = precision @ self._offsets.T[windows]
+        subspaces = draw_subspaces(np.ones(bands), max(16, -(-bands // width)), width, rng)
+        precision = np.linalg.inv(self.covariances(subspaces)[:, :, :width] + _RELEVANCE_PENALTY * np.eye(width))
+        discriminants = precision @ self._offsets.T[subspaces]
         gains = np.square(discriminants).sum(axis=2) / np.diagonal(precision, axis1=1, axis2=2)
-        return np.bincount(windows.ravel(), gains.ravel(), bands) / np.bincount(windows.ravel(), minlength=bands)
+        return np.bincount(subspaces.ravel(), gains.ravel(), bands) / np.bincount(subspaces.ravel(), minlength=bands)
 
 
-def draw_windows(chances: np.ndarray, count: int, width: int, rng: np.random.Generator) -> np.ndarray:
-    """`count` x `width` bands, distinct within a window, each band about as often as its chance says.
+def draw_subspaces(chances: np.ndarray, count: int, width: int, rng: np.random.Generator) -> np.ndarray:
+    """`count` x `width` bands, distinct within a subspace, each band about as often as its chance says.
 
-    Every band has a clock that strikes at a rate equal to its chance, and a window takes those that are due first.
+    Every band has a clock that strikes at a rate equal to its chance, and a subspace takes those that are due first.
     """
     periods = 1 / chances
     turns = np.zeros(len(chances))
     due = periods * rng.random(len(chances))
-    windows = np.empty((count, width), np.uint32)
-    for window in windows:
-        window[:] = np.sort(np.argpartition(due, width - 1)[:width])
-        turns[window] += 1
-        due[window] = periods[window] * (turns[window] + rng.random(width))
-    return windows
+    subspaces = np.empty((count, width), np.uint32)
+    for subspace in subspaces:
+        subspace[:] = np.sort(np.argpartition(due, width - 1)[:width])
+        turns[subspace] += 1
+        due[subspace] = periods[subspace] * (turns[subspace] + rng.random(width))
+    return subspaces
 
 
 @kernel(_nrt=False)
 def _gather(
-    features: np.ndarray, rows: np.ndarray, windows: np.ndarray, centre: np.ndarray, scale: np.ndarray, out: np.ndarray
+    features: np.ndarray,
+    rows: np.ndarray,
+    subspaces: np.ndarray,
+    centre: np.ndarray,
+    scale: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     for i in range(len(rows)):
         spectrum = features[rows[i]]
-        for window in range(len(windows)):
-            for j in range(windows.shape[1]):
-                band = windows[window, j]
-                out[window, i, j] = (spectrum[band] - centre[band]) * scale[band]
+        for subspace in range(len(subspaces)):
+            for j in range(subspaces.shape[1]):
+                band = subspaces[subspace, j]
+                out[subspace, i, j] = (spectrum[band] - centre[band]) * scale[band]
 
 
 @kernel(_nrt=False)
 def _scatter(
-    values: np.ndarray, windows: np.ndarray, weights: np.ndarray, rows: np.ndarray, scratch: np.ndarray, out: np.ndarray
+    values: np.ndarray,
+    subspaces: np.ndarray,
+    weights: np.ndarray,
+    rows: np.ndarray,
+    scratch: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    for window in range(len(windows)):
+    for subspace in range(len(subspaces)):
         for i in range(len(values)):
-            for j in range(windows.shape[1]):
-                rows[i, j] = values[i, windows[window, j]]
-        add_scatter(out[window], rows, weights, len(values), scratch)
+            for j in range(subspaces.shape[1]):
+                rows[i, j] = values[i, subspaces[subspace, j]]
+        add_scatter(out[subspace], rows, weights, len(values), scratch)

@@ -25,7 +25,7 @@ def walked(trees, features):
         nodes = np.full(len(standard), root)
         while (rows := np.flatnonzero(nodes >= 0)).size:
             splits = nodes[rows]
-            values = standard[rows[:, None], trees.windows[trees.split_windows[splits]]].astype(float)
+            values = standard[rows[:, None], trees.subspaces[trees.split_subspaces[splits]]].astype(float)
             above = (values * trees.weights[splits]).sum(axis=1) > trees.thresholds[splits]
             nodes[rows] = trees.children[splits, above.astype(int)]
         votes += leaves[~nodes]
@@ -34,7 +34,7 @@ def walked(trees, features):
 
 def random_trees(rng, bands, width, splits, count, classes=4):
     """Small whole numbers throughout, so that every sum is exact and many fall on their threshold."""
-    leaves, windows = splits + 1, 11
+    leaves, subspaces = splits + 1, 11
     later = np.arange(splits)[:, None] + rng.integers(1, 6, (splits, 2))
     sizes = rng.integers(1, 3, leaves)
     return Trees.from_arrays(
@@ -42,9 +42,9 @@ def random_trees(rng, bands, width, splits, count, classes=4):
             "n_classes": np.array(classes),
             "centre": rng.integers(-2, 3, bands).astype(float),
             "scale": rng.integers(1, 3, bands).astype(float),
-            "windows": rng.integers(bands, size=(windows, width)),
+            "windows": rng.integers(bands, size=(subspaces, width)),
             "roots": rng.integers(-1, splits, count),
-            "split_windows": rng.integers(windows, size=splits),
+            "split_windows": rng.integers(subspaces, size=splits),
             "weights": rng.integers(-3, 4, (splits, width)).astype(float),
             "thresholds": rng.integers(-4, 5, splits).astype(float),
             "children": np.where(later < splits, later, ~rng.integers(leaves, size=(splits, 2))),
