@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import inspect
 import sys
 from collections.abc import Sequence
@@ -22,7 +24,11 @@ _BAR_WIDTH = 30
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command. The result goes to standard output and the log to standard error."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        # The process is ours. Searching numba's objects for garbage, on import and at exit, is a third of a short run.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
+        arguments = sys.argv[1:]
     values = vars(_parser(arguments[0] if arguments else "").parse_args(arguments))
     job, quiet = values.pop("job"), values.pop("quiet")
     progress = Progress(warn=_warn) if quiet else Progress(_log, _warn, _draw_bar)
