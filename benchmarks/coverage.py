@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orf_engine.accuracy.allocation import allocate
-from orf_engine.accuracy.estimates import stratified_by_map
+from orf_engine.accuracy.allocation import Allocation
+from orf_engine.accuracy.estimates import AreaSample, stratified_by_map
+from orf_engine.accuracy.zonal import sample_within
 from orf_engine.jobs.samplevalidation import SampleValidation
 
 PIXELS = 1_000_000
@@ -40,7 +41,7 @@ def coverage(site: Site, count: int, repeats: int = REPEATS, equal: bool = False
     rng, pixels = np.random.default_rng(0), site.pixels()
     sizes, truth = pixels.sum(axis=1), pixels[:, INFESTED].sum()
     minimum = count if equal else SampleValidation.minimum
-    counts = allocate(count, sizes, sizes, minimum, SampleValidation.expected_accuracy / 100, INFESTED)
+    counts = _allocated(count, sizes[None], minimum)[0]
     mapped = np.repeat(np.arange(3), counts)
     sample = stratified_by_map(mapped, sizes)
     results = []
@@ -52,11 +53,53 @@ def coverage(site: Site, count: int, repeats: int = REPEATS, equal: bool = False
     return headline.mean(), textbook.mean(), float(np.median(width) / truth)
 
 
+def _allocated(count: int, sizes: np.ndarray, minimum: int) -> np.ndarray:
+    accuracy = SampleValidation.expected_accuracy / 100
+    return Allocation(sizes, sizes, INFESTED, np.zeros(3, bool), minimum, accuracy).counts(count)
+
+
+#: Each zone's share of a lake, and what it is like. The map errs differently in each.
+ZONES = (
+    (0.50, Site(0.02, 0.003, 0.85, 0.5)),
+    (0.25, Site(0.3, 0.03, 0.9, 0.3)),
+    (0.15, Site(0.1, 0.06, 0.5, 0.3)),
+    (0.07, Site(0.6, 0.1, 0.95, 0.1)),
+    (0.03, Site(0.01, 0.005, 0.3, 0.2)),
+)
+
+
+def zone_coverage(count: int, by_zone: bool, repeats: int = REPEATS) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each zone that gets an estimate: how often its interval holds the truth, and its median width over the zone.
+
+    Also how often each zone gets one. Points are drawn by zone, or by class over the whole lake.
+    """
+    rng = np.random.default_rng(0)
+    pixels = np.array([np.round(share * site.pixels()) for share, site in ZONES], np.int64)  # zones x map x truth
+    sizes, truths = pixels.sum(axis=2), pixels[:, :, INFESTED].sum(axis=(1, 2))
+    zone, mapped, truth = np.indices(pixels.shape).reshape(3, -1)
+    stratum, areas = (zone * 3 + mapped, sizes) if by_zone else (mapped, sizes.sum(axis=0)[None])
+    counts = _allocated(count, areas, SampleValidation.minimum).ravel()
+    results = np.full((repeats, len(ZONES), 2), np.nan)
+    for repeat in range(repeats):
+        drawn = np.zeros(pixels.size, int)
+        for k, n in enumerate(counts):
+            drawn[stratum == k] = rng.multivariate_hypergeometric(pixels.ravel()[stratum == k], n)
+        cell = np.repeat(np.arange(pixels.size), drawn)
+        sample = AreaSample((areas.ravel() / counts)[stratum[cell]], stratum[cell], unsampled=np.zeros(3))
+        for k, size in enumerate(sizes):
+            part = sample_within(sample, np.flatnonzero(zone[cell] == k), mapped[cell], truth[cell], size)
+            if area := part.area(INFESTED):
+                results[repeat, k] = area.low <= truths[k] <= area.high, (area.high - area.low) / size.sum()
+    given = np.isfinite(results[:, :, 0]).mean(axis=0)
+    results = results[:, given > 0]
+    return np.nanmean(results[:, :, 0], axis=0), np.nanmedian(results[:, :, 1], axis=0), given
+
+
 SITES = (Site(0.02, 0.003, 0.85), Site(0.02, 0.003, 0.85, 0.5), Site(0.1, 0.02, 0.8, 0.3), Site(0.3, 0.03, 0.9, 0.3))
 
 
 def main() -> None:
-    """Print the table."""
+    """Print the tables."""
     print("| infested | missed | water | points | headline | textbook | headline, equal | textbook, equal | width |")
     print("|---|---|---|---|---|---|---|---|---|")
     for site in SITES:
@@ -65,6 +108,14 @@ def main() -> None:
             shares = (*ours, *coverage(site, count, equal=True)[:2])
             cells = [f"{site.prevalence:.0%}", f"{site.missed:.1%}", f"{site.water:.0%}", str(count)]
             print("| " + " | ".join([*cells, *(f"{share:.1%}" for share in shares), f"{width:.0%}"]) + " |")
+    print("\n| points | drawn | zones with an estimate | lowest coverage | highest | width, of the zone |")
+    print("|---|---|---|---|---|---|")
+    for count in (100, 150, 300, 600):
+        for by_zone in (True, False):
+            held, widths, given = zone_coverage(count, by_zone)
+            cells = [str(count), "by zone" if by_zone else "by class", f"{given.mean():.0%}"]
+            cells += [f"{held.min():.1%}", f"{held.max():.1%}", f"{widths.min():.0%} to {widths.max():.0%}"]
+            print("| " + " | ".join(cells) + " |")
 
 
 if __name__ == "__main__":

@@ -137,8 +137,10 @@ def read_design(features: Features, options: ReferenceDesign) -> PointDesign | N
         return None
     weights = _positive(features, weight_field)
     names = features.column(stratum_field) if stratum_field else [""] * len(features)
-    _, first, strata = np.unique([label_key(name) for name in names], return_index=True, return_inverse=True)
-    if STRATUM_SIZE_FIELD not in present or label_key(stratum_field) != STRATUM_FIELD:
+    ours = STRATUM_SIZE_FIELD in present and label_key(stratum_field) == STRATUM_FIELD
+    keys = [as_text(name).strip() if ours else label_key(name) for name in names]  # Zones may differ only in case.
+    _, first, strata = np.unique(keys, return_index=True, return_inverse=True)
+    if not ours:
         return PointDesign(strata, weights, None)
     sizes = _positive(features, STRATUM_SIZE_FIELD)
     if not np.allclose(sizes, sizes[first][strata], rtol=1e-4):

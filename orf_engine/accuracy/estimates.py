@@ -167,6 +167,20 @@ class AreaSample(Sample):
         value, margin, low, high = self.share(wanted[reference], inside).scaled(self.total(inside))
         return Estimate(value + self.unsampled[wanted].sum(), margin, low, high + self.unsampled.sum())
 
+    def within(self, members: np.ndarray, mapped: np.ndarray, areas: np.ndarray) -> AreaSample:
+        """The sample of some of the points, those in a zone whose classes have these mapped areas.
+
+        The points on each class stand for that class's area in the zone (post-stratification), less whatever may be
+        the map's unsampled part. A stratum that lies wholly in one class of the zone stays a stratum.
+        """
+        weights, classes = self.weights[members], mapped[members]
+        covered = np.bincount(classes, weights, len(areas))
+        unsampled = np.where(covered > 0, np.clip((areas - covered).round(8), 0, self.unsampled), areas)
+        _, cell, sizes = np.unique(self.strata[members] * len(areas) + classes, return_inverse=True, return_counts=True)
+        whole = sizes[cell] == np.bincount(self.strata)[self.strata[members]]
+        strata = np.where(whole, len(areas) + cell, classes)
+        return AreaSample(weights * ratio(areas - unsampled, covered)[classes], strata, unsampled=unsampled)
+
     def growth(self, before: np.ndarray, after: np.ndarray, inside: np.ndarray) -> Estimate:
         """The change in the area of something that was looked for at the same points on two dates."""
         gained, lost = self.share(after & ~before, inside), self.share(before & ~after, inside)

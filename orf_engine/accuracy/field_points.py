@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from rasterio.crs import CRS
 
 from ..classes import Classes, label_key
 from ..errors import OrfError
-from ..jobs.assess import LABEL_FIELD, NUMBER_FIELD, WEIGHT_FIELD
+from ..jobs.assess import LABEL_FIELD, NUMBER_FIELD, STRATUM_SIZE_FIELD, WEIGHT_FIELD, ZONE_FIELD
 from ..jobs.fields import VectorSink, VectorSource, source_name
 from ..raster.alignment import reproject
 from ..spectra.readers.names import COORDINATE_NAMES, key
@@ -29,6 +28,8 @@ _TABLES = (".csv", ".tsv", ".txt", *WORKBOOKS)
 _WAYPOINTS = (".gpx", ".kml", ".kmz")
 #: What GDAL and QGIS call the texts of a waypoint that a GPS unit, a phone or Google Earth lets one type.
 _NOTES = ("cmt", "comment", "desc", "description", "type", "name")
+#: Before a waypoint's number, this says that it was drawn by zone, in case a GPS unit drops all else.
+_BY_ZONE = "ZP"
 #: Columns of degrees come first: they need no coordinate system.
 _DEGREES = [pair for pair in COORDINATE_NAMES if pair[1].startswith("lat")]
 
@@ -44,7 +45,7 @@ def coordinate_fields(points: Features) -> dict[str, list[float]]:
 
 def for_format(points: Features, sink: VectorSink) -> Features:
     """The points as the sink's file format can hold them, so that `read_reference` finds every field again."""
-    path = Path(getattr(sink, "path", "") if callable(sink) else sink)
+    path = Path("" if callable(sink) else os.fspath(sink).partition("|")[0])
     suffix = path.suffix.lower()
     if suffix not in (*_TABLES, *_WAYPOINTS):
         return points
@@ -55,7 +56,7 @@ def for_format(points: Features, sink: VectorSink) -> Features:
     if "longitude" not in coordinates:
         raise OrfError(f"The map has no georeferencing, so {path.name} cannot hold its points. Choose a GeoPackage.")
     fields = {name: column for name, column in points.fields.items() if name not in coordinates}
-    names = [as_text(value) for value in next(iter(fields.values()))]
+    names = [_BY_ZONE * (ZONE_FIELD in fields) + as_text(value) for value in next(iter(fields.values()))]
     if suffix == ".gpx":  # It has fixed fields, and a GPS unit does not show a waypoint's source.
         rows = (dict(zip(fields, map(as_text, row), strict=True)) for row in zip(*fields.values(), strict=True))
         fields = {"src": [urlencode(row) for row in rows]}
@@ -84,7 +85,13 @@ def read_reference(source: VectorSource, classes: Classes) -> Features:
         features = _placed(features)
     if Path(features.path.partition("|")[0]).suffix.lower() in _WAYPOINTS or "src" in features.fields:
         features = _with_typed_labels(_unpacked(features), classes)
-    return _without_strays(features)
+        names = features.fields.get(_field(features, "name") or "", ())
+        if not _field(features, WEIGHT_FIELD) and any(re.match(rf"{_BY_ZONE}\d", as_text(name)) for name in names):
+            raise OrfError(
+                f"The points of {features.name} were drawn by zone, and have lost their weights on the way. Draw them "
+                "again with the same settings as a GeoPackage or XLSX, and copy the labels there by point number."
+            )
+    return _without_strays(features, classes)
 
 
 def numbers(features: Features, field: str) -> np.ndarray:
@@ -181,7 +188,7 @@ def _with_typed_labels(waypoints: Features, classes: Classes) -> Features:
 
 def _typed(text: str, is_name: bool) -> str:
     """The class in a note: what stands before any remark, and after a waypoint's number."""
-    text = re.sub(r"^\d+[\s:.,_-]*", "", text.strip()) if is_name else text.strip()
+    text = re.sub(rf"^({_BY_ZONE})?\d+[\s:.,_-]*", "", text.strip()) if is_name else text.strip()
     return re.split(r"[;\n]|<br", text, maxsplit=1)[0].strip()
 
 
@@ -189,12 +196,12 @@ def _field(features: Features, name: str) -> str | None:
     return next((found for found in features.fields if label_key(found) == name), None)
 
 
-def _without_strays(features: Features) -> Features:
-    """A sample without the points that have neither a weight nor a label, such as the crew's boat ramp."""
-    names = [_field(features, name) for name in (WEIGHT_FIELD, LABEL_FIELD, NUMBER_FIELD)]
-    if not all(names):
+def _without_strays(features: Features, classes: Classes) -> Features:
+    """A sample without the points that have neither a weight nor a class of the map, such as the crew's boat ramp."""
+    if not all(_field(features, name) for name in (WEIGHT_FIELD, LABEL_FIELD, STRATUM_SIZE_FIELD)):
         return features
-    columns: list[Sequence[Any]] = [features.fields[name] for name in names[:2] if name]
-    kept = [k for k, row in enumerate(zip(*columns, strict=True)) if any(as_text(value).strip() for value in row)]
+    known = {key(name) for name in classes.names}
+    rows = zip(*(map(as_text, features.column(name)) for name in (WEIGHT_FIELD, LABEL_FIELD)), strict=True)
+    kept = [k for k, (weight, label) in enumerate(rows) if weight.strip() or key(label) in known]
     fields = {name: [column[k] for k in kept] for name, column in features.fields.items()}
     return replace(features, geometries=[features.geometries[k] for k in kept], fields=fields)

@@ -10,7 +10,7 @@ from .fields import REQUIRED, Group, Job, Kind, Options, PathLike, VectorSink, V
 
 #: The fields of the points that `orf:samplevalidation` draws.
 LABEL_FIELD, STRATUM_FIELD, WEIGHT_FIELD, STRATUM_SIZE_FIELD = "reference", "stratum", "weight", "stratum_sz"
-NUMBER_FIELD, DATE_FIELD, MAP_FIELD = "point", "map_date", "map_file"
+NUMBER_FIELD, DATE_FIELD, MAP_FIELD, ZONE_FIELD = "point", "map_date", "map_file", "zone"
 #: What their form offers for a point that is in none of the map's classes.
 OTHER_CLASS = "Other"
 
@@ -86,6 +86,10 @@ class Assess(ReferenceDesign, Job):
         parent="reference",
     )
     reference_raster: PathLike | None = option(Kind.RASTER, "Reference raster", "In place of points or polygons.")
+    zones: VectorSource | None = option(
+        Kind.VECTOR, "Zones", "Polygons. Each that holds enough random points gets error-adjusted areas of its own."
+    )
+    zone_field: str | None = option(Kind.FIELD, "Zone name field", "By default a field named 'name'.", parent="zones")
     second_map: PathLike | None = option(
         Kind.RASTER, "Second map", "Tests whether the two maps differ in accuracy.", advanced=True
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from .blocks import Seeded
-from .fields import REQUIRED, Group, Job, Kind, PathLike, VectorSink, option
+from .fields import REQUIRED, Group, Job, Kind, PathLike, VectorSink, VectorSource, option
 
 MAX_POINTS = 100_000
 
@@ -19,6 +19,9 @@ class SampleValidation(Seeded, Job):
     area'. Do not move the points. They are numbered in random order, so if time runs out, stop at any number and
     leave the rest empty.
 
+    With zones, the points are drawn within them, and each zone gets enough for hectares of its own. For a field crew,
+    save the points as CSV, XLSX, GPX or KML.
+
     Many points fall in the large classes on purpose: infestation that the map has missed can only be found there.
     """
 
@@ -30,12 +33,19 @@ class SampleValidation(Seeded, Job):
     returns: ClassVar = {
         "points": (Kind.NUMBER, "Number of points"),
         "standard_error": (Kind.NUMBER, "Expected standard error of the overall accuracy, in percentage points"),
+        "area_margin": (Kind.NUMBER, "Expected half-width of the 95% interval of the infested area"),
     }
 
     map: PathLike = option(Kind.RASTER, "Class map", default=REQUIRED, positional=True, key="INPUT")
     count: int | None = option(
-        Kind.INTEGER, "Number of points", "If empty, as many as the target needs.", minimum=2, maximum=MAX_POINTS
+        Kind.INTEGER,
+        "Number of points",
+        "As many as you can visit. If empty, as many as the target needs.",
+        minimum=2,
+        maximum=MAX_POINTS,
     )
+    zones: VectorSource | None = option(Kind.VECTOR, "Zones", "Polygons. No point is drawn outside them.")
+    zone_field: str | None = option(Kind.FIELD, "Zone name field", "By default a field named 'name'.", parent="zones")
     target_error: float = option(
         Kind.NUMBER,
         "Target standard error, in percentage points",
@@ -45,7 +55,12 @@ class SampleValidation(Seeded, Job):
         maximum=25,
     )
     minimum: int = option(
-        Kind.INTEGER, "Fewest points in a class", "Keeps rare classes in the sample.", 30, minimum=2, maximum=MAX_POINTS
+        Kind.INTEGER,
+        "Fewest points in a class or zone",
+        "Keeps rare classes in the sample. With zones, it holds for each zone instead.",
+        30,
+        minimum=2,
+        maximum=MAX_POINTS,
     )
     focus: str | None = option(
         Kind.TEXT,

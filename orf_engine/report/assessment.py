@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from ..accuracy.assessment import Assessment
 from ..accuracy.estimates import UNDEFINED, Accuracy, Estimate
 from ..accuracy.matrix import ratio
+from ..accuracy.zonal import FEWEST_POINTS, ZoneSample
 from ..classes import is_unknown, label_key
 from ..infestation.roles import infested_by_name
 from ..jobs.assess import OTHER_CLASS
@@ -40,10 +41,17 @@ _LEFT_OUT = {
 }
 #: Beyond this many, a chart of classes or a map of points cannot be read.
 _MAX_BARS, _MAX_MARKS = 30, 2000
+_MAX_ZONE_ROWS = 500
+ALL_ZONES = "All zones"
 
 
-def assessment_report(result: Assessment, raster: ClassRaster, reference: str, second: str) -> Report:
-    """The whole report. `reference` and `second` are the names of the reference and of the second map, if any."""
+def assessment_report(
+    result: Assessment, raster: ClassRaster, reference: str, second: str, zones: Sequence[tuple[str, ZoneSample]]
+) -> Report:
+    """The whole report. `reference` and `second` are the names of the reference and of the second map, if any.
+
+    `zones` is empty, or has all the zones together and then each, under their names.
+    """
     areas = [result.area(wanted) for wanted in np.eye(len(result.classes), dtype=bool)]
     report = Report(f"Accuracy of {raster.name}", data=_data(result, areas))
     _summarise(report, result, reference)
@@ -52,6 +60,8 @@ def assessment_report(result: Assessment, raster: ClassRaster, reference: str, s
     report.heading("Area")
     _add_areas(report, result, areas)
     report.text(area_basis(raster.grid))
+    if zones:
+        _add_zones(report, result, zones)
     report.heading("Accuracy")
     _add_accuracy(report, result)
     if result.comparison:
@@ -178,6 +188,32 @@ def _add_areas(report: Report, result: Assessment, areas: list[Estimate | None])
             caption = "Bars are the mapped areas. Dots are the error-adjusted areas, with their 95% intervals."
             report.figure(_area_chart(result, estimates), caption)
     report.table(header, rows, colours=classes.colours)
+
+
+def _add_zones(report: Report, result: Assessment, zones: Sequence[tuple[str, ZoneSample]]) -> None:
+    names, unit, rows = result.classes.names, result.unit, []
+    masks = np.eye(len(names), dtype=bool)
+    report.data["zones"] = []
+    for zone, sample in zones:
+        entries = []
+        for k in np.flatnonzero(_on_the_ground(result)):
+            # A zone that the map does not see has no areas, not areas of zero.
+            mapped, estimate = sample.mapped_areas[k] if sample.mapped_areas.any() else np.nan, sample.area(masks[k])
+            entries.append({"name": names[k], **area_figures("area", unit, mapped, estimate)})
+            adjusted = [area(estimate.value), span(estimate, area)] if estimate else [NO_VALUE] * 2
+            first = [zone, f"{sample.points:,}"] if len(entries) == 1 else ["", ""]
+            rows.append([*first, names[k], area(mapped), *adjusted])
+        basis = "mapped" if sample.sample is None else "error-adjusted"
+        report.data["zones"].append({"name": zone, "points": sample.points, "area_basis": basis, "classes": entries})
+    caption = (
+        f"A zone gets error-adjusted areas if it holds at least {FEWEST_POINTS} labelled random points, and they stand "
+        f"for half of it or more. Where the table says {NO_VALUE}, the area is only as mapped."
+    )
+    if len(rows) > _MAX_ZONE_ROWS:
+        caption += f" These are the first {_MAX_ZONE_ROWS} rows: the JSON file has every zone."
+    report.heading("Area by zone")
+    header = ["Zone", "Points", "Class", f"Mapped ({unit})", f"Error-adjusted ({unit})", "95% interval"]
+    report.table(header, rows[:_MAX_ZONE_ROWS], caption)
 
 
 def _area_chart(result: Assessment, estimates: list[Estimate]) -> Figure:

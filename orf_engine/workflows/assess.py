@@ -9,8 +9,10 @@ import numpy as np
 from ..accuracy.assessment import Assessment, assess
 from ..accuracy.field_points import for_format, is_crew_file, read_reference
 from ..accuracy.references import LayerReference, RasterReference
+from ..accuracy.zonal import zone_samples
 from ..errors import OrfError
 from ..files import Outputs
+from ..infestation.zones import read_zones
 from ..jobs.assess import Assess
 from ..jobs.fields import Result
 from ..progress import Progress
@@ -19,20 +21,25 @@ from ..raster.classified import ClassRaster
 from ..raster.cube import is_raster
 from ..raster.grid import Grid
 from ..raster.overlay import crs_text, pixel_points
-from ..report.assessment import assessment_report, cautions, training_note
+from ..report.assessment import ALL_ZONES, assessment_report, cautions, training_note
 from ..report.styles import error_style
 from ..vectors import Features, write_features
 
 
 def run(job: Assess, outputs: Outputs, progress: Progress) -> Result:
     """Write the report, and the misclassified points if they are asked for."""
+    zones, zone_names = read_zones(job.zones, job.zone_field)
     with ExitStack() as stack:
         raster = stack.enter_context(ClassRaster(job.map, outputs))
         second = stack.enter_context(ClassRaster(job.second_map, outputs)) if job.second_map else None
         reference = _reference(job, raster, stack, outputs, progress)
         census = raster.census(progress.part(0, 0.25))
-        result = assess(raster, census, reference, job, progress.part(0.25, 0.9), second, job.random_points)
-        report = assessment_report(result, raster, reference.name, second.name if second else "")
+        result = assess(raster, census, reference, job, progress.part(0.25, 0.7), second, job.random_points)
+        samples = [] if zones is None else zone_samples(result, raster, zones, progress.part(0.7, 0.9))
+        if zones is not None and not samples[0].mapped_areas.any():
+            raise OrfError(f"No zone of {zones.name} lies on what {raster.name} shows. Check its coordinate system.")
+        by_zone = list(zip([ALL_ZONES, *zone_names], samples, strict=False))
+        report = assessment_report(result, raster, reference.name, second.name if second else "", by_zone)
     progress.info(training_note(result))
     for text in cautions(result):
         progress.warn(text)

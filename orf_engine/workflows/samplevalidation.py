@@ -6,12 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..accuracy.allocation import allocate, count_for_error, expected_error
+from ..accuracy.allocation import Allocation
 from ..accuracy.field_points import coordinate_fields, for_format
+from ..accuracy.strata import Strata
+from ..accuracy.zonal import FEWEST_POINTS
 from ..classes import Classes, is_obscured, is_unknown, label_key
 from ..errors import OrfError
 from ..files import Outputs
 from ..infestation.roles import infested_by_name
+from ..infestation.zones import read_zones
 from ..jobs.assess import (
     DATE_FIELD,
     LABEL_FIELD,
@@ -21,12 +24,14 @@ from ..jobs.assess import (
     STRATUM_FIELD,
     STRATUM_SIZE_FIELD,
     WEIGHT_FIELD,
+    ZONE_FIELD,
 )
 from ..jobs.fields import Result
 from ..jobs.samplevalidation import MAX_POINTS, SampleValidation
 from ..progress import Progress
-from ..raster.classified import Census, ClassRaster, pick_classes, pixel_areas, strips, with_class
+from ..raster.classified import ClassRaster, area_unit, pick_classes, with_class
 from ..raster.overlay import crs_text, pixel_points
+from ..report.sample import expectation
 from ..report.styles import validation_style
 from ..report.words import counted
 from ..vectors import Features, write_features
@@ -35,74 +40,69 @@ from ..vectors import Features, write_features
 def run(job: SampleValidation, outputs: Outputs, progress: Progress) -> Result:
     """Write the points, in random order."""
     rng = np.random.default_rng(job.seed)
+    zones, zone_names = read_zones(job.zones, job.zone_field)
     with ClassRaster(job.map, outputs) as raster:
-        census, date = _seen(raster, raster.census(progress.part(0, 0.5))), raster.date
-        counts = _counts(job, raster.classes, census, progress)
-        ranks = [np.sort(rng.choice(size, n, replace=False)) for size, n in zip(census.pixels, counts, strict=True)]
-        places, strata, areas = _find(raster, ranks, progress.part(0.5, 1))
-    # Every pixel of a stratum had the same chance, so where pixels differ in size, a larger one stands for more.
-    weights = areas * census.areas[strata] / np.bincount(strata, areas)[strata]
-    order = rng.permutation(len(places))
-    points = Features(pixel_points(places[order], raster.grid), {}, crs_text(raster.grid), "Validation points")
+        strata, classes, date = Strata(raster, zones, progress.part(0, 0.5)), raster.classes, raster.date
+        allocation = allocation_of(job, strata, classes)
+        counts = _counts(job, allocation, progress)
+        drawn = strata.draw(counts, rng, progress.part(0.5, 1))
+    order = rng.permutation(len(drawn[0]))
+    places, stratum, areas = (column[order] for column in drawn)
+    sizes, count = strata.areas.flat[stratum], len(order)
+    names = [f"{zone}: {name}" for zone in zone_names for name in classes.names] or classes.names
+    points = Features(pixel_points(places, raster.grid), {}, crs_text(raster.grid), "Validation points")
     fields = {
-        NUMBER_FIELD: list(range(1, len(order) + 1)),
-        LABEL_FIELD: [None] * len(order),
+        NUMBER_FIELD: list(range(1, count + 1)),
+        LABEL_FIELD: [None] * count,
+        **({ZONE_FIELD: [zone_names[k // len(classes)] for k in stratum]} if zone_names else {}),
         **coordinate_fields(points),
-        DATE_FIELD: [date] * len(order),
-        MAP_FIELD: [raster.name] * len(order),
-        STRATUM_FIELD: [raster.classes.names[k] for k in strata[order]],
-        WEIGHT_FIELD: weights[order].tolist(),
-        STRATUM_SIZE_FIELD: census.areas[strata[order]].tolist(),
+        DATE_FIELD: [date or ""] * count,
+        MAP_FIELD: [raster.name] * count,
+        STRATUM_FIELD: [names[k] for k in stratum],
+        # Every pixel of a stratum had the same chance, so where pixels differ in size, a larger one stands for more.
+        WEIGHT_FIELD: (areas * sizes / np.bincount(stratum, areas)[stratum]).tolist(),
+        STRATUM_SIZE_FIELD: sizes.tolist(),
     }
-    style = validation_style(_choices(raster.classes), list(fields))
+    style = validation_style(_choices(classes), list(fields))
     write_features(for_format(replace(points, fields=fields, style=style), job.output), job.output, outputs)
-    error = 100 * expected_error(counts, census.areas, job.expected_accuracy / 100)
-    spread = ", ".join(f"{name}: {n:,}" for name, n in zip(raster.classes.names, counts, strict=True) if n)
+    spread = ", ".join(f"{name}: {n:,}" for name, n in zip(classes.names, counts.sum(axis=0), strict=True) if n)
+    where = f" in {counted(np.count_nonzero(counts.sum(axis=1)), 'zone')}" if zone_names else ""
     summary = (
-        f"Drew {counted(len(order), 'point')} ({spread}). Expect a standard error of about {error:.1f} percentage "
-        f"points in the overall accuracy. Fill in the field '{LABEL_FIELD}', then run 'Assess accuracy and area'."
+        f"Drew {counted(count, 'point')}{where} ({spread}). "
+        f"{expectation(allocation, counts, classes, area_unit(raster.grid))} "
+        f"Fill in the field '{LABEL_FIELD}', then run 'Assess accuracy and area'."
     )
-    return Result(summary, {"points": len(order), "standard_error": error})
+    margin = float(np.linalg.norm(allocation.reaches(counts), axis=1).mean()) if allocation.focus.any() else None
+    error = 100 * allocation.standard_error(counts)
+    return Result(summary, {"points": count, "standard_error": error, "area_margin": margin})
 
 
-def _seen(raster: ClassRaster, census: Census) -> Census:
-    """The census without cloud and the like, where the map has no answer to check."""
-    seen = np.array([not is_obscured(name) for name in raster.classes.names])
-    if not census.pixels @ seen:
-        raise OrfError(f"{raster.name} shows only cloud or shadow, so there is nothing to validate.")
-    return Census(census.pixels * seen, census.areas * seen)
-
-
-def _counts(job: SampleValidation, classes: Classes, census: Census, progress: Progress) -> np.ndarray:
-    """The number of points in each class."""
+def allocation_of(job: SampleValidation, strata: Strata, classes: Classes) -> Allocation:
+    """How the job spreads points over these strata."""
     focus = np.arange(len(classes)) == classes.index(job.focus) if job.focus else infested_by_name(classes.names)
-    plan = (census.areas, census.pixels, job.minimum, job.expected_accuracy / 100, focus)
-    count = job.count or count_for_error(job.target_error / 100, MAX_POINTS, *plan)
+    unknown = np.array([is_unknown(name) for name in classes.names])
+    return Allocation(strata.areas, strata.pixels, focus, unknown, job.minimum, job.expected_accuracy / 100)
+
+
+def _counts(job: SampleValidation, allocation: Allocation, progress: Progress) -> np.ndarray:
+    """The number of points in each stratum."""
+    count = job.count or allocation.count_for_error(job.target_error / 100, MAX_POINTS)
+    each, zoned = ("zone", True) if len(allocation.areas) > 1 else ("class", False)
     if count > MAX_POINTS:
         raise OrfError(f"That takes more than {MAX_POINTS:,} points. Allow a larger standard error or a lower minimum.")
-    if count < (fewest := np.minimum(census.pixels, 2).sum()):
-        raise OrfError(f"Draw at least {fewest} points: an interval needs two in each class of the map.")
-    counts = allocate(count, *plan)
+    if count < allocation.fewest:
+        raise OrfError(
+            f"Draw at least {allocation.fewest:,} points: an interval needs two in each class of "
+            f"{'each zone' if zoned else 'the map'}."
+        )
+    counts = allocation.counts(count)
     if counts.sum() < count:
         progress.warn(f"The map has only {counted(counts.sum(), 'classified pixel')}, so each gets a point.")
-    if (counts < np.minimum(census.pixels, job.minimum)).any():
-        progress.warn(f"{count:,} points are too few to give each class {job.minimum}, so they are shared equally.")
+    if count < allocation.enough:
+        progress.warn(f"{count:,} points are too few to give each {each} {job.minimum}, so they are shared equally.")
+    if zoned and (few := np.count_nonzero(counts.sum(axis=1) < FEWEST_POINTS)):
+        progress.warn(f"{counted(few, 'zone')} will have no hectares of their own, which take {FEWEST_POINTS} points.")
     return counts
-
-
-def _find(raster: ClassRaster, ranks: list[np.ndarray], progress: Progress) -> list[np.ndarray]:
-    """The place, class and area of the pixels that have these ranks among those of each class, in row order."""
-    passed, found = np.zeros(len(ranks), np.int64), []
-    for window, _ in progress.steps(strips(raster.grid)):
-        index, areas = raster.read(window).ravel(), pixel_areas(raster.grid, window)
-        here = np.bincount(index + 1, minlength=len(ranks) + 1)[1:]
-        for k, own in enumerate(ranks):
-            wanted = own[slice(*np.searchsorted(own, [passed[k], passed[k] + here[k]]))] - passed[k]
-            if len(wanted):
-                places = np.flatnonzero(index == k)[wanted]
-                found.append((places + window.row_off * window.width, index[places], areas.flat[places]))
-        passed += here
-    return [np.concatenate(column) for column in zip(*found, strict=True)]
 
 
 def _choices(classes: Classes) -> Classes:

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from benchmarks.coverage import Site, coverage
-from orf_engine.accuracy.allocation import allocate, count_for_error, expected_error
+from benchmarks.coverage import Site, coverage, zone_coverage
+from orf_engine.accuracy.allocation import Allocation
 from orf_engine.accuracy.estimates import Sample, estimate_accuracy, stratified_by_map
 from orf_engine.accuracy.matrix import Z95, ErrorMatrix, mcnemar, overall_interval
 
@@ -91,15 +91,33 @@ def test_headline_interval_covers_a_rare_infestation(count):
     arrays(bool, 4),
 )
 def test_allocation_spends_the_count_within_its_limits(pixels, count, focus):
-    counts = allocate(count, pixels * 0.09, pixels, 30, 0.85, focus)
+    counts = Allocation(pixels[None] * 0.09, pixels[None], focus, np.zeros(4, bool), 30, 0.85).counts(count)[0]
     assert counts.sum() == min(count, pixels.sum())
     assert (counts <= pixels).all()
     assert (counts >= np.minimum(pixels, min(30, count // 4))).all()
 
 
+@given(
+    arrays(int, (3, 4), elements=st.integers(0, 10**6) | st.integers(0, 40)).filter(np.any),
+    st.integers(24, 5000),
+    arrays(bool, 4),
+    arrays(bool, 4),
+)
+def test_allocation_to_zones_leaves_no_stratum_without_an_interval(pixels, count, focus, unknown):
+    counts = Allocation(pixels * 0.09, pixels, focus, unknown, 30, 0.85).counts(count)
+    assert counts.sum() == min(count, pixels.sum())
+    assert (np.minimum(pixels, 2) <= counts).all() and (counts <= pixels).all()
+    assert (counts.sum(axis=1) >= np.minimum(pixels.sum(axis=1), min(30, count // 3))).all()
+
+
+@pytest.mark.parametrize("by_zone", [True, False])
+def test_zone_intervals_hold_the_truth(by_zone):
+    assert min(zone_coverage(300, by_zone, repeats=200)[0]) > 0.92
+
+
 def test_count_is_the_smallest_that_meets_the_target():
-    pixels = np.array([900_000, 80_000, 20_000])
-    plan = (pixels * 0.09, pixels, 30, 0.85, np.array([False, False, True]))
-    count = count_for_error(0.01, 100_000, *plan)
-    errors = [expected_error(allocate(n, *plan), plan[0], 0.85) for n in (count - 1, count)]
+    pixels = np.array([[900_000, 80_000, 20_000]])
+    allocation = Allocation(pixels * 0.09, pixels, np.array([False, False, True]), np.zeros(3, bool), 30, 0.85)
+    count = allocation.count_for_error(0.01, 100_000)
+    errors = [allocation.standard_error(allocation.counts(n)) for n in (count - 1, count)]
     assert errors[0] > 0.01 >= errors[1]
