@@ -2,13 +2,16 @@
 RUN := bash tools/run.sh
 SHIPPED := build/shipped
 
-.PHONY: demo test zip lint bench generated
+.PHONY: demo test test-windows zip lint bench generated
 
 demo:  # Map Indian Pines and the simulated sample site through qgis_process, into demo-output/.
 	@$(RUN) demo python -m tools.demo
 
 test:  # TESTS=tests/qgis runs a part.
 	$(RUN) test python -m pytest $(TESTS)
+
+test-windows:  # The engine and the installer's pip step on Windows Python, under Wine. TESTS=... runs a part.
+	bash tools/windows.sh -m pytest --ignore tests/qgis $(TESTS)
 
 zip:  # The plugin, in dist/.
 	python3 -m tools.build_zip

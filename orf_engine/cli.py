@@ -6,6 +6,7 @@ import argparse
 import atexit
 import gc
 import inspect
+import io
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -29,6 +30,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
         arguments = sys.argv[1:]
+    for stream in (sys.stdout, sys.stderr):  # A Windows console or pipe may lack a letter of a class or file name.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     values = vars(_parser(arguments[0] if arguments else "").parse_args(arguments))
     job, quiet = values.pop("job"), values.pop("quiet")
     progress = Progress(warn=_warn) if quiet else Progress(_log, _warn, _draw_bar)
@@ -132,12 +136,12 @@ def _warn(message: str) -> None:
 
 
 def _draw_bar(fraction: float) -> None:
-    if sys.stderr.isatty():
+    if sys.stderr and sys.stderr.isatty():
         print(f"\r[{'#' * int(fraction * _BAR_WIDTH):<{_BAR_WIDTH}}] {fraction:4.0%}", end="", file=sys.stderr)
 
 
 def _clear_bar() -> None:
-    if sys.stderr.isatty():
+    if sys.stderr and sys.stderr.isatty():
         print("\r" + " " * (_BAR_WIDTH + 8) + "\r", end="", file=sys.stderr)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import errno
 import io
 import itertools
 import os
@@ -27,17 +28,10 @@ from .companions import (
     sealed,
     style_is_ours,
 )
+from .destinations import ANOTHER_NAME, IN_USE, check_file, check_layer, file_and_layer, full_path, identity, name_key
 from .errors import OrfError
 from .jobs.fields import INPUT_KINDS, Kind, Options, PathLike
 from .progress import SILENT, Progress
-
-_ANOTHER_NAME = "Choose another name for the output"
-
-
-def file_and_layer(source: PathLike) -> tuple[Path, str]:
-    """The two halves of `file.gpkg|layername=x`. The layer is empty if none is named."""
-    file, _, layer = os.fspath(source).partition("|layername=")
-    return Path(file), layer
 
 
 class Outputs:
@@ -53,33 +47,33 @@ class Outputs:
         self._copies: dict[Path, geopackage.WorkingCopy] = {}
         self._cleanup = ExitStack()
         self._keep_hidden = False
-        self._files = [Path(path).resolve() for path in job.paths(frozenset({Kind.NEW_FILE, Kind.NEW_RASTER}))]
+        self._files = [full_path(path) for path in job.paths(frozenset({Kind.NEW_FILE, Kind.NEW_RASTER}))]
         sinks = [file_and_layer(path) for path in job.paths(frozenset({Kind.NEW_VECTOR}))]
-        self._layers = [(path.resolve(), layer) for path, layer in sinks]
+        self._layers = [(full_path(path), layer) for path, layer in sinks]
         self._pending: set[tuple[Path, str]] = set()  # files, each with the layer that the user named in it
         self._written: set[tuple[Path, str]] = set()
         self._refuse_shared_names()
         self.protect(job.paths(INPUT_KINDS))
         for path in self._files:
-            _check_file(path)
+            check_file(path)
         for path, layer in self._layers:
-            _check_layer(path, layer)
+            check_layer(path, layer)
 
     def protect(self, inputs: Iterable[PathLike]) -> None:
         """Refuse to write over these files. The job's own inputs are protected already; add the files behind them."""
         for path, layer in map(file_and_layer, inputs):
             for file in (path, *companions(path)):
-                if identity := _identity(file):
-                    self._inputs.setdefault(identity, set()).add(layer.casefold())
+                if found := identity(file):
+                    self._inputs.setdefault(found, set()).add(layer.casefold())
         for path, layer in [*((path, "") for path in self._files), *self._layers]:
             self._refuse_input(path, layer or path.stem if (path, layer) in self._layers else "")
 
     def stage(self, path: PathLike) -> Path:
         """Where to write the file that is to become `path`. Files written beside it, such as its style, go along."""
-        final = Path(path).resolve()
+        final = full_path(path)
         if final not in self._staged:
             self._refuse_input(final)
-            _check_file(final)
+            check_file(final)
         self._pending.add((final, ""))
         return self._hidden(final)
 
@@ -88,14 +82,14 @@ class Outputs:
 
         `is_ours` tells whether an existing file is as an earlier run left it.
         """
-        wanted = Path(path).parent.resolve() / Path(path).name
-        taken = {_key(file) for file in (*self._files, *self._staged, *(file for file, _ in self._layers))}
+        wanted = full_path(Path(path).parent) / Path(path).name
+        taken = {name_key(file) for file in (*self._files, *self._staged, *(file for file, _ in self._layers))}
         names = (wanted.with_stem(f"{wanted.stem}-{number}") for number in itertools.count(2))
         free = next(
             file
             for file in itertools.chain([wanted], names)
-            if _key(file) not in taken
-            and _identity(file) not in self._inputs
+            if name_key(file) not in taken
+            and identity(file) not in self._inputs
             and (not file.exists() or (file.is_file() and is_ours(file)))
         )
         if free != wanted:
@@ -104,9 +98,9 @@ class Outputs:
 
     def stage_layer(self, path: Path, layer: str) -> tuple[Path, str]:
         """The file into which GDAL is to write a layer, and the layer's name. A GeoPackage's other layers are there."""
-        final = path.resolve()
+        final = full_path(path)
         self._refuse_input(final, layer or final.stem)
-        name = _check_layer(final, layer)
+        name = check_layer(final, layer)
         if final not in self._staged and geopackage.is_geopackage(final) and geopackage.layers(final):
             self._copies[final] = geopackage.WorkingCopy(final, self._hidden(final))
             self._cleanup.callback(self._copies[final].close)
@@ -116,7 +110,7 @@ class Outputs:
     def wrote(self, output: PathLike) -> bool:
         """Whether this output has been written: a file or a layer. A folder counts if it exists."""
         path, layer = file_and_layer(output)
-        return (path.resolve(), layer) in self._written or path.is_dir()
+        return (full_path(path), layer) in self._written or path.is_dir()
 
     def __enter__(self) -> Outputs:
         return self
@@ -128,9 +122,22 @@ class Outputs:
                     self._publish()
         except OSError as failure:
             error = failure
-        if isinstance(error, OSError):
-            where = f" ({error.filename2 or error.filename})" if error.filename else ""
-            raise OrfError(f"A file could not be read or written: {error.strerror or error}{where}.") from error
+        if isinstance(error, OSError) and (explained := self._explain(error)):
+            raise OrfError(explained) from error
+
+    def _explain(self, error: OSError) -> str:
+        """The system's error in the user's words. Empty if it is that of a library that does not load."""
+        if type(error) is OSError and error.errno is None:
+            return ""
+        if error.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT):
+            return f"The outputs could not be written: {error.strerror}. Free some space, or choose another folder."
+        if not isinstance(error.filename, str | os.PathLike):
+            return f"A file could not be read or written: {error.strerror or error}."
+        file = Path(error.filename)
+        for final, hidden in self._staged.items():
+            if file.parent == hidden.parent:
+                return f"Cannot write {final.with_name(file.name)}: {error.strerror}."
+        return f"Cannot open {file}: {error.strerror}."
 
     def _hidden(self, final: Path) -> Path:
         if final not in self._staged:
@@ -145,7 +152,6 @@ class Outputs:
         return self._staged[final]
 
     def _refuse_shared_names(self) -> None:
-        """Names that differ in letter case alone are one name on Windows, and on a drive that is shared with it."""
         claimed: list[tuple[str, str]] = []  # a file, and a layer in it or "" for all of it
         for path, layer in [*((path, None) for path in self._files), *self._layers]:
             if layer is not None and geopackage.is_geopackage(path):
@@ -154,13 +160,13 @@ class Outputs:
                 style = [] if layer is None else [path.with_suffix(".qml")]
                 claims = [(file, "") for file in (path, *parts(path), *style)]
             for file, name in claims:
-                if any(_key(file) == key and (name == other or not name or not other) for key, other in claimed):
+                if any(name_key(file) == key and (name == other or not name or not other) for key, other in claimed):
                     raise OrfError(f"Two outputs have the same name, {file}. Give each its own.")
-            claimed += [(_key(file), name) for file, name in claims]
+            claimed += [(name_key(file), name) for file, name in claims]
 
     def _refuse_input(self, path: Path, layer: str = "") -> None:
         for file in (path, *parts(path)):
-            used = self._inputs.get(_identity(file) or (0, 0), set())
+            used = self._inputs.get(identity(file) or (0, 0), set())
             if used and not (layer and geopackage.is_geopackage(path) and not used & {"", layer.casefold()}):
                 raise OrfError(f"The output {file} is one of the inputs. Choose another name for it.")
 
@@ -177,9 +183,9 @@ class Outputs:
             for file in new:
                 self._refuse_input(file)
                 if file.exists() and (file not in belongings or file.is_dir()):
-                    raise OrfError(f"Writing {final.name} would replace {file}. {_ANOTHER_NAME}.")
+                    raise OrfError(f"Writing {final.name} would replace {file}. {ANOTHER_NAME}.")
             moves |= new
-            stale |= {file: hidden.parent for file in belongings if _identity(file) not in self._inputs}
+            stale |= {file: hidden.parent for file in belongings if identity(file) not in self._inputs}
         self._swap(moves, stale)
         self._written = {(path, layer) for path, layer in self._pending if path in moves or path in self._copies}
 
@@ -193,13 +199,13 @@ class Outputs:
         if place not in moves and style_is_ours(final, style):
             seal = Seal(final.suffix.lower(), "" if names else layer_checksum(hidden))
             hidden.with_suffix(".qml").write_text(sealed(style, seal), encoding="utf-8")
-            self._inputs.pop(_identity(place) or (0, 0), None)  # an input of the same stem does not own it
+            self._inputs.pop(identity(place) or (0, 0), None)  # an input of the same stem does not own it
             return [place]
         kept = palette(read_style(final))
         if kept and not names.items() <= kept.items():
             raise OrfError(
                 f"QGIS would show {final.name} with the style {place}, which names the classes differently. "
-                f"{_ANOTHER_NAME}, or remove that style."
+                f"{ANOTHER_NAME}, or remove that style."
             )
         hidden.with_suffix(".qml").unlink()
         if place not in moves:
@@ -228,71 +234,8 @@ class Outputs:
                 step()
             self._keep_hidden = False
             if isinstance(error, OSError):
-                raise OrfError(f"Cannot replace {file}: {error.strerror}. {_IN_USE} Nothing was changed.") from error
+                raise OrfError(f"Cannot replace {file}: {error.strerror}. {IN_USE} Nothing was changed.") from error
             raise
-
-
-_IN_USE = "If it is open in QGIS or another program, close it there, or choose another name."
-
-
-def _key(path: Path) -> str:
-    return str(path).casefold()
-
-
-def _identity(path: Path) -> tuple[int, int] | None:
-    """The same for every name of one file; None if there is no such file."""
-    try:
-        status = path.stat()
-    except (OSError, ValueError):  # also a web address, or GDAL's name for a part of a file
-        return None
-    return status.st_dev, status.st_ino or hash(_key(path.resolve()))  # Some network drives number no files.
-
-
-def _check_writable(path: Path) -> None:
-    folder = next(parent for parent in path.parents if parent.exists() or parent == parent.parent)
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise OrfError(f"Cannot write to the folder {path.parent}. Choose another.")
-    if path.is_dir():
-        raise OrfError(f"The output {path} is a folder. Give a file name.")
-    if path.exists() and not os.access(path, os.W_OK):
-        raise OrfError(f"The output {path} is read-only. Choose another name for it.")
-
-
-def _check_file(path: Path) -> None:
-    _check_writable(path)
-    if geopackage.is_geopackage(path):
-        raise OrfError(f"{path.name} is the name of a GeoPackage, and this output is no vector layer. {_ANOTHER_NAME}.")
-
-
-def _check_layer(path: Path, layer: str) -> str:
-    """The name under which the layer is written. Raises OrfError if that would replace the user's work."""
-    _check_writable(path)
-    name = layer or path.stem
-    if not geopackage.is_geopackage(path):
-        if layer:
-            raise OrfError(f"Only a GeoPackage can take a named layer, and {path.name} is none. {_ANOTHER_NAME}.")
-        if Path(f"{path}-wal").exists():
-            raise OrfError(f"{path} is in use. {_IN_USE}")
-        seal = seal_of(read_style(path)) if path.exists() else None
-        edited: bool | None = (
-            seal is not None and seal.suffix == path.suffix.lower() and seal.data != layer_checksum(path)
-        )
-    elif present := geopackage.layers(path):
-        geopackage.require_unlocked(path)
-        name = next((other for other in present if other.casefold() == name.casefold()), name)
-        edited = name in present and geopackage.was_edited(path, name)
-        if edited is None and (present[name] == "tiles" or (len(present) > 1 and not layer)):
-            raise OrfError(
-                f"{path.name} already has a layer '{name}' of yours. Name a new one: {path}|layername={name}_2"
-            )
-    else:
-        edited = False
-    if edited:
-        raise OrfError(
-            f"The layer '{name}' in {path} has been edited since it was written, and the edits would be lost. "
-            f"{_ANOTHER_NAME}, or delete that layer first."
-        )
-    return name
 
 
 def write_csv(

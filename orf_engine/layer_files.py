@@ -4,19 +4,26 @@ from __future__ import annotations
 
 import os
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from . import geopackage
-from .companions import palette, read_style, seal_of, style_is_ours
+from .companions import Seal, palette, read_style, seal_of, sealed, style_is_ours
+from .destinations import file_and_layer
 from .errors import OrfError
-from .files import Outputs, file_and_layer
+from .files import Outputs
 from .jobs.fields import VectorSink
 
 if TYPE_CHECKING:
     from .vectors import Features
 
 LAYER_SUFFIXES = (".gpkg", ".shp", ".geojson", ".json", ".fgb", ".sqlite", ".dbf", ".gml", ".kml", ".kmz")
+#: The `geometry_type` of a table.
+NO_GEOMETRY = "NoGeometry"
+_TABLES, _WAYPOINTS = (".csv", ".xlsx", ".ods"), (".gpx", ".kml")
+_GPX_FIELDS = ("ele", "time", "magvar", "geoidheight", "name", "cmt", "desc", "src")
+_ANOTHER_NAME = "Choose another name for the output, or delete the old one first."
 
 
 class VectorLibrary(Protocol):
@@ -51,6 +58,9 @@ def write_features(features: Features, sink: VectorSink, outputs: Outputs) -> No
     library = sink.library if isinstance(sink, LayerFile) else Pyogrio()
     path, layer = file_and_layer(sink)
     staged, layer = outputs.stage_layer(path, layer)
+    suffix = path.suffix.lower()
+    if suffix in _TABLES:
+        features = replace(features, geometries=[None] * len(features), geometry_type=NO_GEOMETRY, style="")
     if path.exists():
         _refuse_loss(features, path, layer, library)
     library.write(features, staged, layer)
@@ -61,6 +71,8 @@ def write_features(features: Features, sink: VectorSink, outputs: Outputs) -> No
         if (seal_of(present) or palette(present)) and not style_is_ours(path, features.style):
             raise OrfError(f"{path.with_suffix('.qml')} is another layer's style. Choose another name for {path.name}.")
         staged.with_suffix(".qml").write_text(features.style, encoding="utf-8")
+    elif suffix in _WAYPOINTS:
+        staged.write_text(sealed(staged.read_text(encoding="utf-8"), Seal(suffix, "")), encoding="utf-8")
 
 
 def _refuse_loss(features: Features, path: Path, layer: str, library: VectorLibrary) -> None:
@@ -71,11 +83,16 @@ def _refuse_loss(features: Features, path: Path, layer: str, library: VectorLibr
         if replaced and blanks and geopackage.is_being_edited(path):
             raise OrfError(f"{path} is open for editing, and may have unsaved labels. Choose another name.")
     elif len(replaced := library.layers(path)) > 1:
-        raise OrfError(
-            f"{path} holds several layers ({', '.join(replaced)}), which would be lost. Choose another name."
-        )
-    if blanks and replaced and _lacks_seal(path, layer):
-        refuse_filled(features, library.filled_fields(path, replaced[0]), str(path))
+        raise OrfError(f"{path} holds several layers ({', '.join(replaced)}), which would be lost. {_ANOTHER_NAME}")
+    if not replaced or not _lacks_seal(path, layer):
+        return
+    if path.suffix.lower() in (*_WAYPOINTS, ".kmz") and not features.style:  # A label may be typed into any text.
+        raise OrfError(f"{path} may hold labels or notes from the field, which would be lost. {_ANOTHER_NAME}")
+    if path.suffix.lower() in _TABLES:  # Any column that we do not write is the user's.
+        ours = {name.casefold() for name in features.fields} - blanks
+        blanks = {name.casefold() for name in library.filled_fields(path, replaced[0])} - ours
+    if blanks:
+        refuse_filled(blanks, library.filled_fields(path, replaced[0]), str(path))
 
 
 def blank_fields(features: Features) -> set[str]:
@@ -83,20 +100,18 @@ def blank_fields(features: Features) -> set[str]:
     return {name.casefold() for name, values in features.fields.items() if set(values) == {None}}
 
 
-def refuse_filled(features: Features, filled: set[str], place: str) -> None:
-    """Refuse to replace a layer whose `filled` fields include one that is blank in `features`."""
-    if lost := [name for name in filled if name.casefold() in blank_fields(features)]:
-        raise OrfError(
-            f"The field '{min(lost)}' of {place} has been filled in, and those labels would be lost. "
-            "Choose another name for the output, or delete that layer first."
-        )
+def refuse_filled(blanks: set[str], filled: set[str], place: str) -> None:
+    """Refuse to replace a layer whose `filled` fields include one of the new layer's `blanks`."""
+    if lost := [name for name in filled if name.casefold() in blanks]:
+        raise OrfError(f"The field '{min(lost)}' of {place} has been filled in, and would be lost. {_ANOTHER_NAME}")
 
 
 def _lacks_seal(path: Path, layer: str) -> bool:
     """Without our seal, nothing has shown whether the layer was edited."""
     if geopackage.is_geopackage(path):
         return geopackage.was_edited(path, layer) is None
-    seal = seal_of(read_style(path))
+    inside = path.read_text(encoding="utf-8", errors="replace") if path.suffix.lower() in _WAYPOINTS else ""
+    seal = seal_of(inside) or seal_of(read_style(path))
     return seal is None or seal.suffix != path.suffix.lower()
 
 
@@ -129,6 +144,11 @@ class Pyogrio:
         import pyogrio
         import shapely
 
+        if path.suffix.lower() == ".gpx":  # pyogrio fills fields by their place, and GPX's places are fixed.
+            features = replace(
+                features, fields=dict.fromkeys(_GPX_FIELDS, [None] * len(features)) | {**features.fields}
+            )
+        spatial = features.geometry_type != NO_GEOMETRY
         shapes = [geometry and shapely.geometry.shape(geometry) for geometry in features.geometries]
         blanks = [np.array([value is None for value in column], bool) for column in features.fields.values()]
         try:
@@ -136,14 +156,15 @@ class Pyogrio:
                 warnings.filterwarnings("ignore", "'crs' was not provided")
                 pyogrio.raw.write(
                     os.fspath(path),
-                    shapely.to_wkb(np.array(shapes, object)),
+                    shapely.to_wkb(np.array(shapes, object)) if spatial else None,
                     [_typed_column(features, name) for name in features.fields],
                     list(features.fields),
                     field_mask=blanks,
                     layer=layer,
-                    geometry_type=features.geometry_type,
+                    driver="KML" if path.suffix.lower() == ".kml" else None,  # Some builds of GDAL have two.
+                    geometry_type=features.geometry_type if spatial else None,
                     promote_to_multi=features.geometry_type.startswith("Multi"),
-                    crs=features.crs,
+                    crs=features.crs if spatial else None,
                 )
         except (ValueError, pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
             raise OrfError(f"Cannot write {path.name}: {error}") from error

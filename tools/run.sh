@@ -10,42 +10,13 @@ set -eo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 group=$1
 shift
-conda=$(type -P micromamba mamba conda | sed -n 1p || true)
+. "$root/tools/installing.sh"
 stack=${STACK:-$([ -n "$conda" ] && echo conda || echo debian)}
 prefix=${XDG_CACHE_HOME:-$HOME/.cache}/oblique-forest/$stack
 
 conda_packages="python=3.11 qgis=3.44 numpy scipy scikit-learn rasterio numba matplotlib-base jinja2 pyogrio shapely pip"
 debian_packages="qgis qgis-providers python3-qgis python3-venv xvfb xauth"
 debian_libraries="python3-numba python3-sklearn python3-rasterio python3-matplotlib python3-jinja2 python3-scipy python3-openpyxl"
-
-fail() {
-    echo "$1" >&2
-    exit 1
-}
-
-# once NAME LIST COMMAND...: run the command, unless it has already succeeded for this list of packages.
-once() {
-    local stamp=$prefix/.installed-$1 list=$2
-    shift 2
-    [ -f "$stamp" ] && [ "$(cat "$stamp")" = "$list" ] && return
-    "$@" >&2
-    echo "$list" >"$stamp"
-}
-
-# apt_install PACKAGE...: install those that are missing and that this release has.
-apt_install() {
-    local package sudo="" missing=() offered=()
-    for package; do
-        [ "$(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
-    done
-    [ ${#missing[@]} = 0 ] && return
-    [ "$(id -u)" = 0 ] || sudo=sudo
-    $sudo apt-get update -qq
-    for package in "${missing[@]}"; do
-        [ -z "$(apt-cache madison "$package")" ] || offered+=("$package")
-    done
-    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${offered[@]}"
-}
 
 # pip_install LIST: QGIS's bindings are built for the NumPy that came with it, so that one stays if it is new enough.
 pip_install() {

@@ -175,7 +175,7 @@ def _path_of(value: object) -> str:
 def source_name(source: object) -> str:
     """What to call a file or layer in a message: its name, without folders or a web address's query."""
     if isinstance(source, str | os.PathLike):
-        return os.path.basename(os.fspath(source).split("?")[0].rstrip("/\\"))
+        return os.path.basename(os.fspath(source).removeprefix("\\\\?\\").split("?")[0].rstrip("/\\"))
     return getattr(source, "name", "layer")
 
 

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, count
 from pathlib import Path
 
+from ..destinations import full_path
 from ..errors import OrfError
 from ..jobs.fields import PathLike, source_name
 from ..vectors import Features
@@ -32,7 +33,7 @@ def find_images(sources: Iterable[PathLike]) -> list[str]:
             else [source]
         )
         for path in files:
-            found.setdefault(os.path.realpath(path) if os.path.exists(path) else path, path)
+            found.setdefault(str(full_path(path)) if os.path.exists(path) else path, path)
     return list(found.values())
 
 
@@ -49,7 +50,7 @@ def _is_image(file: Path) -> bool:
 
 def identify(path: str, date: str | None) -> tuple[str, str]:
     """What a map records of its image: the folder and file name, and a digest of the whole path and the date."""
-    place = os.path.realpath(path) if os.path.exists(path) else path.partition("?")[0]
+    place = str(full_path(path)) if os.path.exists(path) else path.partition("?")[0]
     return f"{Path(place).parent.name}/{source_name(path)}", digest(os.path.normcase(place), date)
 
 

@@ -146,6 +146,38 @@ def test_labels_are_not_drawn_over(site, maps, suffix, sealed):
     assert contents(site.folder) == before
 
 
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("points.csv", "\n1,,", "\n1,Water,"),
+        ("points.csv", "stratum", "notes"),
+        ("points.gpx", "<name>1<", "<name>1 Water<"),
+        ("points.kml", "<name>1<", "<name>1 Water<"),
+    ],
+)
+def test_what_a_crew_typed_is_not_drawn_over(site, maps, name, old, new):
+    path = site.folder / name
+    draw(maps[0], path, seed=1)
+    draw(maps[0], path)
+    text = path.read_text(encoding="utf-8").replace('"', "" if name.endswith("csv") else '"')
+    assert old in text
+    path.write_text(text.replace(old, new), encoding="utf-8")
+    with pytest.raises(OrfError, match="would be lost"):
+        draw(maps[0], path)
+
+
+def test_a_workbook_of_points_is_renewed_until_it_is_labelled(site, maps):
+    openpyxl = pytest.importorskip("openpyxl")
+    path = site.folder / "points.xlsx"
+    draw(maps[0], path, seed=1)
+    draw(maps[0], path)
+    book = openpyxl.load_workbook(path)
+    book.active["B2"] = "Water"
+    book.save(path)
+    with pytest.raises(OrfError, match=r"'reference'.*would be lost"):
+        draw(maps[0], path)
+
+
 def test_notes_added_to_patches_stay(site, maps):
     path = site.folder / "patches.gpkg"
     site.infestation(*maps, patches=path)

@@ -78,6 +78,13 @@ def test_labels_in_a_file_that_qgis_saved_stay(run, draw, tmp_path):
         draw(path)
 
 
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "gpx", "kml"])
+def test_points_for_a_crew_can_be_drawn_again(draw, tmp_path, suffix):
+    draw(tmp_path / f"points.{suffix}", 30)
+    assert len(list(QgsVectorLayer(draw(tmp_path / f"points.{suffix}")).getFeatures())) == 40
+    assert not list(tmp_path.glob("*.qml"))
+
+
 def test_a_spatial_index_does_not_outlive_its_shapefile(draw, tmp_path):
     assert QgsVectorLayer(draw(tmp_path / "points.shp", 20)).dataProvider().createSpatialIndex()
     points = QgsVectorLayer(draw(tmp_path / "points.shp", 300))

@@ -162,10 +162,7 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except OrfError as error:
-        # A shared library that does not load raises OSError too, but without a number.
-        unexplained = type(error.__cause__) is OSError and error.__cause__.errno is None
-        advice = dependencies.advice(dependencies.unusable()) if unexplained else ""
-        raise QgsProcessingException(advice or str(error)) from None
+        raise QgsProcessingException(str(error)) from None
     except MemoryError:
         raise QgsProcessingException(tr("The computer ran out of memory.")) from None
     except dependencies.IMPORT_FAILURES:

@@ -27,8 +27,8 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QVariant
 from qgis.PyQt.QtXml import QDomDocument
 
+from ...orf_engine.destinations import file_and_layer
 from ...orf_engine.errors import OrfError
-from ...orf_engine.files import file_and_layer
 from ...orf_engine.geopackage import is_geopackage, layers
 from ...orf_engine.layer_files import LayerFile, blank_fields, refuse_filled
 from ..layers import layer_path
@@ -56,7 +56,9 @@ class LayerSink:
         provider, _, address = self._replaced.partition(":")
         if address and blank_fields(features):
             table = _opened(address.removeprefix("//"), provider)
-            refuse_filled(features, _filled_fields(table), QgsDataSourceUri(address).table() or "the table")
+            refuse_filled(
+                blank_fields(features), _filled_fields(table), QgsDataSourceUri(address).table() or "the table"
+            )
         self.features = features
 
 
