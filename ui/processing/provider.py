@@ -54,5 +54,9 @@ class Provider(QgsProcessingProvider):
     def supportedOutputRasterLayerExtensions(self) -> list[str]:
         return ["tif", "tiff"]
 
+    def supportedOutputRasterLayerFormatAndExtensions(self) -> list[tuple[str, str]]:
+        """QGIS 4 asks this instead."""
+        return [("GTiff", extension) for extension in self.supportedOutputRasterLayerExtensions()]
+
     def supportsNonFileBasedOutput(self) -> bool:
         return True
