@@ -20,6 +20,7 @@ from ..raster.cluster import on_cluster
 from ..raster.cube import Cube
 from ..raster.mapmaker import on_threads
 from ..report.words import counted
+from ..text import read_text
 from ..threads import thread_map
 from .classify import map_image, map_options
 
@@ -54,7 +55,7 @@ class Scene:
 def run(job: BatchClassify, outputs: Outputs, progress: Progress) -> Result:
     """Map every image, and write the table of areas."""
     folder = Path(job.output)
-    table = outputs.stage(folder / "summary.csv")
+    table = outputs.stage_beside(folder / "summary.csv", _is_summary)
     scenes = map_images(job, progress.part(0, 0.97))
     failed = [scene for scene in scenes if scene.map is None]
     if len(failed) == len(scenes):
@@ -102,6 +103,11 @@ def map_images(job: BatchClassify, progress: Progress) -> list[Scene]:
         for _ in thread_map(map_one, range(len(new)), min(at_once, _MOST_AT_ONCE), progress.part(0.1, 1)):
             pass
     return scenes
+
+
+def _is_summary(path: Path) -> bool:
+    """Whether a table has a batch's columns and no others. Earlier releases wrote all but the last two."""
+    return read_text(path, 200).partition("\n")[0] in (",".join(_HEADER), ",".join(_HEADER[:-2]))
 
 
 def _version(cube: Cube) -> tuple[object, ...]:

@@ -112,6 +112,15 @@ def test_a_users_file_with_the_name_of_a_map_stays(tile, batch, raster, tmp_path
     assert statuses(batch()) == {"tiles_a_map.tif": "mapped"} and theirs.read_bytes() == before
 
 
+def test_a_summary_that_the_user_has_added_to_stays(tile, batch, tmp_path):
+    tile("a.tif")
+    batch(), batch()
+    table = tmp_path / "maps/summary.csv"
+    table.write_text(edited := table.read_text().replace("date", "date,checked by"))
+    assert statuses(batch()) == {"a_map.tif": "kept"} and table.read_text() == edited
+    assert sorted(path.name for path in table.parent.glob("*.csv")) == ["summary-2.csv", "summary.csv"]
+
+
 def test_a_map_is_that_of_classify_in_any_order_of_arrival(tile, batch, classify, read, tmp_path):
     images = [tile(f"{n}.tif", noise=noise, seed=n) for n, noise in enumerate((0.001, 0.12, 0.05))]
     batch(output=tmp_path / "together")
