@@ -14,7 +14,7 @@ from rasterio.crs import CRS
 
 from ..classes import Classes, label_key
 from ..errors import OrfError
-from ..jobs.assess import LABEL_FIELD, NUMBER_FIELD, STRATUM_SIZE_FIELD, WEIGHT_FIELD, ZONE_FIELD
+from ..jobs.assess import LABEL_FIELD, NUMBER_FIELD, STRATUM_FIELD, STRATUM_SIZE_FIELD, WEIGHT_FIELD, ZONE_FIELD
 from ..jobs.fields import VectorSink, VectorSource, source_name
 from ..raster.alignment import reproject
 from ..spectra.readers.names import COORDINATE_NAMES, key
@@ -30,6 +30,7 @@ _WAYPOINTS = (".gpx", ".kml", ".kmz")
 _NOTES = ("cmt", "comment", "desc", "description", "type", "name")
 #: Before a waypoint's number, this says that it was drawn by zone, in case a GPS unit drops all else.
 _BY_ZONE = "ZP"
+_PROMPT = "Class:"
 #: Columns of degrees come first: they need no coordinate system.
 _DEGREES = [pair for pair in COORDINATE_NAMES if pair[1].startswith("lat")]
 
@@ -59,8 +60,11 @@ def for_format(points: Features, sink: VectorSink) -> Features:
     names = [_BY_ZONE * (ZONE_FIELD in fields) + as_text(value) for value in next(iter(fields.values()))]
     if suffix == ".gpx":  # It has fixed fields, and a GPS unit does not show a waypoint's source.
         rows = (dict(zip(fields, map(as_text, row), strict=True)) for row in zip(*fields.values(), strict=True))
-        fields = {"src": [urlencode(row) for row in rows]}
-    return replace(reproject(points, CRS.from_user_input(WGS84)), fields={"name": names, **fields}, style="")
+        fields = {"name": names, "src": [urlencode(row) for row in rows]}
+    else:  # Google Earth shows a description in place of the fields, which hold the map's answer.
+        prompt = _PROMPT if STRATUM_FIELD in fields else None
+        fields = {"Name": names, "Description": [prompt] * len(names), **fields}
+    return replace(reproject(points, CRS.from_user_input(WGS84)), fields=fields, style="")
 
 
 def is_crew_file(path: str | os.PathLike[str]) -> bool:
@@ -159,7 +163,10 @@ def _placed(table: Features) -> Features:
 def _unpacked(waypoints: Features) -> Features:
     """Waypoints with the fields that `for_format` put in their source, or that GDAL put in their extensions."""
     fields = {name.removeprefix("ogr_"): column for name, column in waypoints.fields.items()}
-    rows = [dict(parse_qsl(as_text(text))) for text in fields.get("src") or fields.get("source") or ()]
+    rows = [
+        dict(parse_qsl(as_text(text), keep_blank_values=True))
+        for text in fields.get("src") or fields.get("source") or ()
+    ]
     packed = {name: [row.get(name) for row in rows] for row in rows[:100] if NUMBER_FIELD in row for name in row}
     return replace(waypoints, fields=packed | fields)
 
@@ -188,7 +195,11 @@ def _with_typed_labels(waypoints: Features, classes: Classes) -> Features:
 
 def _typed(text: str, is_name: bool) -> str:
     """The class in a note: what stands before any remark, and after a waypoint's number."""
-    text = re.sub(rf"^({_BY_ZONE})?\d+[\s:.,_-]*", "", text.strip()) if is_name else text.strip()
+    text = (
+        re.sub(rf"^({_BY_ZONE})?\d+[\s:.,_-]*", "", text.strip())
+        if is_name
+        else text.strip().removeprefix(_PROMPT).strip()
+    )
     return re.split(r"[;\n]|<br", text, maxsplit=1)[0].strip()
 
 

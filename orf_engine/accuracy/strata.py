@@ -19,26 +19,29 @@ MAX_ZONES = 1000
 class Strata:
     """The `pixels` and `areas` of a map, zones x classes, without cloud. With no zones, the map is one.
 
-    Where zones overlap, a pixel belongs to the smallest, so that a plot within a bay gets points of its own.
+    Where zones overlap, a pixel belongs to the smallest, so that a plot within a bay gets points of its own. Pixels
+    that trained the model count in `areas` but are never drawn: a visit to one would be wasted.
     """
 
     def __init__(self, raster: ClassRaster, zones: Features | None, progress: Progress) -> None:
         if zones is not None and len(zones) > MAX_ZONES:
             raise OrfError(f"{zones.name} has {len(zones):,} zones. Points can be spread over at most {MAX_ZONES:,}.")
         self._raster = raster
-        census = raster.census(progress if zones is None else progress.part(0, 0.4))
+        census = raster.census(progress.part(0, 0.4))
         self._seen = np.array([not is_obscured(name) for name in raster.classes.names])
         if not census.pixels @ self._seen:
             raise OrfError(f"{raster.name} shows only cloud or shadow, so there is nothing to validate.")
         self._overlay = None if zones is None else Overlay.of(zones, raster.grid, keep_small=False)
         self.pixels, self.areas = (census.pixels * self._seen)[None], (census.areas * self._seen)[None]
+        self._trained = raster.origin.training_pixels if raster.origin else None
         if zones is not None and self._overlay is not None:
             self._by_size = _smallest_first(self._overlay, len(zones), strips(raster.grid))
-            self._count(len(zones), progress.part(0.4, 1))
-            if not self.pixels.any():
-                raise OrfError(
-                    f"No zone of {zones.name} lies on what {raster.name} shows. Check its coordinate system."
-                )
+        if zones is not None or self._trained is not None:
+            self._count(1 if zones is None else len(zones), progress.part(0.4, 1))
+        if self.areas.any() and not self.pixels.any():
+            raise OrfError(f"Every pixel of {raster.name} here was used for training, so none can validate it.")
+        if zones is not None and not self.pixels.any():
+            raise OrfError(f"No zone of {zones.name} lies on what {raster.name} shows. Check its coordinate system.")
 
     def draw(self, counts: np.ndarray, rng: np.random.Generator, progress: Progress) -> list[np.ndarray]:
         """The place, stratum and area of so many random pixels from each stratum. Strata are numbered zone by zone."""
@@ -48,7 +51,7 @@ class Strata:
         ranks = np.concatenate([first + np.sort(rng.choice(size, n, replace=False)) for first, size, n in picks])
         found = []
         for window, _ in progress.steps(strips(self._raster.grid)):
-            shifted = self._read(window) + 1
+            shifted = self._untrained(self._read(window) + 1, window)
             here = np.bincount(shifted, minlength=len(sizes) + 1)
             low, high = np.searchsorted(ranks, passed), np.searchsorted(ranks, passed + here[1:])
             wanted, stratum = spread(low, high - low)
@@ -64,9 +67,16 @@ class Strata:
         pixels, areas = np.zeros(size, np.int64), np.zeros(size)
         for window, _ in progress.steps(strips(self._raster.grid)):
             shifted = self._read(window) + 1
-            pixels += np.bincount(shifted, minlength=size)
             areas += np.bincount(shifted, pixel_areas(self._raster.grid, window).ravel(), size)
+            pixels += np.bincount(self._untrained(shifted, window), minlength=size)
         self.pixels, self.areas = pixels[1:].reshape(n_zones, -1), areas[1:].reshape(n_zones, -1)
+
+    def _untrained(self, shifted: np.ndarray, window: Window) -> np.ndarray:
+        """A flattened strip, changed to 0 at the training pixels."""
+        if self._trained is not None:
+            first = window.row_off * window.width
+            shifted[self._trained[slice(*np.searchsorted(self._trained, [first, first + len(shifted)]))] - first] = 0
+        return shifted
 
     def _read(self, window: Window) -> np.ndarray:
         """The stratum of each pixel of a flattened strip, or -1."""

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from ..classes import UNKNOWN_COLOUR, Classes
-from ..jobs.assess import LABEL_FIELD
+from ..jobs.assess import LABEL_FIELD, STRATUM_FIELD, STRATUM_SIZE_FIELD, WEIGHT_FIELD
 from ..raster.legend import xml_text
 
 #: Upper limits of percent infested, and their colours: ColorBrewer's Oranges.
@@ -15,7 +15,7 @@ _DARK = "#1d262d"
 
 
 def validation_style(classes: Classes, fields: Sequence[str]) -> str:
-    """Points that are white until labelled. The form offers the classes, and does not show what the map says."""
+    """Points that are white until labelled. The form offers the classes. Neither it nor the table shows the map's."""
     values, colours = ["", *classes.names], ["#ffffff", *classes.colours]
     categories = "".join(
         f'<category value="{xml_text(value)}" label="{xml_text(value or "Not labelled")}" symbol="{k}" render="true"/>'
@@ -29,7 +29,12 @@ def validation_style(classes: Classes, fields: Sequence[str]) -> str:
         for k, name in enumerate(fields)
         if name in (fields[0], LABEL_FIELD)
     )
+    telling = (STRATUM_FIELD, WEIGHT_FIELD, STRATUM_SIZE_FIELD)  # Each has one value in each class of the map.
+    columns = "".join(
+        f'<column type="field" name="{name}" hidden="{int(name in telling)}" width="-1"/>' for name in fields
+    )
     form = (
+        f"<attributetableconfig><columns>{columns}</columns></attributetableconfig>"
         f'<fieldConfiguration><field name="{LABEL_FIELD}"><editWidget type="ValueMap"><config><Option type="Map">'
         f'<Option type="List" name="map">{choices}</Option></Option></config></editWidget></field></fieldConfiguration>'
         f"<editorlayout>tablayout</editorlayout><attributeEditorForm>{shown}</attributeEditorForm>"
@@ -75,7 +80,7 @@ def zone_style(field: str, area_field: str = "", noun: str = "infested") -> str:
 
 
 def _style(renderer: str, legend: str, symbols: str, form: str = "") -> str:
-    categories = "Symbology|Fields|Forms|LayerConfiguration" if form else "Symbology"
+    categories = "Symbology|Fields|Forms|AttributeTable|LayerConfiguration" if form else "Symbology"
     body = f"<renderer-v2 {renderer}>{legend}<symbols>{symbols}</symbols></renderer-v2>{form}"
     return f'<qgis version="3.22" styleCategories="{categories}">{body}</qgis>\n'
 

@@ -76,6 +76,12 @@ def test_a_sliver_of_unknown_gets_few_points(site):
         assert Counter(visited(site.map(codes, NAMES | {4: "Unknown"}), count=count).fields["stratum"])["Unknown"] <= 3
 
 
+def test_no_point_is_drawn_on_a_training_pixel(site, thin_strips):
+    path = site.map(SITE, NAMES, training_pixels=np.arange(0, 9000, 2))
+    figures = site.assess(path, visited(path, count=100))
+    assert (figures["samples"], figures["left_out"]["training"], figures["unsampled_ha"]) == (100, 0, 0)
+
+
 def test_the_interval_to_expect_is_the_one_that_comes(site):
     rng, path = np.random.default_rng(0), site.map(SITE, NAMES)
     wrong = rng.random(SITE.shape) < np.where(SITE == 2, 0.15, 0.15 * 2700 / 6300)
