@@ -19,6 +19,7 @@ zip:  # The plugin, in dist/.
 lint:  # Types and the plugin repository's rules are checked on the unpacked ZIP, which has the plugin's import name.
 	$(RUN) lint ruff format --check .
 	$(RUN) lint ruff check .
+	$(RUN) lint lint-imports --no-cache
 	rm -rf $(SHIPPED)
 	$(RUN) lint sh -c 'python -m zipfile -e "$$(python -m tools.build_zip $(SHIPPED))" $(SHIPPED)'
 	$(RUN) lint env MYPYPATH=$(SHIPPED) mypy --package oblique_forest

@@ -11,8 +11,8 @@ from scipy.ndimage import gaussian_filter1d
 from sklearn.ensemble import RandomForestClassifier
 
 from orf_engine.jobs import PredictSpectra, Train
+from orf_engine.readers.csv_writer import write_spectra
 from orf_engine.spectra.core import Bands, Spectra
-from orf_engine.spectra.writers import write_spectra
 
 from .datasets import load, print_table, splits
 

@@ -14,7 +14,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from orf_engine.classifiers import fit_classifier
-from orf_engine.jobs.classifier import ClassifierOptions
+from orf_engine.options.classifier import ClassifierOptions
 
 from .datasets import best_time, load, load_scene, print_table, splits
 

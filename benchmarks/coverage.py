@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orf_engine.accuracy.allocation import Allocation
 from orf_engine.accuracy.estimates import AreaSample, stratified_by_map
-from orf_engine.accuracy.zonal import sample_within
+from orf_engine.assessment.allocation import Allocation
+from orf_engine.assessment.zonal import sample_within
 from orf_engine.jobs.samplevalidation import SampleValidation
 
 PIXELS = 1_000_000

@@ -14,9 +14,10 @@ import numpy as np
 from orf_engine import jobs
 from orf_engine.cli import flag
 from orf_engine.jobs.demo import SAMPLE_DATA
-from orf_engine.jobs.fields import Job, Option
+from orf_engine.jobs.job import Job
+from orf_engine.options.fields import Option
+from orf_engine.readers.csv_writer import write_spectra
 from orf_engine.spectra.core import Bands, Spectra
-from orf_engine.spectra.writers import write_spectra
 from tools.build_zip import build
 from tools.headless import Profile, program
 

@@ -13,11 +13,12 @@ from pathlib import Path
 import joblib
 from sklearn.ensemble import RandomForestClassifier
 
-from orf_engine.files import Outputs
-from orf_engine.jobs.fields import Options
+from orf_engine.files.outputs import Outputs
+from orf_engine.geo.vectors import write_features
+from orf_engine.options.fields import Options
+from orf_engine.options.layer import Features
 from orf_engine.raster.cube import Cube, small_cache
-from orf_engine.threads import thread_count, thread_map
-from orf_engine.vectors import Features, write_features
+from orf_engine.runtime.threads import thread_count, thread_map
 
 from .datasets import best_time, print_table, scene_paths
 from .scenes import ORF, PLACE, timed, train_on_tenth, training_tenth, write_scene

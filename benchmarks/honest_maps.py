@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
+from orf_engine.geo.grid import Grid
 from orf_engine.jobs import Classify, Train
-from orf_engine.jobs.classifier import ClassifierOptions
-from orf_engine.model import Model, Recipe
-from orf_engine.raster.classmap import create_raster
+from orf_engine.model.model import Model, Recipe
+from orf_engine.model.training import Labelled, fit_model, with_coverage
+from orf_engine.options.classifier import ClassifierOptions
 from orf_engine.raster.cube import open_raster
-from orf_engine.raster.grid import Grid
+from orf_engine.raster.writing import create_raster
 from orf_engine.spectra.core import Bands, Spectra
-from orf_engine.training import Labelled, fit_model, with_coverage
 
 from .datasets import PANEL, SCENES, Dataset, best_time, load, load_scene, print_table, scene_paths, splits
 

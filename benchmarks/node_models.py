@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
 from orf_engine import ObliqueForestClassifier
-from orf_engine.forest.nodes import NODE_MODELS
+from orf_engine.forest.node_models import NODE_MODELS
 from orf_engine.spectra.noise import add_white_noise
 
 from .datasets import PANEL, Dataset, best_time, load, print_table, splits

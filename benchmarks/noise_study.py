@@ -19,10 +19,10 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import GroupShuffleSplit
 
 from orf_engine.jobs.noisestudy import NoiseStudy
+from orf_engine.readers.csv_writer import write_spectra
+from orf_engine.runtime.threads import thread_map
 from orf_engine.spectra.core import Bands, Spectra
 from orf_engine.spectra.noise import add_white_noise
-from orf_engine.spectra.writers import write_spectra
-from orf_engine.threads import thread_map
 
 from .datasets import DATA, print_table
 

@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from orf_engine import ObliqueForestClassifier
-from orf_engine.threads import thread_count
+from orf_engine.runtime.threads import thread_count
 
 OURS, FOREST, YDF_OBLIQUE, YDF_AXIS = "Oblique Forest", "Random forest", "YDF oblique", "YDF axis-aligned"
 _SPARSE_OBLIQUE = {

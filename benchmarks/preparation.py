@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from orf_engine import ObliqueForestClassifier
+from orf_engine.preparation.pipeline import Steps, fit_preparation
 from orf_engine.spectra.core import Bands, Spectra
-from orf_engine.spectra.preparation import Steps, fit_preparation
 
 from .datasets import Dataset, best_time, load, print_table, splits
 

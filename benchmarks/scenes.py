@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from affine import Affine
 
+from orf_engine.geo.grid import Grid
 from orf_engine.raster.cube import Cube, open_raster
-from orf_engine.raster.grid import Grid
+from orf_engine.readers.csv_writer import write_spectra
 from orf_engine.spectra.core import Bands, Spectra
-from orf_engine.spectra.writers import write_spectra
 
 from .datasets import load, scene_paths, splits
 

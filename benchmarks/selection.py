@@ -10,11 +10,11 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
 from orf_engine import ObliqueForestClassifier
-from orf_engine.blas import single_threaded_blas
 from orf_engine.jobs.selectbands import METHODS
+from orf_engine.preparation.formulas import bands_in
+from orf_engine.runtime.blas import single_threaded_blas
 from orf_engine.selection import select
 from orf_engine.selection.task import Features, Task, evenly_spaced, feature_table
-from orf_engine.spectra.formulas import bands_in
 
 from .datasets import best_time, load, print_table, splits
 

@@ -14,7 +14,7 @@ __all__ = ["ObliqueForestClassifier", "OrfError", "Spectra", "read_spectra"]
 _HOMES = {
     "ObliqueForestClassifier": ".forest.estimator",
     "Spectra": ".spectra.core",
-    "read_spectra": ".spectra.readers",
+    "read_spectra": ".readers",
 }
 
 

@@ -14,9 +14,10 @@ from typing import Any
 from . import __version__
 from .errors import OrfError
 from .jobs import JOBS, job_class
-from .jobs.blocks import SpectraInput, TrainingData
-from .jobs.fields import LIST_KINDS, REQUIRED, Job, Kind, Option
-from .progress import Progress
+from .jobs.job import Job
+from .options.fields import LIST_KINDS, REQUIRED, Kind, Option
+from .options.inputs import SpectraInput, TrainingData
+from .runtime.progress import Progress
 
 #: Options that the SOURCE argument stands for.
 _SOURCE_OPTIONS = ("raster", "spectra_folder", "spectra_layer", "label_raster")

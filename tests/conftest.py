@@ -7,7 +7,7 @@ import rasterio
 from affine import Affine
 from hypothesis import settings
 
-from orf_engine.progress import Progress
+from orf_engine.runtime.progress import Progress
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 

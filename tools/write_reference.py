@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from orf_engine.cli import flag
 from orf_engine.jobs import JOBS, job_class
-from orf_engine.jobs.fields import REQUIRED, Job, Kind, Option
+from orf_engine.jobs.job import Job
+from orf_engine.options.fields import REQUIRED, Kind, Option
 
 from .build_zip import ROOT
 

@@ -20,10 +20,10 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QByteArray, QDate, QDateTime, Qt, QTime
 
 from ..orf_engine.errors import OrfError
-from ..orf_engine.progress import SILENT, Progress
+from ..orf_engine.runtime.progress import SILENT, Progress
 
 if TYPE_CHECKING:
-    from ..orf_engine.vectors import Features
+    from ..orf_engine.options.layer import Features
 
 #: Decimals of a coordinate: 0.1 mm in degrees. With more, QGIS's rounding would move whole metres off a pixel's edge.
 _DECIMALS = 9
@@ -90,7 +90,8 @@ class Snapshot:
 
     def read(self, progress: Progress = SILENT) -> Features:
         """The features, with straight, two-dimensional geometries."""
-        from ..orf_engine.vectors import Features, merged_folders
+        from ..orf_engine.geo.vectors import merged_folders
+        from ..orf_engine.options.layer import Features
 
         if self._folders:
             return merged_folders([folder.read(progress) for folder in self._folders], self.path)

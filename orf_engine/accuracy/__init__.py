@@ -1,1 +1,1 @@
-"""Error matrices, validation splits, area estimates and statistical tests."""
+"""Error matrices, intervals, paired tests and validation splits, on arrays alone."""

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..errors import OrfError
-
-if TYPE_CHECKING:
-    from ..training import Labelled
+from ..spectra.core import Spectra
 
 Split = tuple[np.ndarray, np.ndarray]
 
@@ -125,9 +122,8 @@ def stratified_rows(index: np.ndarray, limit: int, seed: int) -> np.ndarray:
     return np.sort(np.argsort(priority, kind="stable")[: max(limit, present)])
 
 
-def plan_validation(data: Labelled) -> Scheme:
+def plan_validation(spectra: Spectra, index: np.ndarray) -> Scheme:
     """The strictest scheme that the data allow."""
-    spectra, index = data.spectra, data.index
     everything = np.ones(len(index), bool)
     groups = None if spectra.groups is None else _group_numbers(spectra.groups)
     placed = ~everything if spectra.coordinates is None else np.isfinite(spectra.coordinates).all(axis=1)

@@ -6,9 +6,9 @@ from importlib import import_module
 
 import numpy as np
 
-from ..jobs.classifier import ROW_LIMITS, TITLES, ClassifierOptions
-from ..predictor import Predictor
-from ..progress import SILENT, Progress
+from ..options.classifier import ROW_LIMITS, TITLES, ClassifierOptions
+from ..runtime.progress import SILENT, Progress
+from .predictor import Predictor
 from .problem import Fit, Problem
 
 __all__ = ["Fit", "fit_classifier", "predictor_class"]
@@ -26,7 +26,7 @@ _FITTERS = {
 _PREDICTORS = {
     "trees": ("..forest.trees", "Trees"),
     "network": (".network", "Network"),
-    "kernel": (".machine", "KernelMachine"),
+    "kernel": (".kernel_machine", "KernelMachine"),
 }
 
 

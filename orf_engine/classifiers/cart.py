@@ -9,9 +9,9 @@ import numpy as np
 from ..accuracy.matrix import ErrorMatrix
 from ..errors import OrfError
 from ..forest.trees import Trees
-from ..progress import Progress
-from ..threads import thread_map
-from .axis import AxisTable, AxisTree
+from ..runtime.progress import Progress
+from ..runtime.threads import thread_map
+from .axis_tree import AxisTable, AxisTree
 from .criteria import grow_tree
 from .problem import Fit, Problem
 

@@ -6,9 +6,9 @@ from collections import deque
 
 import numpy as np
 
-from ..compiled import kernel, subroutine
-from ..progress import Progress
-from .axis import AxisTree
+from ..runtime.compiled import kernel, subroutine
+from ..runtime.progress import Progress
+from .axis_tree import AxisTree
 
 
 def grow_tree(

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..classes import MAX_CLASSES
-from ..compiled import kernel
+from ..runtime.compiled import kernel
+from ..spectra.classes import MAX_CLASSES
 
 #: Pixels that pass through a predictor together, unless its working arrays would exceed `_MAX_CELLS`.
 _TILE = 256

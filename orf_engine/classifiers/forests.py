@@ -6,8 +6,8 @@ import numpy as np
 
 from ..forest.grow import grow_forest
 from ..forest.trees import Trees
-from ..progress import Progress
-from ..threads import thread_map
+from ..runtime.progress import Progress
+from ..runtime.threads import thread_map
 from .problem import Fit, Problem, balanced_classes, equal_class_weights
 
 
@@ -37,7 +37,7 @@ def fit_random_forest(problem: Problem, progress: Progress) -> Fit:
 
     They are grown one by one, so that each can balance its own sample and a cancel is answered.
     """
-    from .axis import AxisTable, AxisTree
+    from .axis_tree import AxisTable, AxisTree
 
     table = AxisTable(problem.features, problem.index, problem.n_classes)
     rows, n_features = problem.features.shape

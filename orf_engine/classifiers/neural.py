@@ -9,9 +9,9 @@ import numpy as np
 from scipy import linalg
 from sklearn.neural_network import MLPClassifier
 
-from ..blas import single_threaded_blas
 from ..errors import OrfError
-from ..progress import Progress
+from ..runtime.blas import single_threaded_blas
+from ..runtime.progress import Progress
 from .dense import Frame
 from .network import LOGISTIC, RELU, Network, activate
 from .problem import Fit, Problem

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..accuracy.splits import Scheme, Split, stratified_rows
-from ..jobs.classifier import ClassifierOptions
-from ..predictor import Predictor
+from ..options.classifier import ClassifierOptions
+from .predictor import Predictor
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import linalg, optimize, special
 
-from ..progress import Progress
-from ..threads import thread_map
-from .machine import Expansion
+from ..runtime.progress import Progress
+from ..runtime.threads import thread_map
+from .kernel_machine import Expansion
 from .problem import Problem
 
 SEARCH_ROWS = 1500

@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 from sklearn.svm import SVC
 
-from ..blas import single_threaded_blas
-from ..progress import Progress
+from ..runtime.blas import single_threaded_blas
+from ..runtime.progress import Progress
 from .dense import Frame
-from .machine import Expansion, Kernel, KernelMachine
+from .kernel_machine import Expansion, Kernel, KernelMachine
 from .problem import Fit, Problem
 from .search import Solver, least_squares, search
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..compiled import subroutine
+from ..runtime.compiled import subroutine
 from .simd import add_rows, dot
 
 _SMALLEST_PIVOT = 1e-12

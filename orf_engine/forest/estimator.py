@@ -12,8 +12,8 @@ from sklearn.utils import check_random_state, validation
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 
+from ..runtime.threads import thread_count, thread_map
 from ..spectra.screening import noisy_rows
-from ..threads import thread_count, thread_map
 from .grow import grow_forest
 
 _CHUNK_ROWS = 4096

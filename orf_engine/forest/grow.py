@@ -9,16 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..progress import SILENT, Progress
-from ..threads import thread_map
-from . import cuts, nodes
-from .bags import BALANCES, Rows, distinct_rows, draw_counts
-from .nodes import NODE_MODELS
-from .sapling import Data, Plan, TreeArrays, grow_tree
+from ..runtime.progress import SILENT, Progress
+from ..runtime.threads import thread_map
+from . import node_models as nodes
+from . import splitter as cuts
+from .bootstrap import BALANCES, Rows, distinct_rows, draw_counts
+from .node_models import NODE_MODELS
+from .predict import subspaces_in_cache
 from .simd import DOT_LANES, aligned_empty
+from .subspaces import BandStatistics, draw_subspaces
+from .tree_builder import Data, Plan, TreeArrays, grow_tree
 from .trees import Trees
-from .walk import subspaces_in_cache
-from .windows import BandStatistics, draw_subspaces
 
 RECIPES = ("default", "published")
 

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from . import walk
+from . import predict as walk
 
 MAX_CLASSES = 65_535
 _REAL = {"centre", "scale", "weights", "thresholds", "leaf_shares"}

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..dates import AmbiguousDateError, as_day, dates_in_names, is_day, typed_dates
 from ..errors import OrfError
-from ..raster.classified import ClassRaster
-from ..report.words import listed
+from ..raster.class_raster import ClassRaster
+from ..runtime.dates import AmbiguousDateError, as_day, dates_in_names, is_day, typed_dates
+from ..runtime.wording import listed
 
 _ADVICE = "Give 'Dates of the maps' (--dates)"
 

@@ -15,12 +15,12 @@ from scipy import ndimage
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
-from ..progress import Progress
-from ..raster.classified import pixel_areas, strips
-from ..raster.classmap import create_raster
+from ..geo.grid import Grid, strips
+from ..geo.overlay import placement
+from ..raster.class_raster import pixel_areas
 from ..raster.cube import open_raster
-from ..raster.grid import Grid
-from ..raster.overlay import placement
+from ..raster.writing import create_raster
+from ..runtime.progress import Progress
 from .states import INFESTED
 from .tally import StateMap
 

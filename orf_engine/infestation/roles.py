@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..classes import Classes, is_obscured, is_unknown, label_key, label_words
 from ..errors import OrfError
-from ..report.words import listed
+from ..runtime.wording import listed
+from ..spectra.classes import Classes, is_obscured, is_unknown, label_key, label_words
 from .states import HEALTHY, INFESTED, OTHER, STATE_NAMES, UNSEEN, WATER
 
 #: "Turbid water" and "Water (deep)", but not "Water hyacinth" or "Not water".

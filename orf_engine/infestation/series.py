@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..accuracy.assessment import Assessment
 from ..accuracy.estimates import AreaSample, Estimate
 from ..accuracy.matrix import ratio
-from ..raster.classified import area_unit
+from ..assessment.assess import Assessment
+from ..raster.class_raster import area_unit
 from .false_change import false_transitions
 from .states import CLEARED, HEALTHY, INFESTED, NEWLY_INFESTED, RECOVERED, UNSEEN, WATER
 from .tally import StateMap, Tally, change_areas

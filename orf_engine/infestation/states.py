@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..classes import UNKNOWN_COLOUR, Classes
+from ..spectra.classes import UNKNOWN_COLOUR, Classes
 
 #: The state of a pixel. UNSEEN is no-data, Unknown, cloud and the like.
 INFESTED, HEALTHY, WATER, OTHER, UNSEEN = range(5)

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 from rasterio.windows import Window
 
-from ..progress import Progress
-from ..raster.alignment import aligned
-from ..raster.classified import ClassRaster, pixel_areas, strips
-from ..raster.overlay import Overlay
-from ..vectors import Features
+from ..geo.alignment import aligned
+from ..geo.grid import strips
+from ..geo.overlay import Overlay
+from ..options.layer import Features
+from ..raster.class_raster import ClassRaster, pixel_areas
+from ..runtime.progress import Progress
 from .states import CHANGE_OF, CHANGES, UNSEEN
 
 _STATES = UNSEEN + 1

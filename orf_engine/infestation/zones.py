@@ -6,13 +6,13 @@ from collections import Counter
 from typing import Any
 
 from ..errors import OrfError
-from ..jobs.fields import VectorSource
-from ..raster.alignment import reproject
-from ..raster.grid import Grid
-from ..raster.overlay import crs_text, placement
-from ..report.styles import zone_style
-from ..spectra.readers.sheet import as_text
-from ..vectors import Features, read_features
+from ..geo.alignment import reproject
+from ..geo.grid import Grid
+from ..geo.overlay import crs_text, placement
+from ..geo.vectors import read_features
+from ..options.fields import VectorSource
+from ..options.layer import Features
+from ..readers.sheet import as_text
 from .series import Series
 
 MAX_ZONES = 100_000
@@ -51,7 +51,6 @@ def zone_layer(series: Series, zones: Features | None) -> Features:
         "Infestation by zone",
         geometry_type="MultiPolygon",
         field_types=dict.fromkeys(figures, float),
-        style=zone_style("infest_pct"),
     )
 
 

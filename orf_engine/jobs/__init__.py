@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from .fields import Job
+from .job import Job
 
 #: Algorithm id -> class name. A job is declared in `jobs/<id>.py` and done by `workflows/<id>.py`.
 JOBS = {

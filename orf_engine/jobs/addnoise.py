@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar
 
-from .blocks import Seeded, SpectraInput, Wavelengths
-from .fields import Group, Job, Kind, Options, PathLike, option
-from .noise import SPECTRAL_NOISE, NoiseStrength, noise_option
+from ..options.fields import Group, Kind, Options, PathLike, option
+from ..options.inputs import Seeded, SpectraInput, Wavelengths
+from ..options.noise import SPECTRAL_NOISE, NoiseStrength, noise_option
+from .job import Job
 
 
 @dataclass(frozen=True, kw_only=True)

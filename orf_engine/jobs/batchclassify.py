@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar
 
-from .applying import MapOptions, ModelInput
-from .blocks import Threaded, Wavelengths
-from .fields import REQUIRED, Group, Job, Kind, Options, PathLike, option
+from ..options.fields import REQUIRED, Group, Kind, Options, PathLike, option
+from ..options.inputs import Threaded, Wavelengths
+from ..options.mapping import MapOptions, ModelInput
+from .job import Job
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from .applying import MapOptions, ModelInput, adapted_model_option
-from .blocks import Threaded, Wavelengths, report_option
-from .fields import REQUIRED, Group, Job, Kind, Options, PathLike, option
+from ..options.fields import REQUIRED, Group, Kind, Options, PathLike, option
+from ..options.inputs import Threaded, Wavelengths, report_option
+from ..options.mapping import MapOptions, ModelInput, adapted_model_option
+from .job import Job
 
 
 def _extra_raster(label: str, help: str, key: str) -> Any:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar
 
-from .blocks import TrainingData
-from .fields import Group, Job, Kind, PathLike, VectorSink, option
+from ..options.fields import Group, Kind, PathLike, VectorSink, option
+from ..options.inputs import TrainingData
+from .job import Job
 
 LIBRARY_SUFFIXES = (".gpkg", ".geojson", ".json")
 

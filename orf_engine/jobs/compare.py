@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from .blocks import Seeded, Threaded, TrainingData, report_option
-from .classifier import CLASSIFIERS, ClassifierSettings
-from .fields import REQUIRED, Group, Job, Kind, PathLike, option
-from .preparation import PreparationOptions
+from ..options.classifier import CLASSIFIERS, ClassifierSettings
+from ..options.fields import REQUIRED, Group, Kind, PathLike, option
+from ..options.inputs import Seeded, Threaded, TrainingData, report_option
+from ..options.preparation import PreparationOptions
+from .job import Job
 
 
 def results_option() -> Any:

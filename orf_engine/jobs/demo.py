@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from .fields import REQUIRED, Group, Job, Kind, PathLike, option
+from ..options.fields import REQUIRED, Group, Kind, PathLike, option
+from .job import Job
 
 #: The simulated site. Its README.txt describes the files.
 SAMPLE_DATA = Path(__file__).resolve().parents[1] / "sample_data"

@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar
 
-from .assess import ReferenceDesign
-from .blocks import report_option
-from .fields import REQUIRED, Group, Job, Kind, PathLike, VectorSink, VectorSource, option
+from ..options.fields import REQUIRED, Group, Kind, PathLike, VectorSink, VectorSource, option
+from ..options.inputs import report_option
+from ..options.reference import ReferenceDesign
+from .job import Job
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar
 
-from .applying import ModelInput, adapted_model_option
-from .blocks import SpectraInput, Threaded
-from .fields import REQUIRED, Group, Job, Kind, PathLike, option
+from ..options.fields import REQUIRED, Group, Kind, PathLike, option
+from ..options.inputs import SpectraInput, Threaded
+from ..options.mapping import ModelInput, adapted_model_option
+from .job import Job
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar
 
-from .blocks import Seeded
-from .fields import REQUIRED, Group, Job, Kind, PathLike, VectorSink, VectorSource, option
+from ..options.fields import REQUIRED, Group, Kind, PathLike, VectorSink, VectorSource, option
+from ..options.inputs import Seeded
+from .job import Job
 
 MAX_POINTS = 100_000
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar
 
-from .blocks import Seeded, Threaded, TrainingData, report_option
-from .fields import Group, Job, Kind, PathLike, option
-from .preparation import FEATURES_EXTENSION, SpectralOptions
+from ..options.fields import Group, Kind, PathLike, option
+from ..options.inputs import Seeded, Threaded, TrainingData, report_option
+from ..options.preparation import FEATURES_EXTENSION, SpectralOptions
+from .job import Job
 
 METHODS = ("forward", "importance", "boruta", "nssa", "pca", "lda", "gp")
 MAX_FEATURES = 100

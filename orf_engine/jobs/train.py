@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar
 
-from .blocks import Seeded, Threaded, TrainingData, report_option
-from .classifier import ClassifierOptions
-from .fields import REQUIRED, Group, Job, Kind, PathLike, option
-from .preparation import PreparationOptions
+from ..options.classifier import ClassifierOptions
+from ..options.fields import REQUIRED, Group, Kind, PathLike, option
+from ..options.inputs import Seeded, Threaded, TrainingData, report_option
+from ..options.preparation import PreparationOptions
+from .job import Job
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from ..report.charts import band_axis, broken_line
 
 if TYPE_CHECKING:
-    from .lesson import Lesson
     from .session import Pixel
+    from .training_set import Lesson
 
 
 def draw_lesson(axes: Axes, lesson: Lesson, pixel: Pixel | None) -> None:

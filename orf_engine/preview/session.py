@@ -8,20 +8,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..adaptation import input_columns
-from ..classes import UNKNOWN_COLOUR
 from ..errors import OrfError
-from ..model import Model
-from ..progress import SILENT, Progress
+from ..mapping.classify_block import NO_DATA, UNLIKENESS_STEPS, classify_block, record_type
+from ..model.adaptation import input_columns
+from ..model.model import Model
+from ..options.layer import Features
+from ..raster.block import Block
 from ..raster.cube import Cube
-from ..raster.mapping import NO_DATA, UNLIKENESS_STEPS, classify_block, record_type
-from ..raster.pixels import Block
+from ..runtime.progress import SILENT, Progress
+from ..runtime.threads import thread_map
+from ..spectra.classes import UNKNOWN_COLOUR
 from ..spectra.core import Bands
-from ..threads import thread_map
-from ..vectors import Features
 from .composite import Channel, composite_channels
-from .doubt import doubtful_places
-from .lesson import Lesson, LessonOptions
+from .training_set import Lesson, LessonOptions
+from .uncertainty import doubtful_places
 from .view import Extent, View, pixel_window
 
 _SUGGESTIONS = 12

@@ -10,12 +10,12 @@ import numpy as np
 from affine import Affine
 from rasterio.windows import Window
 
-from ..progress import Progress
-from ..raster.alignment import is_bare
+from ..geo.alignment import is_bare
+from ..geo.grid import Grid
+from ..raster.block import Block
 from ..raster.cube import Cube
-from ..raster.grid import Grid
-from ..raster.pixels import Block
-from ..threads import thread_map
+from ..runtime.progress import Progress
+from ..runtime.threads import thread_map
 
 #: A view is coarsened until it is within both limits.
 _MOST_PIXELS, _MOST_BYTES = 1_000_000, 600 << 20

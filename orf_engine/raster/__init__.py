@@ -1,1 +1,1 @@
-"""Rasters: band metadata, sampling under labels, block-wise mapping and class maps."""
+"""Reading and writing images and class maps. Nothing here knows of models."""

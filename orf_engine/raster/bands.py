@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from rasterio.enums import ColorInterp
 
-from ..dates import find_date, is_day
 from ..errors import OrfError
-from ..jobs.fields import PathLike, source_name
+from ..options.fields import PathLike, source_name
+from ..runtime.dates import find_date, is_day
 from ..spectra.core import Bands
 from ..spectra.wavelengths import are_wavelengths, stated_wavelength, to_nanometres
 from .envi_header import sidecar_tags
@@ -84,7 +84,7 @@ def read_bands(dataset: Any, wavelengths_file: PathLike | None = None) -> Raster
     if not good.any():
         raise OrfError(f"Every band of {source_name(dataset.name)} is marked as bad (bbl) or as transparency.")
     if wavelengths_file:
-        from ..spectra.readers.sensors import read_sensor
+        from ..readers.sensors import read_sensor
 
         bands = read_sensor(Path(wavelengths_file), good)
     else:
@@ -119,7 +119,7 @@ def _described(descriptions: list[str], good: np.ndarray) -> Bands:
     named = [text for text, used in zip(descriptions, good, strict=True) if used]
     if not all(named) or len(set(named)) < len(named):
         return Bands.numbered(len(descriptions))
-    from ..spectra.readers.names import find_bands
+    from ..readers.column_names import find_bands
 
     found = find_bands([re.sub(r".*\(([\d.]+)\)$", r"\1", text[:200]) for text in named])
     if found and found.sure and found.bands.wavelengths is not None and len(found.columns) == len(named):

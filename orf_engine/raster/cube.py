@@ -18,14 +18,14 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError, RasterioIOEr
 from rasterio.windows import Window
 
 from ..errors import OrfError
-from ..jobs.fields import PathLike, VectorSource, source_name
-from ..progress import SILENT, Progress
+from ..geo.grid import Grid
+from ..options.fields import PathLike, VectorSource, source_name
+from ..runtime.progress import SILENT, Progress
 from ..spectra.core import Spectra
 from .bands import read_bands
+from .block import Block, FillSearch
 from .envi_header import dataset_files, rewrapped
-from .grid import Grid
-from .pixels import Block, FillSearch
-from .survey import survey
+from .pixel_sample import survey
 
 _WINDOW_BYTES = 24 << 20
 _WINDOW_PIXELS = 1 << 17

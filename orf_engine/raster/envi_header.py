@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from rasterio.io import MemoryFile
 
-from ..spectra.readers.envi import DATA_TYPES, headers_beside, read_header
-from ..spectra.readers.limits import MAX_INSTRUMENT_BYTES, check_file
-from ..text import read_text
+from ..files.text import read_text
+from ..readers.envi import DATA_TYPES, headers_beside, read_header
+from ..readers.limits import MAX_INSTRUMENT_BYTES, check_file
 
 _LONG_LINE = re.compile(r"^.{9990,}", re.MULTILINE)  # GDAL stops reading a header at a line of 10,000 characters
 _PIECE = re.compile(r".{1,4000}(?:,|$)|.{1,4000}(?: |$)|.{4000}")

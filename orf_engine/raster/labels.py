@@ -9,20 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from ..classes import MAX_CLASSES, Classes, clean_labels, is_unknown
 from ..errors import OrfError
-from ..jobs.fields import PathLike, source_name
-from ..progress import Progress
-from ..report.words import counted
-from ..spectra.readers.describe import clean_groups
-from ..spectra.readers.names import GROUP_NAMES, LABEL_NAMES, find_bands, key
-from ..spectra.readers.plain import text_columns
-from ..spectra.readers.sheet import as_text
-from ..vectors import Features
-from .alignment import aligned, reproject
+from ..geo.alignment import aligned, reproject
+from ..geo.grid import Grid
+from ..geo.rasterize import Runs, footprints, spread
+from ..options.fields import PathLike, source_name
+from ..options.layer import Features
+from ..readers.attributes import clean_groups
+from ..readers.column_names import GROUP_NAMES, LABEL_NAMES, find_bands, key
+from ..readers.header import text_columns
+from ..readers.sheet import as_text
+from ..runtime.progress import Progress
+from ..runtime.wording import counted
+from ..spectra.classes import MAX_CLASSES, Classes, clean_labels, is_unknown
 from .cube import open_raster, reading
-from .footprints import Runs, footprints, spread
-from .grid import Grid
 from .legend import read_legend
 
 _WINDOW_PIXELS = 1 << 22

@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from ..classes import Classes, class_colours
-from ..text import read_text
+from ..files.text import read_text
+from ..spectra.classes import Classes, class_colours
 
 _LEGEND_TAG = "ORF_CLASSES"
 #: GDAL lists a category for every code from 0 up, so larger codes go without.

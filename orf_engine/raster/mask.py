@@ -6,10 +6,11 @@ import numpy as np
 from rasterio.windows import Window
 
 from ..errors import OrfError
-from ..jobs.fields import VectorSource
-from ..vectors import Features, read_features
+from ..geo.grid import Grid
+from ..geo.vectors import read_features
+from ..options.fields import VectorSource
+from ..options.layer import Features
 from .cube import is_raster, open_raster
-from .grid import Grid
 from .sampling import aligned, burn, reproject
 
 

@@ -10,14 +10,15 @@ import numpy as np
 from rasterio.windows import Window
 
 from ..errors import OrfError
-from ..jobs.blocks import ImageLabels
-from ..progress import SILENT, Progress
-from ..report.words import counted
+from ..geo.alignment import aligned, reproject
+from ..geo.grid import Grid
+from ..geo.rasterize import Runs, footprints
+from ..geo.vectors import read_features
+from ..options.inputs import ImageLabels
+from ..options.layer import Features
+from ..runtime.progress import SILENT, Progress
+from ..runtime.wording import counted
 from ..spectra.core import Spectra
-from ..vectors import Features, read_features
-from .alignment import aligned, reproject
-from .footprints import Runs, footprints
-from .grid import Grid
 
 if TYPE_CHECKING:
     from .cube import Cube

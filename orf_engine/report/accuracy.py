@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..accuracy.matrix import ErrorMatrix
-from ..classes import UNKNOWN, Classes
+from ..runtime.wording import number, percent
+from ..spectra.classes import UNKNOWN, Classes
 from .page import Report
-from .words import number, percent
 
 #: Up to this many classes, columns carry names; beyond it, the numbers of the rows.
 _MAX_NAMED_COLUMNS = 7

@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..accuracy.assessment import Assessment
 from ..accuracy.estimates import UNDEFINED, Accuracy, Estimate
 from ..accuracy.matrix import ratio
-from ..accuracy.zonal import FEWEST_POINTS, ZoneSample
-from ..classes import is_unknown, label_key
+from ..assessment.assess import Assessment
+from ..assessment.zonal import FEWEST_POINTS, ZoneSample
+from ..geo.area import NEGLIGIBLE_DISTORTION, nominal_hectares
+from ..geo.grid import Grid
 from ..infestation.roles import infested_by_name
-from ..jobs.assess import OTHER_CLASS
-from ..raster.area import NEGLIGIBLE_DISTORTION, nominal_hectares
-from ..raster.classified import ClassRaster
-from ..raster.grid import Grid
+from ..options.reference import OTHER_CLASS
+from ..raster.class_raster import ClassRaster
+from ..runtime.wording import NO_VALUE, area, counted, listed, number, percent
+from ..spectra.classes import is_unknown, label_key
 from .accuracy import ACCURACY_TERMS, add_matrix_table
 from .charts import INK, literal, new_chart
 from .maps import maps_figure
 from .page import Report
-from .words import NO_VALUE, area, counted, listed, number, percent
 
 _DESIGNS = {
     "map strata": "The points are taken to be a random sample, stratified by the classes of this map. If someone chose "

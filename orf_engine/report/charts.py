@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..classes import Classes
+from ..spectra.classes import Classes
 from ..spectra.core import Bands
 
 PAGE_WIDTH = 8.6  # inches

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..classes import Classes
 from ..classifiers import Fit
-from ..jobs.classifier import TITLES, ClassifierOptions
+from ..options.classifier import TITLES, ClassifierOptions
+from ..runtime.wording import percent
+from ..spectra.classes import Classes
 from .page import Report
 from .tree import add_tree
-from .words import percent
 
 #: The entries of `Fit.details` that are listed, and what they are called.
 _SETTINGS = {

@@ -9,14 +9,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..accuracy.paired import SIGNIFICANCE, Estimate
-from ..classes import PALETTE, Classes
-from ..comparison import Comparison, Entry
-from ..jobs.classifier import TITLES
+from ..options.classifier import TITLES
+from ..runtime.wording import counted, number, percent
+from ..spectra.classes import PALETTE, Classes
+from ..studies.comparison import Comparison, Entry
 from .accuracy import ACCURACY_TERMS
 from .charts import INK, new_chart
 from .page import Report
 from .results import accuracy_text, caution_if_few_units, columns, difference_cells, kappa_text, tests_note
-from .words import counted, number, percent
 
 _CLASS_FIGURES = {"f1": "F1", "users": "User's accuracy", "producers": "Producer's accuracy"}
 _PIXELS = 1e6

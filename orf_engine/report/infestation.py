@@ -8,17 +8,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..dates import as_day
 from ..infestation.series import Series, Survey, infested_share
 from ..infestation.states import CHANGES, HEALTHY, INFESTED, NEWLY_INFESTED, STATE_COLOURS, STATE_NAMES, UNSEEN
 from ..infestation.tally import change_areas
-from ..raster.classified import ClassRaster
-from ..vectors import Features
+from ..options.layer import Features
+from ..raster.class_raster import ClassRaster
+from ..runtime.dates import as_day
+from ..runtime.wording import NO_VALUE, area, listed, percent
 from .assessment import area_basis, area_figures, span, training_note
 from .charts import INK, literal, new_chart
 from .maps import draw_zones, maps_figure
 from .page import Report
-from .words import NO_VALUE, area, listed, percent
 
 _MAX_MAPS, _MAX_ZONE_LINES, _MAX_ZONE_ROWS, _MAX_OUTLINES = 6, 6, 40, 500
 #: Mapped change must be this many times what error alone gives before the report calls it larger.

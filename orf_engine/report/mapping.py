@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ..model import Model
-from ..raster.classified import area_unit
+from ..mapping.make_map import Mapped
+from ..model.model import Model
+from ..raster.class_raster import area_unit
 from ..raster.cube import Cube
-from ..raster.mapmaker import Mapped
+from ..runtime.wording import area, percent
 from .maps import map_figure
 from .page import Report
-from .words import area, percent
 
 
 def mapping_report(path: Path, cube: Cube, model: Model, mapped: Mapped, unlike: str) -> Report:

@@ -15,12 +15,12 @@ from matplotlib.patches import Patch
 from matplotlib.patheffects import withStroke
 from rasterio.windows import Window
 
-from ..jobs.fields import PathLike
-from ..raster.alignment import vertices
-from ..raster.area import pixel_hectares
-from ..raster.classified import ClassRaster
-from ..raster.grid import Grid
-from ..raster.overlay import placement
+from ..geo.alignment import vertices
+from ..geo.area import pixel_hectares
+from ..geo.grid import Grid
+from ..geo.overlay import placement
+from ..options.fields import PathLike
+from ..raster.class_raster import ClassRaster
 from .charts import INK, PAGE_WIDTH, literal
 
 #: A map is read at no more than this many pixels a side.

@@ -9,16 +9,16 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..accuracy.paired import SIGNIFICANCE
-from ..classes import PALETTE
-from ..jobs.classifier import TITLES
-from ..jobs.noisestudy import OUR_DEFAULT
-from ..robustness import Findings, Outcome, Study
+from ..model.training import Labelled
+from ..options.classifier import TITLES
+from ..options.noise_study import OUR_DEFAULT
+from ..runtime.wording import counted, number, percent
+from ..spectra.classes import PALETTE
 from ..spectra.noise import Noise
-from ..training import Labelled
+from ..studies.noise_study import Findings, Outcome, Study
 from .charts import band_axis, broken_line, literal, new_chart, side_legend
 from .page import Report
 from .results import accuracy_text, caution_if_few_units, columns, difference_cells, kappa_text, tests_note
-from .words import counted, number, percent
 
 _NOISY_SPECTRA = {"training": "training spectra", "test": "test spectra", "both": "training and test spectra"}
 _MARKERS = "osD^vP"

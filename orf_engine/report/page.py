@@ -19,10 +19,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from .. import __version__
-from ..companions import checksum
 from ..errors import OrfError
-from ..files import Outputs
-from ..jobs.fields import Job, PathLike
+from ..files.companions import checksum
+from ..files.outputs import Outputs
+from ..jobs.job import Job
+from ..options.fields import PathLike
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),

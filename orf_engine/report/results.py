@@ -13,10 +13,10 @@ from typing import Any
 from ..accuracy.paired import SIGNIFICANCE, Difference, Estimate, Trials
 from ..accuracy.splits import Scheme
 from ..errors import OrfError
-from ..files import Outputs, write_csv
-from ..jobs.fields import PathLike
+from ..files.outputs import Outputs, write_csv
+from ..options.fields import PathLike
+from ..runtime.wording import NO_VALUE, number, percent
 from .page import Report, plain, read_figures
-from .words import NO_VALUE, number, percent
 
 _FEW_UNITS = 10
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..accuracy.allocation import Allocation
 from ..accuracy.matrix import Z95
-from ..classes import Classes
-from .words import area, listed
+from ..assessment.allocation import Allocation
+from ..runtime.wording import area, listed
+from ..spectra.classes import Classes
 
 
 def expectation(allocation: Allocation, counts: np.ndarray, classes: Classes, unit: str) -> str:

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from ..accuracy.paired import holm
-from ..jobs.classifier import TITLES
-from ..selection.study import CURVE_TREES, DEFAULT_JUDGE, MAX_ROWS, Entry, Study, Validation
+from ..options.classifier import TITLES
+from ..preparation.feature_set import FeatureSet
+from ..preparation.filters import Axis
+from ..runtime.wording import counted, listed, number, percent
 from ..selection.task import Selection
-from ..spectra.features import FeatureSet
-from ..spectra.filters import Axis
+from ..studies.band_selection import CURVE_TREES, DEFAULT_JUDGE, MAX_ROWS, Entry, Study, Validation
 from . import selection_charts as charts
 from .accuracy import add_error_matrix
 from .page import Report
 from .results import accuracy_text, caution_if_few_units, columns, difference_cells, tests_note
-from .words import counted, listed, number, percent
 
 _METHODS = {
     "forward": "Forward selection added, one by one, the band that best separates the classes that were still close.",

@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from ..accuracy.paired import Estimate
-from ..selection.study import Entry, Study
+from ..preparation.feature_set import FeatureSet, Projection
+from ..preparation.formulas import bands_in
 from ..selection.task import Features
-from ..spectra.features import FeatureSet, Projection
-from ..spectra.formulas import bands_in
+from ..studies.band_selection import Entry, Study
 from .charts import INK, band_axis, broken_line, draw_class_spectra, new_chart, side_legend
 
 _CHOSEN, _EVEN = "#0072b2", "#e69f00"

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
-from ..classes import UNKNOWN_COLOUR, Classes
-from ..jobs.assess import LABEL_FIELD, STRATUM_FIELD, STRATUM_SIZE_FIELD, WEIGHT_FIELD
+from ..options.reference import LABEL_FIELD, STRATUM_FIELD, STRATUM_SIZE_FIELD, WEIGHT_FIELD
 from ..raster.legend import xml_text
+from ..spectra.classes import UNKNOWN_COLOUR, Classes
 
 #: Upper limits of percent infested, and their colours: ColorBrewer's Oranges.
 _ZONE_STEPS = ((5, "#feedde"), (10, "#fdd0a2"), (25, "#fdae6b"), (50, "#fd8d3c"), (75, "#e6550d"), (100, "#a63603"))

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ..jobs.classifier import TITLES
 from ..jobs.train import Train
+from ..model.validation import MAX_VALIDATION_ROWS, Estimate, Trained, not_validated
+from ..options.classifier import TITLES
+from ..runtime.wording import counted, number, percent
 from ..spectra.core import Spectra
-from ..validation import MAX_VALIDATION_ROWS, Estimate, Trained, not_validated
 from .accuracy import add_error_matrix
 from .charts import INK, band_axis, broken_line, draw_class_spectra, literal, new_chart
 from .classifier import add_classifier
 from .page import Report
-from .words import counted, number, percent
 
 _MOST_LISTED = 50
 _BARS = 20

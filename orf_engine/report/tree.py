@@ -10,10 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
-from ..classes import Classes
+from ..runtime.wording import counted, percent
+from ..spectra.classes import Classes
 from .charts import INK, PAGE_WIDTH, literal
 from .page import Report
-from .words import counted, percent
 
 #: As `fit_cart` describes them: class, spectra and right, and at a split also feature, threshold and children.
 Nodes = Sequence[dict[str, Any]]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..progress import SILENT, Progress
+from ..runtime.progress import SILENT, Progress
 from .boruta import select_boruta
 from .elimination import select_by_importance
 from .forward import select_forward

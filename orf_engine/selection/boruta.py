@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from ..progress import Progress
+from ..runtime.progress import Progress
 from .permutation import ranked_bands, try_forest
 from .task import Selection, Task
 

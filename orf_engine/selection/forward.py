@@ -11,7 +11,7 @@ from functools import cache
 
 import numpy as np
 
-from ..progress import Progress
+from ..runtime.progress import Progress
 from .task import DEFAULT_COUNT, Features, Scatter, Selection, Task, plain_bands
 
 _PAIRS = 400  # with many classes, only so many of the closest pairs judge a band

@@ -8,9 +8,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..progress import Progress
-from ..spectra import formulas
-from ..spectra.formulas import Formula
+from ..preparation import formulas
+from ..preparation.formulas import Formula
+from ..runtime.progress import Progress
 from .information import Objectives
 from .task import Selection, Task, knee
 

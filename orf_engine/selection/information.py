@@ -8,9 +8,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..compiled import kernel
-from ..spectra import formulas
-from ..spectra.formulas import Formula
+from ..preparation import formulas
+from ..preparation.formulas import Formula
+from ..runtime.compiled import kernel
 
 _MAX_ROWS = 1000
 _REMEMBERED = 20_000  # formulas

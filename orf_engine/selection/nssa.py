@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from ..errors import OrfError
-from ..progress import Progress
+from ..runtime.progress import Progress
 from .task import Selection, Task, knee
 
 _POINTS = 512  # enough to rank windows

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled import kernel, subroutine
-from ..progress import Progress
-from ..threads import thread_map
+from ..runtime.compiled import kernel, subroutine
+from ..runtime.progress import Progress
+from ..runtime.threads import thread_map
 from .task import Task
 
 _LEVELS = 64

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ..accuracy.splits import Scheme
-from ..progress import Progress
-from ..spectra.components import principal_components, signed
-from ..spectra.features import Projection
+from ..preparation.components import principal_components, signed
+from ..preparation.feature_set import Projection
+from ..runtime.progress import Progress
 from .task import DEFAULT_COUNT, Scatter, Selection, Task
 
 _SPARE_COMPONENTS = 50  # so that the accuracy curve can go beyond the number asked for

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..spectra import formulas
-from ..spectra.features import Projection
-from ..spectra.formulas import Formula
-from ..spectra.stages import Formulas
+from ..preparation import formulas
+from ..preparation.feature_set import Projection
+from ..preparation.formulas import Formula
+from ..preparation.stages import Formulas
 
 DEFAULT_COUNT = 20
 

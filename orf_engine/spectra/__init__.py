@@ -1,1 +1,1 @@
-"""Spectra: the type, file readers, resampling, preparation and noise."""
+"""Spectra, their bands and classes, and what can be said of them without a model."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 if TYPE_CHECKING:
-    from ..raster.grid import Grid
+    from ..geo.grid import Grid
 
 
 @dataclass(frozen=True, eq=False)

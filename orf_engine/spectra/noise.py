@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..jobs.noise import NoiseStrength
+from ..options.noise import NoiseStrength
 
 #: Band-dependent noise has this many times the standard deviation at the ends of the range as in the middle.
 _END_TO_MIDDLE = 5.0

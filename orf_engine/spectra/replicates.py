@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..classes import label_key
 from ..errors import OrfError
+from .classes import label_key
 from .core import Spectra
 
 

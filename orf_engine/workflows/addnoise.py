@@ -8,16 +8,17 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import OrfError
-from ..files import Outputs
+from ..files.outputs import Outputs
 from ..jobs.addnoise import AddNoise
-from ..jobs.fields import PathLike, Result
-from ..progress import Progress
+from ..jobs.job import Result
+from ..options.fields import PathLike
 from ..raster.cube import Cube, is_raster, open_raster
-from ..raster.noisy import NoisyImage, write_wrong_labels
-from ..report.words import counted
+from ..raster.noise import NoisyImage, write_wrong_labels
+from ..readers.csv_writer import write_spectra
+from ..runtime.progress import Progress
+from ..runtime.wording import counted
 from ..spectra.core import Spectra
 from ..spectra.noise import Noise, wrong_labels
-from ..spectra.writers import write_spectra
 from .inputs import load_spectra
 
 _TIFF_SUFFIXES = (".tif", ".tiff")

@@ -6,24 +6,25 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from ..accuracy.assessment import Assessment, assess
-from ..accuracy.field_points import for_format, is_crew_file, read_reference
-from ..accuracy.references import LayerReference, RasterReference
-from ..accuracy.zonal import zone_samples
+from ..assessment.assess import Assessment, assess
+from ..assessment.field_points import for_format, is_crew_file, read_reference
+from ..assessment.references import LayerReference, RasterReference
+from ..assessment.zonal import zone_samples
 from ..errors import OrfError
-from ..files import Outputs
+from ..files.outputs import Outputs
+from ..geo.alignment import aligned
+from ..geo.grid import Grid
+from ..geo.overlay import crs_text, pixel_points
+from ..geo.vectors import write_features
 from ..infestation.zones import read_zones
 from ..jobs.assess import Assess
-from ..jobs.fields import Result
-from ..progress import Progress
-from ..raster.alignment import aligned
-from ..raster.classified import ClassRaster
+from ..jobs.job import Result
+from ..options.layer import Features
+from ..raster.class_raster import ClassRaster
 from ..raster.cube import is_raster
-from ..raster.grid import Grid
-from ..raster.overlay import crs_text, pixel_points
 from ..report.assessment import ALL_ZONES, assessment_report, cautions, training_note
 from ..report.styles import error_style
-from ..vectors import Features, write_features
+from ..runtime.progress import Progress
 
 
 def run(job: Assess, outputs: Outputs, progress: Progress) -> Result:

@@ -9,19 +9,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import Cancelled, OrfError
-from ..files import Outputs, write_csv
+from ..files.outputs import Outputs, write_csv
+from ..files.text import read_text
 from ..jobs.batchclassify import BatchClassify
-from ..jobs.fields import Result, source_name
-from ..modelfile import load_model
-from ..progress import Progress
-from ..raster.archive import MapFolder, digest, find_images, identify, version_of
-from ..raster.classified import ClassRaster, area_unit
-from ..raster.cluster import on_cluster
+from ..jobs.job import Result
+from ..mapping.batch import MapFolder, digest, find_images, identify, version_of
+from ..mapping.cluster import on_cluster
+from ..mapping.make_map import on_threads
+from ..model.storage import load_model
+from ..options.fields import source_name
+from ..raster.class_raster import ClassRaster, area_unit
 from ..raster.cube import Cube
-from ..raster.mapmaker import on_threads
-from ..report.words import counted
-from ..text import read_text
-from ..threads import thread_map
+from ..runtime.progress import Progress
+from ..runtime.threads import thread_map
+from ..runtime.wording import counted
 from .classify import map_image, map_options
 
 #: On a cluster, this many images are in hand at once, so that small ones keep it busy too.

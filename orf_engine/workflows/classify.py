@@ -6,19 +6,19 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from ..adaptation import adapt, profile_of
-from ..files import Outputs
-from ..jobs.applying import MapOptions
+from ..files.outputs import Outputs
 from ..jobs.batchclassify import BatchClassify
 from ..jobs.classify import Classify
-from ..jobs.fields import Result
-from ..model import Model
-from ..modelfile import load_model, save_model
-from ..progress import Progress
-from ..raster.classified import area_unit
+from ..jobs.job import Result
+from ..mapping.make_map import Engine, Mapped, make_map, on_threads
+from ..model.adaptation import adapt, profile_of
+from ..model.model import Model
+from ..model.storage import load_model, save_model
+from ..options.mapping import MapOptions
+from ..raster.class_raster import area_unit
 from ..raster.cube import Cube
-from ..raster.mapmaker import Engine, Mapped, make_map, on_threads
-from ..report.words import area, percent
+from ..runtime.progress import Progress
+from ..runtime.wording import area, percent
 
 #: A larger share of pixels unlike the training data deserves a warning.
 _NOTABLE_SHARE = 0.1

@@ -5,13 +5,13 @@ from __future__ import annotations
 from pathlib import Path
 
 from ..errors import OrfError
-from ..files import Outputs, file_and_layer
+from ..files.outputs import Outputs, file_and_layer
+from ..geo.vectors import write_features
 from ..jobs.collectspectra import LIBRARY_SUFFIXES, CollectSpectra
-from ..jobs.fields import Result
-from ..progress import Progress
-from ..report.words import counted
-from ..spectra.writers import spectral_library, write_spectra
-from ..vectors import write_features
+from ..jobs.job import Result
+from ..readers.csv_writer import spectral_library, write_spectra
+from ..runtime.progress import Progress
+from ..runtime.wording import counted
 from .inputs import load_spectra
 
 

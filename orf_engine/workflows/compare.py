@@ -5,17 +5,17 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..accuracy.splits import stratified_rows
-from ..comparison import compare
 from ..errors import OrfError
-from ..files import Outputs
+from ..files.outputs import Outputs
 from ..jobs.compare import Compare
-from ..jobs.fields import Result
-from ..model import Recipe, Validation
-from ..modelfile import save_model
-from ..progress import Progress
+from ..jobs.job import Result
+from ..model.model import Recipe, Validation
+from ..model.storage import save_model
+from ..model.validation import MAX_VALIDATION_ROWS, train
 from ..report.comparison import comparison_report
 from ..report.results import stage_results, write_results
-from ..validation import MAX_VALIDATION_ROWS, train
+from ..runtime.progress import Progress
+from ..studies.comparison import compare
 from .inputs import load_training, lost_classes
 
 

@@ -10,16 +10,16 @@ from pathlib import Path
 
 from rasterio.crs import CRS
 
-from ..files import Outputs
+from ..files.outputs import Outputs
+from ..geo.alignment import reproject
 from ..jobs.assess import Assess
 from ..jobs.classify import Classify
 from ..jobs.demo import SAMPLE_DATA, Demo
-from ..jobs.fields import Job, Result
 from ..jobs.infestation import Infestation
+from ..jobs.job import Job, Result
 from ..jobs.train import Train
-from ..progress import Progress
-from ..raster.alignment import reproject
-from ..vectors import Features
+from ..options.layer import Features
+from ..runtime.progress import Progress
 
 _DATES = ("2024-03-04", "2024-03-11", "2024-03-18")
 _GEOJSON_CRS = "EPSG:4326"

@@ -9,12 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ..accuracy.assessment import assess
-from ..accuracy.design import read_design
-from ..accuracy.references import LayerReference
-from ..dates import as_day
+from ..assessment.assess import assess
+from ..assessment.references import LayerReference
+from ..assessment.sampling_design import read_design
 from ..errors import OrfError
-from ..files import Outputs, write_csv
+from ..files.outputs import Outputs, write_csv
+from ..geo.overlay import crs_text
+from ..geo.vectors import read_features, write_features
 from ..infestation.dates import map_dates
 from ..infestation.false_change import confusion_rates
 from ..infestation.patches import find_patches
@@ -23,17 +24,17 @@ from ..infestation.series import WHOLE_MAP, Series, Survey, infested_share
 from ..infestation.states import CHANGES, INFESTED, UNSEEN
 from ..infestation.tally import StateMap, Tally, tally
 from ..infestation.zones import read_zones, zone_layer
-from ..jobs.fields import Result
 from ..jobs.infestation import Infestation
-from ..progress import Progress
-from ..raster.classified import Census, ClassRaster, area_unit
-from ..raster.classmap import create_class_map
-from ..raster.overlay import crs_text
+from ..jobs.job import Result
+from ..options.layer import Features
+from ..raster.class_raster import Census, ClassRaster, area_unit
+from ..raster.writing import create_class_map
 from ..report.assessment import cautions as assessment_cautions
 from ..report.infestation import infestation_report
-from ..report.styles import patch_style
-from ..report.words import area, counted, listed
-from ..vectors import Features, read_features, write_features
+from ..report.styles import patch_style, zone_style
+from ..runtime.dates import as_day
+from ..runtime.progress import Progress
+from ..runtime.wording import area, counted, listed
 
 MAX_MAPS = 120
 
@@ -58,7 +59,7 @@ def run(job: Infestation, outputs: Outputs, progress: Progress) -> Result:
         series = Series(surveys, dated, [WHOLE_MAP, *zone_names], common)
         cautions = _cautions(series) + _write_patches(job, series, outputs, progress.part(0.7, 0.9))
         progress.update(0.9)
-        layer = zone_layer(series, zones)
+        layer = replace(zone_layer(series, zones), style=zone_style("infest_pct"))
         report = infestation_report(series, job.site, layer, change, cautions)
     for text in cautions:
         progress.warn(text)

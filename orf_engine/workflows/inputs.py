@@ -7,19 +7,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..classes import label_key
 from ..errors import OrfError
-from ..files import Outputs
-from ..jobs.blocks import ImageLabels, SpectraInput, TrainingData
-from ..jobs.classifier import ClassifierSettings
-from ..jobs.preparation import SpectralOptions
-from ..progress import Progress
+from ..files.outputs import Outputs
+from ..model.training import Labelled
+from ..options.classifier import ClassifierSettings
+from ..options.inputs import ImageLabels, SpectraInput, TrainingData
+from ..options.preparation import SpectralOptions
+from ..preparation.pipeline import Steps, average_replicates
 from ..raster.cube import Cube, open_raster
-from ..report.words import counted, listed
+from ..runtime.progress import Progress
+from ..runtime.wording import counted, listed
+from ..spectra.classes import label_key
 from ..spectra.core import Spectra
 from ..spectra.missing import bands_to_drop
-from ..spectra.preparation import Steps, average_replicates
-from ..training import Labelled
 
 
 def load_spectra(job: SpectraInput, outputs: Outputs, progress: Progress, cube: Cube | None = None) -> Spectra:
@@ -30,7 +30,7 @@ def load_spectra(job: SpectraInput, outputs: Outputs, progress: Progress, cube: 
     library = _library(job, outputs, progress)
     pixels = _pixels(job, outputs, progress, cube) if isinstance(job, TrainingData) else None
     if library is not None and pixels is not None:
-        from ..spectra.combining import combine
+        from ..preparation.combining import combine
 
         pixels, library = _complete(pixels, job, progress), _complete(library, job, progress)
         both = combine(pixels, library, _steps(job), progress)
@@ -92,7 +92,7 @@ def _library(job: SpectraInput, outputs: Outputs, progress: Progress) -> Spectra
         return None
     if len(sources) > 1:
         raise OrfError("Give the spectra as one file, one folder or one layer, not as several of these.")
-    from ..spectra.readers import read_spectra, source_files
+    from ..readers import read_spectra, source_files
 
     label, group = job.label_column, job.group_column
     if isinstance(job, ImageLabels) and job.labels is None:

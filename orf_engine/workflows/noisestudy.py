@@ -7,18 +7,18 @@ from dataclasses import replace
 import numpy as np
 
 from ..accuracy.splits import stratified_rows
-from ..classes import clean_labels, label_key
 from ..errors import Cancelled, OrfError
-from ..files import Outputs
-from ..jobs.fields import Result
+from ..files.outputs import Outputs
+from ..jobs.job import Result
 from ..jobs.noisestudy import NoiseStudy
-from ..progress import Progress
+from ..model.training import Labelled
+from ..preparation.pipeline import average_replicates
 from ..report.noise_study import noise_study_report
 from ..report.results import stage_results, write_results
-from ..report.words import counted
-from ..robustness import Findings, Study
-from ..spectra.preparation import average_replicates
-from ..training import Labelled
+from ..runtime.progress import Progress
+from ..runtime.wording import counted
+from ..spectra.classes import clean_labels, label_key
+from ..studies.noise_study import Findings, Study
 from .inputs import load_training, lost_classes
 
 #: The study fits each classifier dozens of times, so a larger data set is sampled down to this.

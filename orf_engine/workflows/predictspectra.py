@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..adaptation import adapt, input_columns, profile_of
-from ..classes import label_key
-from ..files import Outputs, write_csv
-from ..jobs.fields import Result, source_name
+from ..files.outputs import Outputs, write_csv
+from ..jobs.job import Result
 from ..jobs.predictspectra import PredictSpectra
-from ..model import Model
-from ..modelfile import load_model, save_model
-from ..progress import Progress
-from ..report.words import counted, percent
+from ..model.adaptation import adapt, input_columns, profile_of
+from ..model.model import Model
+from ..model.storage import load_model, save_model
+from ..options.fields import source_name
+from ..runtime.progress import Progress
+from ..runtime.wording import counted, percent
+from ..spectra.classes import label_key
 from ..spectra.core import Spectra
 from .inputs import load_spectra
 

@@ -6,16 +6,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..accuracy.allocation import Allocation
-from ..accuracy.field_points import coordinate_fields, for_format
-from ..accuracy.strata import Strata
-from ..accuracy.zonal import FEWEST_POINTS
-from ..classes import Classes, is_obscured, is_unknown, label_key
+from ..assessment.allocation import Allocation
+from ..assessment.field_points import coordinate_fields, for_format
+from ..assessment.strata import Strata
+from ..assessment.zonal import FEWEST_POINTS
 from ..errors import OrfError
-from ..files import Outputs
+from ..files.outputs import Outputs
+from ..geo.overlay import crs_text, pixel_points
+from ..geo.vectors import write_features
 from ..infestation.roles import infested_by_name
 from ..infestation.zones import read_zones
-from ..jobs.assess import (
+from ..jobs.job import Result
+from ..jobs.samplevalidation import MAX_POINTS, SampleValidation
+from ..options.layer import Features
+from ..options.reference import (
     DATE_FIELD,
     LABEL_FIELD,
     MAP_FIELD,
@@ -26,15 +30,12 @@ from ..jobs.assess import (
     WEIGHT_FIELD,
     ZONE_FIELD,
 )
-from ..jobs.fields import Result
-from ..jobs.samplevalidation import MAX_POINTS, SampleValidation
-from ..progress import Progress
-from ..raster.classified import ClassRaster, area_unit, pick_classes, with_class
-from ..raster.overlay import crs_text, pixel_points
+from ..raster.class_raster import ClassRaster, area_unit, pick_classes, with_class
 from ..report.sample import expectation
 from ..report.styles import validation_style
-from ..report.words import counted
-from ..vectors import Features, write_features
+from ..runtime.progress import Progress
+from ..runtime.wording import counted
+from ..spectra.classes import Classes, is_obscured, is_unknown, label_key
 
 
 def run(job: SampleValidation, outputs: Outputs, progress: Progress) -> Result:

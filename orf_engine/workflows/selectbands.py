@@ -5,19 +5,20 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
-from ..blas import single_threaded_blas
 from ..errors import OrfError
-from ..files import Outputs
-from ..jobs.fields import PathLike, Result
+from ..files.outputs import Outputs
+from ..jobs.job import Result
 from ..jobs.selectbands import SelectBands
-from ..progress import Progress
+from ..mapping.feature_image import write_reduced
+from ..options.fields import PathLike
+from ..preparation.steps import Steps, read_features, write_features
 from ..raster.cube import Cube
-from ..raster.reduced import write_reduced
 from ..report.page import Report
 from ..report.selection import selection_report
-from ..report.words import counted, listed
-from ..selection.study import Study
-from ..spectra.steps import Steps, read_features, write_features
+from ..runtime.blas import single_threaded_blas
+from ..runtime.progress import Progress
+from ..runtime.wording import counted, listed
+from ..studies.band_selection import Study
 from .inputs import load_training, lost_classes
 
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..files import Outputs
-from ..jobs.fields import Result
+from ..files.outputs import Outputs
+from ..jobs.job import Result
 from ..jobs.train import Train
-from ..model import Recipe
-from ..modelfile import save_model
-from ..progress import Progress
-from ..report.words import percent
+from ..model.model import Recipe
+from ..model.storage import save_model
+from ..model.validation import Trained, train
+from ..runtime.progress import Progress
+from ..runtime.wording import percent
 from ..spectra.noise import add_white_noise
-from ..validation import Trained, train
 from .inputs import load_training, lost_classes
 
 

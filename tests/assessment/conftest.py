@@ -5,11 +5,11 @@ import pytest
 from affine import Affine
 from rasterio.crs import CRS
 
-from orf_engine.classes import Classes, class_colours
+from orf_engine.geo.grid import Grid
 from orf_engine.jobs import Assess, Infestation
-from orf_engine.raster.classmap import MapOrigin, create_class_map, create_raster
-from orf_engine.raster.grid import Grid
-from orf_engine.vectors import Features
+from orf_engine.options.layer import Features
+from orf_engine.raster.writing import MapOrigin, create_class_map, create_raster
+from orf_engine.spectra.classes import Classes, class_colours
 
 #: Pixels of one hectare.
 UTM = Affine(100, 0, 500_000, 0, -100, 6_700_000)
@@ -73,5 +73,5 @@ def site(tmp_path):
 @pytest.fixture
 def thin_strips(monkeypatch):
     """Maps are read a row or two at a time, so that every seam between strips is exercised."""
-    monkeypatch.setattr("orf_engine.raster.classified.STRIP_PIXELS", 25)
-    monkeypatch.setattr("orf_engine.raster.overlay.STRIP_PIXELS", 25)
+    monkeypatch.setattr("orf_engine.geo.grid.STRIP_PIXELS", 25)
+    monkeypatch.setattr("orf_engine.geo.overlay.STRIP_PIXELS", 25)

@@ -8,9 +8,9 @@ from rasterio.crs import CRS
 
 from orf_engine.cli import main
 from orf_engine.errors import Cancelled, OrfError
+from orf_engine.geo.alignment import reproject
 from orf_engine.jobs import Assess
-from orf_engine.progress import Progress
-from orf_engine.raster.alignment import reproject
+from orf_engine.runtime.progress import Progress
 
 NAMES = {1: "Healthy", 2: "Infested"}
 #: 80 ha healthy above 20 ha infested.

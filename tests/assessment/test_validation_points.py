@@ -8,8 +8,8 @@ from affine import Affine
 
 from orf_engine.cli import main
 from orf_engine.errors import OrfError
+from orf_engine.geo.vectors import read_features
 from orf_engine.jobs import SampleValidation
-from orf_engine.vectors import read_features
 
 NAMES = {1: "Healthy", 2: "Infested", 3: "Water"}
 #: 9,000 ha healthy, 200 ha infested, 700 ha water, and a row of no-data.

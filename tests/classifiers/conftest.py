@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from orf_engine.classifiers import fit_classifier
-from orf_engine.jobs.classifier import ClassifierOptions
+from orf_engine.options.classifier import ClassifierOptions
 
 QUICK = {"trees": 15, "cycles": 40, "layers": "12", "learning_rate": 0.01, "neurons": 60}
 

@@ -17,8 +17,8 @@ from orf_engine.classifiers.dense import affine
 from orf_engine.classifiers.neural import train_perceptron
 from orf_engine.classifiers.problem import Problem
 from orf_engine.errors import OrfError
-from orf_engine.jobs.classifier import ClassifierOptions
-from orf_engine.progress import SILENT
+from orf_engine.options.classifier import ClassifierOptions
+from orf_engine.runtime.progress import SILENT
 
 
 def standardised(values, new):

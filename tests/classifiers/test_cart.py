@@ -6,15 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import entropy
 
-from orf_engine.classes import Classes
-from orf_engine.classifiers.axis import AxisTable
+from orf_engine.classifiers.axis_tree import AxisTable
 from orf_engine.classifiers.cart import one_standard_error, weakest_links
 from orf_engine.classifiers.criteria import grow_tree
 from orf_engine.errors import OrfError
-from orf_engine.jobs.classifier import ClassifierOptions
-from orf_engine.progress import SILENT
+from orf_engine.options.classifier import ClassifierOptions
 from orf_engine.report.classifier import add_classifier
 from orf_engine.report.page import Report
+from orf_engine.runtime.progress import SILENT
+from orf_engine.spectra.classes import Classes
 
 CRITERIA = ("gini", "entropy", "gain-ratio", "twoing")
 

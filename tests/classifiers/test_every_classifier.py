@@ -7,9 +7,9 @@ import pytest
 
 from orf_engine.classifiers import fit_classifier, predictor_class
 from orf_engine.errors import Cancelled, OrfError
-from orf_engine.jobs.classifier import ClassifierOptions
-from orf_engine.progress import Progress
-from orf_engine.spectra.readers import read_spectra
+from orf_engine.options.classifier import ClassifierOptions
+from orf_engine.readers import read_spectra
+from orf_engine.runtime.progress import Progress
 
 OTHERS = ("rf", "cart", "svm", "ls-svm", "mlp", "elm")
 pytestmark = pytest.mark.filterwarnings("error")

@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from orf_engine.blas import single_threaded_blas
 from orf_engine.classifiers.problem import Problem, balance_weights
-from orf_engine.jobs.classifier import ClassifierOptions
+from orf_engine.options.classifier import ClassifierOptions
+from orf_engine.runtime.blas import single_threaded_blas
 
 ROWS = st.lists(st.tuples(st.integers(0, 3), st.integers(0, 7)), min_size=2, max_size=60)
 

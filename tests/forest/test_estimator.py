@@ -7,7 +7,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from orf_engine import ObliqueForestClassifier
 from orf_engine.forest.grow import RECIPES
-from orf_engine.forest.nodes import NODE_MODELS
+from orf_engine.forest.node_models import NODE_MODELS
 
 
 @pytest.fixture(scope="module")

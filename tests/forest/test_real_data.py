@@ -8,11 +8,11 @@ from benchmarks.datasets import PANEL, load, splits
 from benchmarks.honest_maps import alarms, caught
 from benchmarks.node_models import R_FIGURES, two_myrtle_classes
 from orf_engine import ObliqueForestClassifier
-from orf_engine.adaptation import adapt, profile_of
-from orf_engine.model import Recipe
+from orf_engine.model.adaptation import adapt, profile_of
+from orf_engine.model.model import Recipe
+from orf_engine.model.training import Labelled, fit_model, with_coverage
 from orf_engine.spectra.core import Bands, Spectra
 from orf_engine.spectra.noise import add_white_noise
-from orf_engine.training import Labelled, fit_model, with_coverage
 
 pytestmark = pytest.mark.usefixtures("real_data")
 

@@ -3,8 +3,8 @@ import pytest
 
 from orf_engine.jobs import Classify, Train
 from orf_engine.raster.cube import open_raster
+from orf_engine.readers.csv_writer import write_spectra
 from orf_engine.spectra.core import Bands, Spectra
-from orf_engine.spectra.writers import write_spectra
 
 
 class Site:

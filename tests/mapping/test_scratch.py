@@ -7,8 +7,8 @@ from affine import Affine
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orf_engine.raster.grid import Grid
-from orf_engine.raster.scratch import Scratch
+from orf_engine.geo.grid import Grid
+from orf_engine.mapping.scratch import Scratch
 
 RECORD = np.dtype([("index", np.uint8), ("probabilities", np.float32, (2,))])
 SHAPES = st.tuples(st.integers(1, 12), st.integers(30, 400))

@@ -12,7 +12,7 @@ import pytest
 
 from orf_engine import read_spectra
 from orf_engine.jobs import PredictSpectra
-from orf_engine.modelfile import VERSION, load_model, save_model
+from orf_engine.model.storage import VERSION, load_model, save_model
 
 FOLDER = Path(__file__).parent
 SPECTRA = FOLDER / "format_1/spectra.csv"

@@ -10,13 +10,13 @@ import sys
 import pytest
 
 from orf_engine.cli import main
-from orf_engine.destinations import full_path
 from orf_engine.errors import OrfError
-from orf_engine.files import Outputs
+from orf_engine.files.destinations import full_path
+from orf_engine.files.outputs import Outputs
 from orf_engine.jobs import Classify, SampleValidation, Train
-from orf_engine.jobs.fields import Options
-from orf_engine.progress import Progress
+from orf_engine.options.fields import Options
 from orf_engine.raster.cube import open_raster
+from orf_engine.runtime.progress import Progress
 
 on_windows = pytest.mark.skipif(os.name != "nt", reason="only Windows behaves so")
 NOT_STARTED = Progress(pytest.fail, pytest.fail, lambda _: pytest.fail("the work has started"))

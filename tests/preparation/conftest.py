@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from orf_engine.jobs.preparation import PreparationOptions
+from orf_engine.options.preparation import PreparationOptions
+from orf_engine.preparation.pipeline import Steps, fit_preparation
 from orf_engine.spectra.core import Bands, Spectra
-from orf_engine.spectra.preparation import Steps, fit_preparation
 
 
 @pytest.fixture(scope="session")

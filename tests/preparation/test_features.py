@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from orf_engine.errors import OrfError
-from orf_engine.spectra import formulas
-from orf_engine.spectra.components import principal_components
+from orf_engine.preparation import formulas
+from orf_engine.preparation.components import principal_components
+from orf_engine.preparation.feature_set import FeatureSet, Units, digest_of
+from orf_engine.preparation.formulas import band
+from orf_engine.preparation.pipeline import Preparation, Steps, fit_preparation
+from orf_engine.preparation.steps import read_features, write_features
 from orf_engine.spectra.core import Bands
-from orf_engine.spectra.features import FeatureSet, Units, digest_of
-from orf_engine.spectra.formulas import band
-from orf_engine.spectra.preparation import Preparation, Steps, fit_preparation
-from orf_engine.spectra.steps import read_features, write_features
 
 REFLECTANCE = Units(1.0, True)
 CHOSEN = (band(15), band(31), band(120))  # 550, 710 and 1600 nm

@@ -9,11 +9,11 @@ from scipy.signal import savgol_filter
 from scipy.spatial import ConvexHull
 
 from orf_engine.errors import OrfError
-from orf_engine.jobs.preparation import INDICES
-from orf_engine.progress import Progress
+from orf_engine.options.preparation import INDICES
+from orf_engine.preparation.filters import Axis
+from orf_engine.preparation.pipeline import Steps, average_replicates, fit_preparation
+from orf_engine.runtime.progress import Progress
 from orf_engine.spectra.core import Bands, Spectra
-from orf_engine.spectra.filters import Axis
-from orf_engine.spectra.preparation import Steps, average_replicates, fit_preparation
 
 ALONG_THE_SPECTRUM = [{"smoothing": 60}, {"derivative": 1}, {"derivative": 2, "smoothing": 90}, {"continuum": True}]
 EVERY_STEP = [

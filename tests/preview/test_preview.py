@@ -6,19 +6,19 @@ from affine import Affine
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orf_engine.classes import UNKNOWN_COLOUR
 from orf_engine.errors import Cancelled, OrfError
-from orf_engine.preview.doubt import doubtful_places
-from orf_engine.preview.lesson import LessonOptions
+from orf_engine.geo.grid import Grid
+from orf_engine.options.layer import Features
 from orf_engine.preview.session import Preview
+from orf_engine.preview.training_set import LessonOptions
+from orf_engine.preview.uncertainty import doubtful_places
 from orf_engine.preview.view import Extent, View
-from orf_engine.progress import Progress
-from orf_engine.raster.classmap import create_raster
 from orf_engine.raster.cube import Cube
-from orf_engine.raster.grid import Grid
+from orf_engine.raster.writing import create_raster
+from orf_engine.readers.csv_writer import write_spectra
+from orf_engine.runtime.progress import Progress
+from orf_engine.spectra.classes import UNKNOWN_COLOUR
 from orf_engine.spectra.core import Bands
-from orf_engine.spectra.writers import write_spectra
-from orf_engine.vectors import Features
 
 HEIGHT, WIDTH = 150, 80
 WAVELENGTHS = np.arange(450.0, 900, 25)

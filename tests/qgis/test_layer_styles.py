@@ -3,8 +3,8 @@
 from qgis.core import QgsExpressionContextUtils, QgsFeature, QgsRenderContext, QgsVectorLayer
 from qgis.PyQt.QtXml import QDomDocument
 
-from orf_engine.classes import Classes
 from orf_engine.report.styles import validation_style, zone_style
+from orf_engine.spectra.classes import Classes
 
 NAME = """Pontédéria <b>"x" & [% 1 %] '"""
 

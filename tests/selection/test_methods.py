@@ -15,7 +15,9 @@ from sklearn.ensemble import RandomForestClassifier
 from benchmarks.selection import accuracies, planted, task_of
 from orf_engine.errors import Cancelled, OrfError
 from orf_engine.jobs.selectbands import METHODS
-from orf_engine.progress import SILENT, Progress
+from orf_engine.preparation import formulas
+from orf_engine.preparation.formulas import band, bands_in
+from orf_engine.runtime.progress import SILENT, Progress
 from orf_engine.selection import select
 from orf_engine.selection.boruta import binomial_verdict
 from orf_engine.selection.elimination import smallest_good_size
@@ -24,8 +26,6 @@ from orf_engine.selection.information import Objectives
 from orf_engine.selection.nssa import log_solid_angles
 from orf_engine.selection.permutation import ranked_bands, try_forest
 from orf_engine.selection.task import feature_table
-from orf_engine.spectra import formulas
-from orf_engine.spectra.formulas import band, bands_in
 
 
 def chosen(method, task):

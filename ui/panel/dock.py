@@ -13,7 +13,7 @@ from qgis.PyQt.QtCore import QStandardPaths
 from qgis.PyQt.QtWidgets import QFormLayout, QFrame, QHBoxLayout, QInputDialog, QProgressBar, QVBoxLayout, QWidget
 
 from ...orf_engine.errors import OrfError
-from ...orf_engine.jobs.assess import LABEL_FIELD
+from ...orf_engine.options.reference import LABEL_FIELD
 from ..common import NAME, tr
 from .inputs import FILTER, ImageStep, LabelsStep
 from .live import LiveView

@@ -14,8 +14,8 @@ from ...orf_engine.report.charts import new_chart
 from ..common import tr
 
 if TYPE_CHECKING:
-    from ...orf_engine.preview.lesson import Lesson
     from ...orf_engine.preview.session import Pixel
+    from ...orf_engine.preview.training_set import Lesson
 
 _MOST_ROWS = 7
 _PIXEL_COLUMN = 2

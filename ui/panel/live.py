@@ -13,11 +13,11 @@ from qgis.PyQt.QtCore import QObject, QTimer
 
 from ...orf_engine.errors import OrfError
 from ...orf_engine.jobs.train import Train
-from ...orf_engine.preview.lesson import Lesson, LessonOptions
+from ...orf_engine.options.layer import Features
 from ...orf_engine.preview.session import Picture, Pixel, Preview
+from ...orf_engine.preview.training_set import Lesson, LessonOptions
 from ...orf_engine.preview.view import Extent
-from ...orf_engine.progress import Progress
-from ...orf_engine.vectors import Features
+from ...orf_engine.runtime.progress import Progress
 from ..common import tr
 from ..layers import raster_path, read_snapshots
 from ..processing.algorithm import JobAlgorithm

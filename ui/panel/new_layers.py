@@ -26,10 +26,10 @@ from qgis.core import (
 )
 from qgis.PyQt.QtGui import QColor
 
-from ...orf_engine.files import Outputs
-from ...orf_engine.jobs.fields import Options
+from ...orf_engine.files.outputs import Outputs
+from ...orf_engine.options.fields import Options
+from ...orf_engine.options.layer import Features
 from ...orf_engine.preview.composite import Channel
-from ...orf_engine.vectors import Features
 from ..common import tr
 from ..processing.sinks import QgisVectors, write_layer
 

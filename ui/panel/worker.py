@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
 
-from ...orf_engine.compiled import announcing
 from ...orf_engine.errors import OrfError
-from ...orf_engine.progress import Progress
+from ...orf_engine.runtime.compiled import announcing
+from ...orf_engine.runtime.progress import Progress
 
 _POLL_MILLISECONDS = 15
 

@@ -17,9 +17,9 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QVariant
 
 from ...orf_engine.errors import OrfError
-from ...orf_engine.jobs.fields import LIST_KINDS, Kind, Option
-from ...orf_engine.layer_files import LAYER_SUFFIXES, LayerFile
-from ...orf_engine.progress import SILENT, Progress
+from ...orf_engine.geo.layer_files import LAYER_SUFFIXES, LayerFile
+from ...orf_engine.options.fields import LIST_KINDS, Kind, Option
+from ...orf_engine.runtime.progress import SILENT, Progress
 from ..layers import Snapshot, open_layer, raster_path
 from .sinks import QgisVectors, vector_output
 

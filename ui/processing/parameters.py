@@ -29,7 +29,7 @@ from qgis.core import (
     QgsProcessingParameterString,
 )
 
-from ...orf_engine.jobs.fields import OUTPUT_KINDS, REQUIRED, Kind, Option
+from ...orf_engine.options.fields import OUTPUT_KINDS, REQUIRED, Kind, Option
 from ..common import tr
 
 _SOURCE = QgsProcessing.SourceType

@@ -27,14 +27,14 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QVariant
 from qgis.PyQt.QtXml import QDomDocument
 
-from ...orf_engine.destinations import file_and_layer
 from ...orf_engine.errors import OrfError
-from ...orf_engine.geopackage import is_geopackage, layers
-from ...orf_engine.layer_files import LayerFile, blank_fields, refuse_filled
+from ...orf_engine.files.destinations import file_and_layer
+from ...orf_engine.files.geopackage import is_geopackage, layers
+from ...orf_engine.geo.layer_files import LayerFile, blank_fields, refuse_filled
 from ..layers import layer_path
 
 if TYPE_CHECKING:
-    from ...orf_engine.vectors import Features
+    from ...orf_engine.options.layer import Features
 
 #: Takes fields, geometry type and CRS, and returns a sink with the identifier of its layer.
 SinkOpener = Callable[[QgsFields, Any, QgsCoordinateReferenceSystem], tuple[QgsFeatureSink, str]]

@@ -1,0 +1,1 @@
+"""From a map and reference data to accuracy and area."""

@@ -1,0 +1,74 @@
+"""The pixel grid of a raster."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from affine import Affine
+from rasterio.crs import CRS
+from rasterio.windows import Window
+
+#: GDAL gives metres to coordinates that have no unit, such as those of ENVI's `map info = {Arbitrary, ...}`.
+_UNITLESS = re.compile(r'(LOCAL_CS|ENGCRS)\[("(arbitrary|unknown|undefined|pixel)|.*UNIT\["unknown")', re.IGNORECASE)
+
+STRIP_PIXELS = 2**20
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Size and place of a raster. Without georeferencing, `crs` is None and `transform` the identity."""
+
+    width: int
+    height: int
+    transform: Affine
+    crs: CRS | None
+    #: Ground control points with their CRS, and rational polynomials, which place an image that is not rectified.
+    gcps: Any = field(default=None, compare=False)
+    rpcs: Any = field(default=None, compare=False)
+    #: The numbers of those, where no transform places the image. They tell two crops of one size apart.
+    control: tuple[float, ...] = field(default=(), repr=False)
+
+    @classmethod
+    def of(cls, dataset: Any) -> Grid:
+        """The grid of an open rasterio dataset."""
+        crs = dataset.crs if dataset.crs and not _UNITLESS.match(dataset.crs.to_wkt()) else None
+        (points, points_crs), rpcs = dataset.gcps, dataset.rpcs
+        gcps, control = None, []
+        if dataset.transform.is_identity and points:
+            gcps = points, points_crs or CRS()  # rasterio writes an empty CRS, but not None
+            control = sorted((point.row, point.col, point.x, point.y) for point in points)
+        elif dataset.transform.is_identity and rpcs:
+            control = [(rpcs.line_off, rpcs.samp_off, rpcs.long_off, rpcs.lat_off)]
+        numbers = tuple(float(f"{number:.11g}") for point in control for number in point)
+        return cls(dataset.width, dataset.height, dataset.transform, crs, gcps, rpcs, numbers)
+
+    def centres(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Map coordinates of pixel centres, pixels x 2."""
+        return np.column_stack(self.transform * (columns + 0.5, rows + 0.5))
+
+    def pixels(self, coordinates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Rows and columns under points x 2 finite map coordinates. They may lie outside the grid."""
+        columns, rows = ~self.transform * (coordinates[:, 0], coordinates[:, 1])
+        return np.floor(rows).astype(np.int64), np.floor(columns).astype(np.int64)
+
+    def windows(self, height: int, width: int) -> list[Window]:
+        """Windows of at most this size that cover the grid, row by row."""
+        return [
+            Window(column, row, min(width, self.width - column), min(height, self.height - row))
+            for row in range(0, self.height, height)
+            for column in range(0, self.width, width)
+        ]
+
+    def digest(self) -> str:
+        """Equal for rasters on the same grid, without telling where that is."""
+        numbers = (self.width, self.height, *self.transform[:6], *self.control)
+        return hashlib.sha256(" ".join(f"{number + 0.0:.11g}" for number in numbers).encode()).hexdigest()[:16]
+
+
+def strips(grid: Grid) -> list[Window]:
+    """Windows of whole rows, from the top down."""
+    return grid.windows(max(1, STRIP_PIXELS // grid.width), grid.width)

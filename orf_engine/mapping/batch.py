@@ -1,0 +1,115 @@
+"""The images of a batch: finding them, naming their maps, and telling whether a map is up to date."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import chain, count
+from pathlib import Path
+
+from ..errors import OrfError
+from ..files.destinations import full_path
+from ..options.fields import PathLike, source_name
+from ..options.layer import Features
+from ..raster.cube import open_raster
+from ..raster.writing import MapOrigin, is_whole, read_origin
+
+MAP_SUFFIX = "_map.tif"
+_IMAGES = frozenset({".tif", ".tiff", ".vrt", ".bsq", ".bil", ".bip", ".img", ".jp2", ".nc", ".h5", ".he5"})
+#: With a header beside them, these are ENVI images too.
+_ENVI = frozenset({"", ".dat", ".raw", ".bin"})
+
+
+def find_images(sources: Iterable[PathLike]) -> list[str]:
+    """The images named, and those in the folders named, each once. Our own maps are not taken."""
+    found: dict[str, str] = {}
+    for source in (os.fspath(own) for own in sources):
+        files = (
+            [str(path) for path in sorted(filter(_is_image, _visible(Path(source))))]
+            if os.path.isdir(source)
+            else [source]
+        )
+        for path in files:
+            found.setdefault(str(full_path(path)) if os.path.exists(path) else path, path)
+    return list(found.values())
+
+
+def _visible(folder: Path) -> Iterable[Path]:
+    return (file for file in folder.rglob("*") if not any(part[0] == "." for part in file.relative_to(folder).parts))
+
+
+def _is_image(file: Path) -> bool:
+    if not file.is_file() or file.name.endswith(MAP_SUFFIX):
+        return False
+    headers = (file.with_suffix(".hdr"), Path(f"{file}.hdr"))
+    return file.suffix.lower() in _IMAGES or (file.suffix.lower() in _ENVI and any(map(Path.is_file, headers)))
+
+
+def identify(path: str, date: str | None) -> tuple[str, str]:
+    """What a map records of its image: the folder and file name, and a digest of the whole path and the date."""
+    place = str(full_path(path)) if os.path.exists(path) else path.partition("?")[0]
+    return f"{Path(place).parent.name}/{source_name(path)}", digest(os.path.normcase(place), date)
+
+
+class MapFolder:
+    """The maps that batches have written to a folder, and the names that are free for more."""
+
+    def __init__(self, folder: Path, images: Sequence[str]) -> None:
+        self._folder = folder
+        files = sorted(folder.iterdir()) if folder.is_dir() else []
+        origins = {file: _origin(file) for file in files if file.name.endswith(MAP_SUFFIX)}
+        self.maps = {file: origin for file, origin in origins.items() if origin and origin.run_id}
+        self._taken = {file.name.casefold() for file in files}
+        self._given: set[Path] = set()
+        self._stems = Counter(_stem(image).casefold() for image in images)
+
+    def place(self, image: str, image_id: str, run_id: str) -> Path:
+        """Where the map of an image belongs: on its earlier map, or else under a name that no file has.
+
+        An image that was moved is known by its `run_id`. Images that share a name are told apart by their folder.
+        """
+        earlier = [file for file, origin in self.maps.items() if origin.image_id == image_id]
+        earlier += [file for file, origin in self.maps.items() if origin.run_id == run_id]
+        stem = _stem(image)
+        in_folder = f"{identify(image, None)[0].partition('/')[0]}_{stem}"
+        stems = chain([stem] * (self._stems[stem.casefold()] == 1), [in_folder], (f"{in_folder}_{n}" for n in count(2)))
+        names = (re.sub(r'[<>:"/\\|?*]', "_", stem) + MAP_SUFFIX for stem in stems)
+        free = (self._folder / name for name in names if name.casefold() not in self._taken)
+        path = next(file for file in chain(earlier, free) if file not in self._given)
+        self._given.add(path)
+        self._taken.add(path.name.casefold())
+        return path
+
+    def is_current(self, path: Path, run_id: str) -> bool:
+        """Whether the map is whole, and came from the same image, model and options."""
+        return path in self.maps and self.maps[path].run_id == run_id and is_whole(path)
+
+
+def _stem(image: str) -> str:
+    return Path(source_name(image)).stem
+
+
+def _origin(path: Path) -> MapOrigin | None:
+    try:
+        with open_raster(path) as dataset:
+            return read_origin(dataset)
+    except OrfError:
+        return None
+
+
+def digest(*parts: object) -> str:
+    """Equal for equal parts."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def version_of(source: object) -> object:
+    """What changes when a file or layer does."""
+    if isinstance(source, Features):
+        return source.geometries, source.crs
+    if isinstance(source, str) and os.path.exists(path := source.partition("|")[0]):
+        status = os.stat(path)
+        return source_name(source), status.st_size, status.st_mtime_ns
+    return source

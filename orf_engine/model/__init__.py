@@ -1,0 +1,1 @@
+"""Training, validating, storing and adapting a model. Nothing here knows of rasters."""

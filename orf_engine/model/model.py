@@ -1,0 +1,128 @@
+"""A trained model: everything between a spectrum's bands and its class."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..accuracy.splits import Scheme
+from ..classifiers import Fit
+from ..options.classifier import ClassifierOptions
+from ..options.fields import Options
+from ..options.preparation import SpectralOptions
+from ..preparation.pipeline import Preparation, Steps
+from ..spectra.classes import Classes
+from ..spectra.core import Bands
+from .novelty import Coverage
+
+_TABLE_CHUNK = 4096
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to fit a model. It speaks in wavelengths, so it can be followed again on another sensor's bands."""
+
+    classifier: ClassifierOptions = field(default_factory=ClassifierOptions)
+    steps: Steps = field(default_factory=Steps)
+    seed: int = 0
+
+    @classmethod
+    def of(cls, job: Options, **classifier_changes: Any) -> Recipe:
+        """The recipe in a job's options. What the job does not ask about keeps its default."""
+        asked = {spec.name for spec in job.options()}
+        given = {spec.name: getattr(job, spec.name) for spec in ClassifierOptions.options() if spec.name in asked}
+        steps = Steps.of(job) if isinstance(job, SpectralOptions) else Steps()
+        return cls(ClassifierOptions(**given | classifier_changes), steps, getattr(job, "seed", 0))
+
+    def unscreened(self) -> Recipe:
+        """The recipe for spectra that have been screened for noise already."""
+        return replace(self, classifier=replace(self.classifier, screen_noise=False))
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The training spectra that a model keeps, so that it can be fitted again. It holds no places or names."""
+
+    values: np.ndarray  # spectra x the model's bands, float32
+    index: np.ndarray  # class of each
+    units: np.ndarray  # equal for spectra that must stay on one side of a split
+
+    @property
+    def scheme(self) -> Scheme:
+        """How to split the sample."""
+        return Scheme.grouped(self.index, self.units)
+
+    def take(self, rows: np.ndarray) -> Sample:
+        """Some of the spectra."""
+        return Sample(self.values[rows], self.index[rows], self.units[rows])
+
+    def repeated(self, copies: int) -> Sample:
+        """All the spectra, several times over. The copies of a spectrum share its unit."""
+        return self.take(np.tile(np.arange(len(self.index)), copies))
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """How a model did on held-out spectra."""
+
+    counts: np.ndarray  # classes x classes; rows are predicted, columns true
+    scheme: str  # how they were held out, in a few words
+
+    @property
+    def accuracy(self) -> float:
+        """Overall accuracy, from 0 to 1."""
+        return float(np.trace(self.counts) / self.counts.sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Reads spectra on `bands`, in the training units once they are multiplied by `input_scale`."""
+
+    classes: Classes
+    bands: Bands
+    recipe: Recipe
+    preparation: Preparation
+    fit: Fit
+    sample: Sample
+    coverage: Coverage | None = None  # left out of the models that are fitted in validation folds
+    validation: Validation | None = None
+    input_scale: float = 1.0
+    #: The digest of the training image's grid, and row * width + column of each training pixel on it.
+    trained_on: tuple[str, np.ndarray] | None = None
+    adaptations: tuple[str, ...] = ()  # a sentence for each way in which it was adapted to an input
+
+    @cached_property
+    def id(self) -> str:
+        """Equal for models that predict alike."""
+        digest = hashlib.sha256(repr((self.classes.names, self.input_scale)).encode())
+        for _, array in sorted(self.fit.predictor.arrays().items()):
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()[:16]
+
+    def in_training_units(self, block: np.ndarray) -> np.ndarray:
+        """Input values as the preparation and the coverage test take them."""
+        return np.require(block if self.input_scale == 1 else block * np.float32(self.input_scale), np.float32, "C")
+
+    def block_probabilities(self, block: np.ndarray, winner_only: bool = False) -> np.ndarray:
+        """Classes x pixels, from `preparation.columns` x pixels in the training units."""
+        return self.fit.predictor.probabilities(self.preparation.apply(block), winner_only)
+
+    def unlikeness(self, block: np.ndarray) -> np.ndarray:
+        """For the same block: how far each pixel is from the training data. Above 1 it is unlike any of them."""
+        return np.full(block.shape[1], np.inf) if self.coverage is None else self.coverage.unlikeness(block)
+
+    def probabilities(self, values: np.ndarray, winner_only: bool = False) -> np.ndarray:
+        """Spectra x classes, from finite spectra x `bands`."""
+        out = np.empty((len(values), len(self.classes)), np.float32)
+        for start in range(0, len(values), _TABLE_CHUNK):
+            block = values[start : start + _TABLE_CHUNK].T[self.preparation.columns]
+            out[start : start + _TABLE_CHUNK] = self.block_probabilities(self.in_training_units(block), winner_only).T
+        return out
+
+    def predict(self, values: np.ndarray) -> np.ndarray:
+        """The class index of each of finite spectra x `bands`."""
+        return self.probabilities(values, winner_only=True).argmax(axis=1)

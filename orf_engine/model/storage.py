@@ -1,0 +1,195 @@
+"""The model file: a ZIP of one JSON document and plain arrays. Opening one runs no code; see docs/model-format.md."""
+
+from __future__ import annotations
+
+import io
+import json
+import math
+import re
+import tokenize
+import zipfile
+import zlib
+from collections.abc import Mapping
+from typing import IO, Any
+
+import numpy as np
+
+from .. import __version__
+from ..classifiers import Fit, predictor_class
+from ..errors import OrfError
+from ..options.classifier import ClassifierOptions
+from ..options.fields import PathLike, source_name
+from ..preparation.pipeline import Preparation, Steps
+from ..preparation.stages import require
+from ..spectra.classes import MAX_CLASSES, MAX_CODE, Classes
+from ..spectra.core import Bands
+from .model import Model, Recipe, Sample, Validation
+from .novelty import Coverage
+
+FORMAT = "oblique-forest-model"
+VERSION = 2
+MAX_BYTES = 4 << 30
+#: We store members uncompressed. A copy that was zipped again shrinks a few times, and a ZIP bomb a thousand.
+_MAX_EXPANSION = 100
+_DOCUMENT, _MAX_DOCUMENT_BYTES = "model.json", 64 << 20
+#: What a broken ZIP, a broken array header and a misshapen document raise.
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError),
+    *(tokenize.TokenError, SyntaxError),
+    *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
+)
+
+Arrays = Mapping[str, np.ndarray]
+
+
+def save_model(model: Model, path: PathLike | IO[bytes]) -> None:
+    """Write a model that has its coverage test. The same model always gives the same bytes."""
+    if model.coverage is None:
+        raise ValueError("a model is saved with its coverage test")
+    preparation, preparation_arrays = model.preparation.state()
+    document = {
+        "format": FORMAT,
+        "format_version": VERSION,
+        "written_by": __version__,
+        "classes": vars(model.classes),
+        "bands": {"names": model.bands.names, "wavelengths": model.bands.wavelengths, "fwhm": model.bands.fwhm},
+        "reflectance": model.bands.scaled,
+        "input_scale": model.input_scale,
+        "settings": model.recipe.classifier.settings(),
+        "seed": model.recipe.seed,
+        "steps": model.recipe.steps.state(),
+        "preparation": preparation,
+        "predictor": model.fit.predictor.kind,
+        "fit": {"importance": model.fit.importance, "oob_error": model.fit.oob_error, "details": model.fit.details},
+        "validation": model.validation and vars(model.validation),
+        "training_grid": model.trained_on and model.trained_on[0],
+        "adaptations": model.adaptations,
+    }
+    folders = {
+        "preparation": preparation_arrays,
+        "predictor": model.fit.predictor.arrays(),
+        "sample": vars(model.sample),
+        "coverage": model.coverage.arrays(),
+        "training": {"pixels": model.trained_on[1]} if model.trained_on else {},
+    }
+    if sum(array.nbytes for arrays in folders.values() for array in arrays.values()) > MAX_BYTES - _MAX_DOCUMENT_BYTES:
+        raise OrfError(f"The model would pass the limit of {MAX_BYTES >> 30} GB. Use fewer trees or training pixels.")
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_DOCUMENT), json.dumps(document, default=lambda value: value.tolist()))
+        for folder, arrays in folders.items():
+            for name, array in arrays.items():
+                with archive.open(zipfile.ZipInfo(f"{folder}/{name}.npy"), "w", force_zip64=True) as member:
+                    np.lib.format.write_array(member, np.require(array, None, "C"), (1, 0), allow_pickle=False)
+
+
+def load_model(path: PathLike) -> Model:
+    """Read a model file, or say why it cannot be used."""
+    try:
+        with open(path, "rb") as file:
+            return read_model(file, source_name(path))
+    except OSError as error:
+        raise OrfError(f"Cannot read the model {source_name(path)}: {error.strerror or error}.") from error
+
+
+def read_model(file: IO[bytes], name: str) -> Model:
+    """The model in an open file."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+            if unpacked > min(MAX_BYTES, _MAX_EXPANSION * file.seek(0, io.SEEK_END) + _MAX_DOCUMENT_BYTES):
+                raise OrfError(f"{name} would unpack to {unpacked / 2**30:,.1f} GB, which no model of its size does.")
+            return _model(_document(archive, name), archive)
+    except _DAMAGE as error:
+        raise OrfError(f"{name} is damaged, incomplete or not an Oblique Forest model ({error}).") from error
+
+
+def _document(archive: zipfile.ZipFile, name: str) -> dict[str, Any]:
+    require(_DOCUMENT in archive.namelist(), f"it has no {_DOCUMENT}")
+    with archive.open(_DOCUMENT) as member:
+        document = json.loads(member.read(_MAX_DOCUMENT_BYTES))
+    require(isinstance(document, dict) and document.get("format") == FORMAT, "it is another kind of file")
+    if document["format_version"] > VERSION:
+        raise OrfError(
+            f"{name} was written by a newer release of Oblique Forest (model format {document['format_version']}; "
+            f"this release reads up to {VERSION}). Upgrade to open it."
+        )
+    return document
+
+
+def _arrays(archive: zipfile.ZipFile, folder: str) -> dict[str, np.ndarray]:
+    """An array is made from the bytes that are really there, never from the size that its header claims."""
+    arrays = {}
+    for entry in archive.infolist():
+        if match := re.fullmatch(rf"{folder}/(\w+)\.npy", entry.filename):
+            with archive.open(entry) as member:
+                require(np.lib.format.read_magic(member) == (1, 0), "an array has an unknown layout")
+                shape, fortran, dtype = np.lib.format.read_array_header_1_0(member)
+                require(dtype.kind in "biuf" and not fortran, "an array does not hold plain numbers")
+                content = member.read(entry.file_size)
+            arrays[match[1]] = np.frombuffer(content, dtype).reshape(shape).astype(dtype.newbyteorder("="))
+    return arrays
+
+
+def _model(document: dict[str, Any], archive: zipfile.ZipFile) -> Model:
+    classes, bands = _classes(document["classes"]), _bands(document["bands"], bool(document["reflectance"]))
+    preparation = Preparation.from_state(document["preparation"], _arrays(archive, "preparation"))
+    predictor = predictor_class(document["predictor"]).from_arrays(_arrays(archive, "predictor"))
+    require(preparation.columns.max() < len(bands), "the preparation reads bands that the model lacks")
+    require((predictor.n_features, predictor.n_classes) == (len(preparation.features), len(classes)), "parts disagree")
+    scale, fit, validation = float(document["input_scale"]), document["fit"], document["validation"]
+    require(0 < scale < math.inf and int(document["seed"]) >= 0, "the scale or seed is out of range")
+    if validation is not None:
+        counts = np.array(validation["counts"], np.int64).reshape(len(classes), len(classes))
+        require(counts.min() >= 0 and counts.sum() > 0, "the error matrix is empty")
+        validation = Validation(counts, str(validation["scheme"]))
+    grid = document["training_grid"]
+    return Model(
+        classes,
+        bands,
+        Recipe(ClassifierOptions(**document["settings"]), Steps.from_state(document["steps"]), int(document["seed"])),
+        preparation,
+        Fit(predictor, _numbers(fit["importance"], predictor.n_features), fit["oob_error"], dict(fit["details"])),
+        _sample(_arrays(archive, "sample"), len(bands), len(classes)),
+        _coverage(_arrays(archive, "coverage"), len(preparation.columns), document["format_version"]),
+        validation,
+        scale,
+        None if grid is None else (str(grid), np.unique(_arrays(archive, "training")["pixels"].astype(np.int64))),
+        tuple(map(str, document["adaptations"])),
+    )
+
+
+def _coverage(arrays: Arrays, n_bands: int, version: int) -> Coverage:
+    if version == 1:  # It has no test of the signal. With a filter of zeros, every spectrum passes that test.
+        limits = np.pad(arrays["limits"], ((0, 0), (0, 1)), constant_values=1)
+        arrays = {**arrays, "matched_filter": np.zeros(n_bands), "signals": np.zeros(len(limits)), "limits": limits}
+    return Coverage.from_arrays(arrays, n_bands)
+
+
+def _classes(stored: Mapping[str, Any]) -> Classes:
+    classes = Classes(tuple(map(str, stored["names"])), tuple(map(int, stored["codes"])), tuple(stored["colours"]))
+    require(0 < len(classes) == len(set(classes.codes)) == len(classes.colours) <= MAX_CLASSES, "the classes disagree")
+    require(len(classes.codes) == len(classes) and all(0 <= code <= MAX_CODE for code in classes.codes), "bad codes")
+    require(all(re.fullmatch("#[0-9a-fA-F]{6}", colour) for colour in classes.colours), "a colour is not #rrggbb")
+    return classes
+
+
+def _bands(stored: Mapping[str, Any], scaled: bool) -> Bands:
+    names = tuple(map(str, stored["names"]))
+    wavelengths, fwhm = (_numbers(stored[key], len(names)) for key in ("wavelengths", "fwhm"))
+    return Bands(names, wavelengths, fwhm, None, scaled)
+
+
+def _numbers(stored: Any, count: int) -> np.ndarray | None:
+    if stored is None:
+        return None
+    numbers = np.array(stored, float).reshape(count)
+    require(np.isfinite(numbers).all(), "a number is not finite")
+    return numbers
+
+
+def _sample(arrays: Arrays, n_bands: int, n_classes: int) -> Sample:
+    index, units = (arrays[name].astype(np.int64).ravel() for name in ("index", "units"))
+    values = np.asarray(arrays["values"], np.float32).reshape(len(index), n_bands)
+    require(len(units) == len(index) > 0 and np.isfinite(values).all(), "the training sample is incomplete")
+    require(index.min() >= 0 and index.max() < n_classes, "the training sample has unknown classes")
+    return Sample(values, index, units)

@@ -1,0 +1,137 @@
+"""From labelled spectra to a model, and its validation."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..accuracy.splits import Scheme, Split, plan_validation, stratified_rows
+from ..classifiers import fit_classifier
+from ..preparation.pipeline import fit_preparation
+from ..runtime.blas import single_threaded_blas
+from ..runtime.progress import SILENT, Progress
+from ..spectra.classes import Classes, encode_labels
+from ..spectra.core import Bands, Spectra
+from .model import Model, Recipe, Sample
+from .novelty import Coverage
+from .novelty_fit import fit_coverage
+
+#: A model keeps at most this many training spectra, and this many values.
+_SAMPLE_ROWS, _SAMPLE_VALUES = 10_000, 6_000_000
+#: Holding out several of a few spatial blocks at once would make the limits of the Unknown test too wide.
+_COVERAGE_FOLDS, _FOLDS_OF_FEW_UNITS, _FEW_UNITS = 5, 20, 50
+_ABSENT_COLOUR = "#dfe3e6"
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """Finite spectra that each have a class."""
+
+    spectra: Spectra
+    index: np.ndarray
+    classes: Classes
+
+    @classmethod
+    def of(cls, spectra: Spectra) -> Labelled:
+        """From spectra whose labels are all present."""
+        classes, index = encode_labels(np.asarray(spectra.labels), spectra.colours, spectra.codes)
+        return cls(spectra, index, classes)
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    @cached_property
+    def scheme(self) -> Scheme:
+        """Which rows stay together in a split."""
+        return plan_validation(self.spectra, self.index)
+
+    def take(self, rows: np.ndarray) -> Labelled:
+        """Some of the rows, with the same classes."""
+        return Labelled(self.spectra.take(rows), self.index[rows], self.classes)
+
+    def with_values(self, values: np.ndarray) -> Labelled:
+        """The same rows with other values."""
+        return replace(self, spectra=replace(self.spectra, values=values))
+
+    def one_against_rest(self, name: str) -> Labelled:
+        """Two classes: the named one with code 1, and all the others with code 0."""
+        k = self.classes.index(name)
+        name, colour = self.classes.names[k], self.classes.colours[k]
+        classes = Classes((f"Not {name}", name), (0, 1), (_ABSENT_COLOUR, colour))
+        return Labelled(self.spectra, (self.index == k).astype(np.int64), classes)
+
+
+def set_aside(data: Labelled, recipe: Recipe) -> np.ndarray:
+    """A mask of the spectra that the recipe leaves out, because they are far noisier than the rest of their class."""
+    if not recipe.classifier.screen_noise or recipe.classifier.recipe == "published":
+        return np.zeros(len(data), bool)
+    from ..spectra.screening import noisy_rows
+
+    kept, own = recipe.steps.kept(data.spectra.bands), data.scheme.testable
+    values = data.spectra.values if kept.all() else data.spectra.values[:, kept]
+    if own.all():
+        return noisy_rows(values, data.index)
+    noisy = np.zeros(len(data), bool)
+    for source in (own, ~own):  # An image's pixels are rougher than the library that they are combined with.
+        noisy[source] = noisy_rows(values[source], data.index[source])
+    return noisy
+
+
+def fit_model(data: Labelled, recipe: Recipe, threads: int | None = None, progress: Progress = SILENT) -> Model:
+    """Screen, prepare and fit. The model has no coverage test or validation yet."""
+    if (noisy := set_aside(data, recipe)).any():
+        data = data.take(~noisy)
+    preparation = fit_preparation(recipe.steps, data.spectra, progress)
+    fit = fit_classifier(
+        recipe.classifier,
+        preparation.table(data.spectra.values),
+        data.index,
+        len(data.classes),
+        units=data.scheme.units,
+        seed=recipe.seed,
+        threads=threads,
+        progress=progress,
+    )
+    rows = stratified_rows(data.index, min(_SAMPLE_ROWS, _SAMPLE_VALUES // len(data.spectra.bands)), recipe.seed)
+    sample = Sample(np.asarray(data.spectra.values[rows], np.float32), data.index[rows], data.scheme.units[rows])
+    return Model(data.classes, data.spectra.bands, recipe, preparation, fit, sample)
+
+
+@single_threaded_blas()
+def coverage_of(sample: Sample, bands: Bands, seed: int) -> Coverage:
+    """The test for spectra unlike this sample, which is on these bands."""
+    few = len(np.unique(sample.units)) < _FEW_UNITS
+    folds = sample.scheme.folds(_FOLDS_OF_FEW_UNITS if few else _COVERAGE_FOLDS, seed)
+    return fit_coverage(sample.values, bands.wavelengths, sample.index, sample.units, folds)
+
+
+def with_coverage(model: Model) -> Model:
+    """The model with the test for spectra unlike its sample, on the bands that it reads."""
+    columns = model.preparation.columns
+    sample = replace(model.sample, values=model.sample.values[:, columns])
+    return replace(model, coverage=coverage_of(sample, model.bands.take(columns), model.recipe.seed))
+
+
+def cross_validate(
+    data: Labelled,
+    recipe: Recipe,
+    folds: Sequence[Split],
+    threads: int | None = None,
+    progress: Progress = SILENT,
+    test_values: np.ndarray | None = None,
+) -> np.ndarray:
+    """The class predicted for each row while it was held out; -1 if it never was, or its class was not in training.
+
+    `test_values` replace the rows' own when they are held out.
+    """
+    values = data.spectra.values if test_values is None else test_values
+    predicted = np.full(len(data), -1)
+    for (train, test), part in progress.quiet().steps(folds):
+        seen = np.unique(data.index[train])
+        test = test[np.isin(data.index[test], seen)]
+        if len(test):
+            predicted[test] = fit_model(data.take(train), recipe, threads, part).predict(values[test])
+    return predicted

@@ -1,0 +1,101 @@
+"""Training a finished model: the fit to all the data, with an honest estimate of its accuracy."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..accuracy.matrix import ErrorMatrix, overall_interval
+from ..accuracy.splits import Scheme, stratified_rows
+from ..runtime.progress import SILENT, Progress
+from ..runtime.wording import counted
+from .model import Model, Recipe, Validation
+from .training import Labelled, cross_validate, fit_model, set_aside, with_coverage
+
+#: A larger training set is validated on a sample of this size, which can only understate its accuracy.
+MAX_VALIDATION_ROWS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """The cross-validated accuracy under one way of holding spectra out."""
+
+    scheme: Scheme
+    matrix: ErrorMatrix  # of the spectra that could be validated
+    interval: tuple[float, float]  # 95%, of the overall accuracy
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """A finished model, and what its report needs."""
+
+    model: Model
+    data: Labelled
+    set_aside: np.ndarray  # mask of the rows of `data`
+    estimate: Estimate | None  # under the strictest scheme that the data allow; None if nothing could be held out
+    random_split: Estimate | None
+
+
+def train(
+    data: Labelled,
+    recipe: Recipe,
+    folds: int = 5,
+    threads: int | None = None,
+    progress: Progress = SILENT,
+    test_values: np.ndarray | None = None,
+) -> Trained:
+    """Fit a model to all the data and cross-validate its recipe. `test_values` stand in for held-out rows."""
+    noisy = set_aside(data, recipe)
+    if noisy.any():
+        progress.info(
+            f"{counted(noisy.sum(), 'spectrum', 'spectra')} far noisier than the rest of the class: set aside."
+        )
+    model = with_coverage(fit_model(data, recipe, threads, progress.part(0, 0.15)))
+    estimate = random_split = None
+    if folds:
+        rows = stratified_rows(data.index, MAX_VALIDATION_ROWS, recipe.seed)
+        some, values = data.take(rows), None if test_values is None else test_values[rows]
+        schemes = [data.scheme.take(rows)]
+        if data.scheme.kind != "random":
+            schemes.append(replace(Scheme.random(some.index), testable=schemes[0].testable))
+        estimates = [
+            _estimate(some, scheme, recipe, max(folds, 2), threads, part, values)
+            for scheme, part in progress.part(0.15, 1).steps(schemes)
+        ]
+        estimate, random_split = estimates[0], estimates[-1]
+        if missed := not_validated(data, estimate):
+            progress.warn(f"Not validated, since they cannot be held out and still be learnt: {', '.join(missed)}.")
+    validation = Validation(estimate.matrix.counts, estimate.scheme.title) if estimate else None
+    return Trained(replace(model, validation=validation, trained_on=_pixels(data)), data, noisy, estimate, random_split)
+
+
+def not_validated(data: Labelled, estimate: Estimate | None) -> list[str]:
+    """The names of the classes of which no spectrum was tested."""
+    tested = np.zeros(len(data.classes)) if estimate is None else estimate.matrix.counts.sum(axis=0)
+    return [name for name, count in zip(data.classes.names, tested, strict=True) if not count]
+
+
+def _estimate(
+    data: Labelled,
+    scheme: Scheme,
+    recipe: Recipe,
+    folds: int,
+    threads: int | None,
+    progress: Progress,
+    test_values: np.ndarray | None,
+) -> Estimate | None:
+    predicted = cross_validate(data, recipe, scheme.folds(folds, recipe.seed), threads, progress, test_values)
+    tested = predicted >= 0
+    if not tested.any():
+        return None
+    matrix = ErrorMatrix.of(predicted[tested], data.index[tested], len(data.classes))
+    return Estimate(scheme, matrix, overall_interval((predicted == data.index)[tested], scheme.units[tested]))
+
+
+def _pixels(data: Labelled) -> tuple[str, np.ndarray] | None:
+    grid, places = data.spectra.grid, data.spectra.coordinates
+    if grid is None or places is None:
+        return None
+    rows, columns = grid.pixels(places[np.isfinite(places).all(axis=1)])
+    return grid.digest(), np.unique(rows * grid.width + columns)

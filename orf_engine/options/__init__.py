@@ -1,0 +1,1 @@
+"""How options are declared, and the blocks of them that jobs share. Standard library only."""

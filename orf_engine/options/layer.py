@@ -1,0 +1,45 @@
+"""A vector layer as plain records: the form in which QGIS hands one to a job, and takes one back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any
+
+from ..errors import OrfError
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """The features of one layer."""
+
+    geometries: Sequence[dict[str, Any] | None]  # two-dimensional GeoJSON geometries, in `crs`
+    fields: Mapping[str, Sequence[Any]]  # name -> a str, int, float, bytes or None for each feature
+    crs: str | None  # WKT or an authority code
+    name: str = "layer"
+    path: str = ""  # the file behind the layer, if there is one
+    #: For a layer that is written: its geometry type, and the types of fields whose values do not show it.
+    geometry_type: str = "Point"
+    field_types: Mapping[str, type] = field(default_factory=dict)
+    #: For a layer that is written: the text of a QGIS style (.qml), with symbols and attribute form.
+    style: str = ""
+
+    def __len__(self) -> int:
+        return len(self.geometries)
+
+    def column(self, name: str) -> Sequence[Any]:
+        """The values of a field, whose name may differ in letter case."""
+        for own in (name, *(own for own in self.fields if own.casefold() == name.strip().casefold())):
+            if own in self.fields:
+                return self.fields[own]
+        raise OrfError(f"{self.name} has no field '{name}'. Its fields are: {', '.join(self.fields) or 'none'}.")
+
+    def field_type(self, name: str) -> type:
+        """str, int or float."""
+        if name in self.field_types:
+            return self.field_types[name]
+        present = [value for value in self.fields[name] if value is not None]
+        if not present or any(isinstance(value, str) for value in present):
+            return str
+        return int if all(isinstance(value, Integral) for value in present) else float

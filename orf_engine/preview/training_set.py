@@ -1,0 +1,60 @@
+"""What the labels teach: the classes with their spectra, and a quick model of them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..accuracy.splits import stratified_rows
+from ..files.outputs import Outputs
+from ..model.adaptation import adapt, profile_of
+from ..model.model import Model, Recipe
+from ..model.training import Labelled, fit_model, with_coverage
+from ..options.inputs import TrainingData
+from ..options.preparation import SpectralOptions
+from ..raster.cube import Cube
+from ..runtime.progress import Progress
+from ..spectra.classes import Classes
+from ..spectra.core import Bands
+from ..workflows.inputs import load_labelled
+
+#: The quick model is the default forest with fewer trees, on at most this many spectra.
+TREES, _MOST_SPECTRA = 32, 3000
+
+
+@dataclass(frozen=True, kw_only=True)
+class LessonOptions(TrainingData, SpectralOptions):
+    """The options of training that the preview follows."""
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """One state of the labels."""
+
+    classes: Classes
+    bands: Bands
+    counts: np.ndarray  # spectra of each class
+    means: np.ndarray  # classes x bands
+    recipe: Recipe
+    sample: Labelled  # what the quick model trains on
+    places: np.ndarray  # rows and columns of the labelled pixels, 2 x pixels
+
+    @classmethod
+    def of(cls, options: LessonOptions, cube: Cube | None, progress: Progress) -> Lesson:
+        """Read the labels. `cube` is the image in `options`, if there is one."""
+        data = load_labelled(options, Outputs(options), progress, cube)
+        spectra = data.spectra
+        means = np.array([spectra.values[data.index == k].mean(axis=0) for k in range(len(data.classes))])
+        places = np.empty((2, 0), np.int64)
+        if spectra.grid is not None and spectra.coordinates is not None:
+            places = np.array(spectra.grid.pixels(spectra.coordinates[np.isfinite(spectra.coordinates[:, 0])]))
+        sample = data.take(stratified_rows(data.index, _MOST_SPECTRA, 0))
+        return cls(
+            data.classes, spectra.bands, np.bincount(data.index), means, Recipe.of(options, trees=TREES), sample, places
+        )
+
+    def model_for(self, cube: Cube, progress: Progress) -> Model:
+        """The quick model. One that has seen no pixel of the image is adapted to it, as it would be for a map."""
+        model = with_coverage(fit_model(self.sample, self.recipe, progress=progress))
+        return model if self.places.size else adapt(model, profile_of(cube, progress=progress), progress=progress)

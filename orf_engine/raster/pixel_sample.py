@@ -1,0 +1,68 @@
+"""A first look at an image: some thousands of pixels spread over it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from rasterio.windows import Window
+
+from ..runtime.progress import SILENT, Progress
+from ..runtime.threads import thread_map
+
+if TYPE_CHECKING:
+    from .cube import Cube
+
+_PIXELS = 4000
+#: An image of up to this many values is read whole. Of a larger one, a few patches are read.
+_WHOLE_VALUES = 24_000_000
+_PATCHES, _PATCH_HEIGHT, _PATCH_WIDTH = 8, 2, 256
+_ENOUGH = 500
+
+
+def survey(cube: Cube, progress: Progress = SILENT, whole: bool = False) -> np.ndarray:
+    """Pixels x bands, in no order, of pixels with data in at least one band. They do not depend on the file's layout.
+
+    Patches that find too little data are followed by a pass over the whole image.
+    """
+    grid = cube.grid
+    if not whole and grid.width * grid.height * len(cube.bands) > _WHOLE_VALUES:
+        values = _draw(cube, _patches(grid.width, grid.height), progress)
+        if len(values) >= _ENOUGH:
+            return values
+    return _draw(cube, cube.windows(), progress)
+
+
+def _patches(width: int, height: int) -> list[Window]:
+    """One patch in each eighth of the rows and each eighth of the columns."""
+    patches = []
+    for number in range(_PATCHES):
+        row = int((number + 0.5) / _PATCHES * height) // _PATCH_HEIGHT * _PATCH_HEIGHT
+        column = int(((3 * number + 1) % _PATCHES + 0.5) / _PATCHES * width) // _PATCH_WIDTH * _PATCH_WIDTH
+        patches.append(Window(column, row, min(_PATCH_WIDTH, width - column), min(_PATCH_HEIGHT, height - row)))
+    return patches
+
+
+def _draw(cube: Cube, windows: Sequence[Window], progress: Progress) -> np.ndarray:
+    """Each pixel has a fixed pseudo-random ticket, and those with the lowest tickets are drawn."""
+
+    def candidates(window: Window) -> tuple[np.ndarray, np.ndarray]:
+        values = cube.read(window).reshape(len(cube.bands), -1)
+        present = np.flatnonzero(np.isfinite(np.fmax.reduce(values, axis=0)))
+        rows, columns = np.divmod(present, window.width)
+        tickets = _tickets((rows + window.row_off) * cube.grid.width + columns + window.col_off)
+        lowest = np.sort(np.argsort(tickets)[:_PIXELS])
+        return tickets[lowest], values[:, present[lowest]].T
+
+    tickets, values = np.empty(0, np.uint64), np.empty((0, len(cube.bands)), np.float32)
+    for more_tickets, more_values in thread_map(candidates, windows, progress=progress.part(0, 0)):
+        tickets = np.concatenate([tickets, more_tickets])
+        lowest = np.argsort(tickets)[:_PIXELS]
+        tickets, values = tickets[lowest], np.concatenate([values, more_values])[lowest]
+    return values
+
+
+def _tickets(places: np.ndarray) -> np.ndarray:
+    """Fibonacci hashing, which spreads the lowest tickets evenly over any stretch of places."""
+    return places.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)

@@ -1,0 +1,1 @@
+"""Progress, threads, compiling and the wording of numbers."""

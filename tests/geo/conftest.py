@@ -1,0 +1,1 @@
+from tests.assessment.conftest import site  # noqa: F401

@@ -1,0 +1,1 @@
+from tests.assessment.conftest import site, thin_strips  # noqa: F401

@@ -1,0 +1,1 @@
+from tests.mapping.conftest import classify, image, model, read, site  # noqa: F401

@@ -1,0 +1,1 @@
+from tests.classifiers.conftest import blobs  # noqa: F401
