@@ -17,7 +17,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def real_data():
-    """The folder of public data sets (see docs/benchmarks.md). It is optional, except in CI."""
+    """The folder of public data sets (see docs/methods/benchmarks.md). It is optional, except in CI."""
     folder = Path(os.environ.get("ORF_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
     if not folder.is_dir():
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"no real data in {folder}")

@@ -1,4 +1,4 @@
-"""Write docs/algorithms.md from the jobs' own declarations: `make generated`."""
+"""Write docs/reference/algorithms.md from the jobs' own declarations: `make generated`."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from orf_engine.options.fields import REQUIRED, Kind, Option
 
 from .build_zip import ROOT
 
-PAGE = ROOT / "docs" / "algorithms.md"
+PAGE = ROOT / "docs" / "reference" / "algorithms.md"
 _INTRODUCTION = """\
 # Algorithms
 

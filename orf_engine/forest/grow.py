@@ -1,4 +1,4 @@
-"""Growing an oblique forest: the recipes, and the work round the kernel. docs/methods.md explains the method."""
+"""Growing an oblique forest: the recipes, and the work round the kernel. docs/methods/forest.md explains the method."""
 
 from __future__ import annotations
 

@@ -26,7 +26,7 @@ def read_spectra(
     join_table: PathLike | None = None,
     progress: Progress = SILENT,
 ) -> Spectra:
-    """The spectra in a file, a folder or a layer. docs/inputs.md lists the formats.
+    """The spectra in a file, a folder or a layer. docs/reference/inputs.md lists the formats.
 
     `label_field` and `group_field` name the columns with each spectrum's class and its plant, plot or container; by
     default those called 'label' or 'class', and 'group'. `name_pattern`, such as "{label}_{group}_*", makes columns

@@ -1,4 +1,4 @@
-"""How large an input of spectra may be. docs/inputs.md lists these for users."""
+"""How large an input of spectra may be. docs/reference/inputs.md lists these for users."""
 
 from __future__ import annotations
 
