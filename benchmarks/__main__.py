@@ -1,4 +1,4 @@
-"""Run benchmarks one after another, each in a process of its own: those named, or those of docs/methods/benchmarks.md."""
+"""Run benchmarks one after another, each in a process of its own: those named, or the main ones."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The model file: a ZIP of one JSON document and plain arrays. Opening one runs no code; see docs/reference/model-format.md."""
+"""The model file: a ZIP of JSON and plain arrays. Opening one runs no code; see docs/reference/model-format.md."""
 
 from __future__ import annotations
 

@@ -2,7 +2,7 @@
 
 import pytest
 from oblique_forest.orf_engine.jobs import JOBS
-from oblique_forest.orf_engine.jobs.fields import OUTPUT_KINDS, REQUIRED
+from oblique_forest.orf_engine.options.fields import OUTPUT_KINDS, REQUIRED
 from oblique_forest.ui.processing.arguments import arguments_of
 from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
 from qgis import processing
