@@ -7,6 +7,7 @@ chlorophyll, water and leaf area, and a little brown pigment: changes smaller th
 from __future__ import annotations
 
 import json
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,17 @@ from orf_engine.spectra.classes import Classes
 
 GRID = Grid(150, 96, Affine(10, 0, 290_000, 0, -10, 6_690_000), CRS.from_epsg(32736))
 DATES = ("2024-03-04", "2024-03-11", "2024-03-18")
+#: The cloudy season that follows: each date, and the share of the image under cloud.
+SEASON = {
+    "2024-04-01": 0.0,
+    "2024-04-15": 0.2,
+    "2024-04-29": 0.3,
+    "2024-05-13": 1.0,
+    "2024-05-27": 0.15,
+    "2024-06-10": 0.35,
+    "2024-06-24": 0.1,
+}
+HARVEST = "2024-05-20"
 CLASSES = Classes(("Bank", "Healthy", "Infested", "Water"), (1, 2, 3, 4), ("#e69f00", "#009e73", "#d55e00", "#0072b2"))
 BANK, HEALTHY, INFESTED, WATER = range(4)
 NM = np.arange(400, 2501)
@@ -93,8 +105,11 @@ def smooth_field(scale: float) -> np.ndarray:
     return (field - field.mean()) / field.std()
 
 
-def true_maps() -> list[np.ndarray]:
-    """A reservoir whose mats line the shore and choke the inlet. Weevils spread from three release sites."""
+def true_maps() -> tuple[list[np.ndarray], np.ndarray]:
+    """A reservoir whose mats line the shore and choke the inlet. Weevils spread from three release sites.
+
+    Gives the classes on each date, and the distance to the nearest release site.
+    """
     middle = 48 + 9 * np.sin(COLUMNS / 24)
     half_width = (10 + 29 * np.sin(np.pi * (COLUMNS / GRID.width) ** 1.25) ** 0.6) + 2.5 * smooth_field(5)
     depth = np.minimum(half_width - abs(ROWS - middle), GRID.width - 5 - COLUMNS)
@@ -109,11 +124,29 @@ def true_maps() -> list[np.ndarray]:
         truth[distance < (-9, 2, 5.5)[week]] = WATER  # the oldest infestation sinks
         truth[depth <= 0] = BANK
         maps.append(truth)
-    return maps
+    return maps, distance
 
 
-def write_image(week: int, truth: np.ndarray, vigour: np.ndarray) -> None:
-    """An airborne image, with mixed pixels at edges, sensor noise, and in the second week a small cloud."""
+def write_season(last: np.ndarray, distance: np.ndarray, vigour: np.ndarray) -> None:
+    """The mats drift with the wind, the weevils go on spreading, and in May the inlet is harvested."""
+    (SAMPLE_DATA / "season").mkdir(exist_ok=True)
+    mats = ndimage.gaussian_filter(np.isin(last, (HEALTHY, INFESTED, BANK)).astype(float), 2)
+    for step, (date, cloudiness) in enumerate(SEASON.items(), 1):
+        truth = np.where(mats + 0.12 * smooth_field(8) > 0.45, HEALTHY, WATER)
+        truth[(truth == HEALTHY) & (distance < 19 + 1.5 * step)] = INFESTED
+        truth[distance < 5.5 + 0.5 * step] = WATER
+        if date > HARVEST:
+            truth[(COLUMNS > 12) & (COLUMNS < 50)] = WATER
+        truth[last == BANK] = BANK
+        sky = smooth_field(7)
+        cloud = np.clip(8 * (sky - np.quantile(sky, 1 - cloudiness)) + (cloudiness == 1), 0, 1)
+        write_image(SAMPLE_DATA / "season" / f"lake_{date}.tif", date, simulated_cube(2, truth, vigour), cloud)
+        print_areas(date, truth)
+    write_csv(SAMPLE_DATA / "treatments.csv", ["zone", "date", "treatment"], [["Inlet", HARVEST, "Harvesting"]])
+
+
+def simulated_cube(week: int, truth: np.ndarray, vigour: np.ndarray) -> np.ndarray:
+    """Rows x columns x bands of reflectance under a clear sky, with mixed pixels at edges."""
     response = np.exp(-4 * np.log(2) * ((NM - SENSOR_BANDS[:, None]) / SENSOR_FWHM) ** 2)
     response /= response.sum(axis=1, keepdims=True)
     levels = np.sort(rng.normal(size=POOL_SIZE))
@@ -122,23 +155,39 @@ def write_image(week: int, truth: np.ndarray, vigour: np.ndarray) -> None:
         pool = np.array([response @ spectrum(kind, week, level) for level in levels])
         choice = np.searchsorted(levels[:-1], 0.8 * vigour + rng.normal(0, 0.5, truth.shape))
         cube += pool[choice] * ndimage.gaussian_filter((truth == kind).astype(float), 0.36)[..., None]
-    cube *= (1 + 0.03 * smooth_field(12))[..., None]
-    if week == 1:
-        cloud = np.clip(7 - np.hypot(ROWS - 24, (COLUMNS - 112) / 1.5) + smooth_field(2), 0, 1)[..., None]
-        cube += cloud * (0.62 - cube)
-    cube += rng.normal(0, 0.0012, cube.shape)
+    return cube * (1 + 0.03 * smooth_field(12))[..., None]
+
+
+def write_image(path: Path, date: str, cube: np.ndarray, cloud: np.ndarray) -> None:
+    """An airborne image with sensor noise. `cloud` is the opacity of the cloud over each pixel."""
+    cube = cube + cloud[..., None] * (0.62 - cube) + rng.normal(0, 0.0012, cube.shape)
     profile = {"width": GRID.width, "height": GRID.height, "crs": GRID.crs, "transform": GRID.transform}
     packing = {"compress": "deflate", "predictor": 2, "interleave": "band", "blockysize": GRID.height}
-    path = SAMPLE_DATA / f"image_{DATES[week]}.tif"
     with rasterio.open(
         path, "w", driver="GTiff", count=len(SENSOR_BANDS), dtype="int16", **profile, **packing
     ) as image:
         image.write((np.moveaxis(cube, 2, 0) * 2500).round().astype(np.int16) * 4)  # steps of 0.0004 pack better
         image.scales = [1e-4] * image.count
-        image.update_tags(TIFFTAG_IMAGEDESCRIPTION="Simulated data, not a real place", acquisition_date=DATES[week])
+        image.update_tags(TIFFTAG_IMAGEDESCRIPTION="Simulated data, not a real place", acquisition_date=date)
         for band, centre in enumerate(SENSOR_BANDS, 1):
             image.set_band_description(band, f"{centre:g} nm")
             image.update_tags(band, wavelength=centre, fwhm=SENSOR_FWHM, wavelength_units="Nanometers")
+    path.with_suffix(".qml").write_text(true_colour_style(), encoding="utf-8")
+
+
+def true_colour_style() -> str:
+    """A QGIS style. Left to itself, QGIS draws these scaled integers black."""
+    bands = {"red": 640, "green": 550, "blue": 470}
+    numbers = " ".join(f'{name}Band="{abs(SENSOR_BANDS - nm).argmin() + 1}"' for name, nm in bands.items())
+    stretch = "<minValue>0</minValue><maxValue>0.2</maxValue><algorithm>StretchToMinimumMaximum</algorithm>"
+    stretches = "".join(f"<{name}ContrastEnhancement>{stretch}</{name}ContrastEnhancement>\n" for name in bands)
+    renderer = f'<rasterrenderer type="multibandcolor" opacity="1" {numbers}>\n{stretches}</rasterrenderer>'
+    return f'<qgis version="3.22.0"><pipe>{renderer}</pipe></qgis>\n'
+
+
+def print_areas(date: str, truth: np.ndarray) -> None:
+    """The true hectares, for README.txt."""
+    print(date, dict(zip(CLASSES.names, (np.bincount(truth.ravel()) / 100).tolist(), strict=True)), "ha")
 
 
 def box(top: int, left: int, bottom: int, right: int) -> dict[str, Any]:
@@ -192,11 +241,14 @@ def write_reference_points(maps: list[np.ndarray]) -> None:
 
 def main() -> None:
     """Write every file but README.txt."""
-    maps, vigour = true_maps(), smooth_field(4)
+    (maps, distance), vigour = true_maps(), smooth_field(4)
     write_library()
-    for week, truth in enumerate(maps):
-        write_image(week, truth, vigour)
-        print(DATES[week], dict(zip(CLASSES.names, (np.bincount(truth.ravel()) / 100).tolist(), strict=True)), "ha")
+    for week, (date, truth) in enumerate(zip(DATES, maps, strict=True)):
+        cube, cloud = simulated_cube(week, truth, vigour), np.zeros(truth.shape)
+        if week == 1:
+            cloud = np.clip(7 - np.hypot(ROWS - 24, (COLUMNS - 112) / 1.5) + smooth_field(2), 0, 1)
+        write_image(SAMPLE_DATA / f"image_{date}.tif", date, cube, cloud)
+        print_areas(date, truth)
     with create_class_map(SAMPLE_DATA / f"truth_{DATES[-1]}.tif", GRID, CLASSES) as dataset:
         dataset.write((maps[-1] + 1).astype(np.uint8), 1)
     reaches = {"Inlet": (0, 50), "Middle reach": (50, 100), "Dam wall": (100, GRID.width)}
@@ -205,6 +257,7 @@ def main() -> None:
     )
     write_training_polygons(maps[-1])
     write_reference_points(maps)
+    write_season(maps[-1], distance, vigour)
 
 
 if __name__ == "__main__":

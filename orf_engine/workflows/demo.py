@@ -31,8 +31,8 @@ def run(job: Demo, outputs: Outputs, progress: Progress) -> Result:
     """Copy the sample data and run each job on the copy."""
     folder = _unused_folder(Path(job.folder).resolve())
     work = outputs.stage(folder / "README.txt").parent
-    for file in SAMPLE_DATA.iterdir():
-        shutil.copyfile(file, work / file.name)
+    for file in SAMPLE_DATA.rglob("*.*"):
+        shutil.copyfile(file, outputs.stage(folder / file.relative_to(SAMPLE_DATA)))
     for step, part in progress.steps(_jobs(work)):
         progress.info(f"{step.title}...")
         summary = step.run(part).summary

@@ -10,7 +10,7 @@ from orf_engine.runtime.progress import SILENT
 
 
 def test_sample_data_are_small_and_say_that_they_are_simulated():
-    assert sum(file.stat().st_size for file in SAMPLE_DATA.iterdir()) < 5_000_000
+    assert sum(file.stat().st_size for file in SAMPLE_DATA.rglob("*.*")) < 12_000_000
     assert (SAMPLE_DATA / "README.txt").read_text().startswith("SIMULATED")
 
 
@@ -21,6 +21,7 @@ def test_demo_runs_without_a_vector_library_and_replaces_nothing(tmp_path, monke
     report = Path(result.values["report"])
     assert (tmp_path / "README.txt").read_text() == "mine"
     assert report.parent == tmp_path / "demo-1"
+    assert len(list(report.parent.glob("season/*.tif"))) == 7
     assert "Simulated" in report.read_text(encoding="utf-8")
     assert all(Path(layer).exists() and Path(layer).with_suffix(".qml").exists() for layer in result.layers)
 
