@@ -9,9 +9,10 @@ import numpy as np
 from ..errors import OrfError
 from ..raster.cube import Cube
 
+TRUE_COLOUR = "True colour"
 #: Name -> the wavelengths in nm that are shown as red, green and blue.
 COMPOSITES = {
-    "True colour": (640, 550, 470),
+    TRUE_COLOUR: (640, 550, 470),
     "Colour infrared": (850, 650, 550),
     "Short-wave infrared": (1650, 850, 650),
 }

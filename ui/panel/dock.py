@@ -18,6 +18,7 @@ from ..common import NAME, tr
 from .inputs import FILTER, ImageStep, LabelsStep
 from .live import LiveView
 from .new_layers import put_above, training_layer
+from .project_choices import restore_choices, store_choices
 from .runs import Outcome, Runner
 from .widgets import FieldChoice, LayerChoice, Note, RunStep, file_choice, side_button
 
@@ -36,12 +37,15 @@ class Panel(QgsDockWidget):
         self.runner = Runner(self)
         self.live = LiveView(interface.mapCanvas(), self.image, self.labels, self)
         self._connect()
+        self._recall()
         self.image.offer([interface.activeLayer(), *QgsProject.instance().layerTreeRoot().layerOrder()])
         self._refresh()
 
     def shut_down(self) -> None:
         """Stop all work and let go of the canvas. The panel cannot be used afterwards."""
         self.openedStateChanged.disconnect()
+        QgsProject.instance().writeProject.disconnect(self._remember)
+        QgsProject.instance().readProject.disconnect(self._recall)
         self.image.layer.blockSignals(True)
         self.runner.abandon()
         self.live.shut_down()
@@ -93,6 +97,8 @@ class Panel(QgsDockWidget):
         project = QgsProject.instance()
         project.layersAdded.connect(self.image.offer)
         project.cleared.connect(self._reset)
+        project.writeProject.connect(self._remember)
+        project.readProject.connect(self._recall)
         project.homePathChanged.connect(self._refresh)
         self.openedStateChanged.connect(self.live.set_active)
         self.labels.new_layer.clicked.connect(self._ask_for_classes)
@@ -120,10 +126,34 @@ class Panel(QgsDockWidget):
     def _reset(self) -> None:
         """Start afresh with the next project."""
         self.runner.abandon()
-        for choice in (self.labels.library, self.model, self.folder):
-            choice.setFilePath("")
+        self._recall()
         for step in (self.training, self.mapping, self.assessing):
             step.show_outcome(Outcome({}, "", failed=False))
+
+    def _choices(self) -> dict[str, QWidget]:
+        """What a project keeps. A layer comes before its field."""
+        labels = self.labels
+        return {
+            "image": self.image.layer,
+            "labels": labels.layer,
+            "label_field": labels.field,
+            "library": labels.library,
+            "label_column": labels.column,
+            "drop_water": labels.drop_water,
+            "drop_ranges": labels.drop_ranges,
+            "live_preview": labels.live,
+            "model": self.model,
+            "map": self.map,
+            "reference": self.reference,
+            "reference_field": self.reference_field,
+            "folder": self.folder,
+        }
+
+    def _remember(self) -> None:
+        store_choices(self._choices())
+
+    def _recall(self) -> None:
+        restore_choices(self._choices(), ticked_at_first=[self.labels.live])
 
     def _show_progress(self, percent: float) -> None:
         self.bar.setValue(int(percent))
@@ -167,7 +197,11 @@ class Panel(QgsDockWidget):
     def _take_map(self, outputs: dict[str, Any]) -> None:
         self.labels.live.setChecked(False)  # The preview would hide the map.
         layer = _layer_of(outputs["OUTPUT"])
-        put_above(layer, self.map.currentLayer() or self.image.layer.currentLayer())
+        covered = (self.map.currentLayer(), self.image.layer.currentLayer())
+        put_above(
+            layer,
+            next((upper for upper in QgsProject.instance().layerTreeRoot().layerOrder() if upper in covered), None),
+        )
         self.map.setLayer(layer)
 
     def _draw_points(self) -> None:

@@ -86,7 +86,7 @@ class LabelsStep(Step):
 
     def _add_tools(self) -> None:
         tip = tr("Classify the visible map whenever the labels change. Grey pixels are unlike every class.")
-        self.live = QCheckBox(tr("Live preview"), toolTip=tip)
+        self.live = QCheckBox(tr("Live preview"), toolTip=tip, checked=True)
         self.opacity = QSlider(Qt.Orientation.Horizontal, maximum=100, value=60, toolTip=tr("Opacity of the preview"))
         self.inspect = button(tr("Inspect a pixel"), "mActionIdentify", tr("Click the map to see a pixel's spectrum."))
         self.inspect.setCheckable(True)

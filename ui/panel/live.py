@@ -14,6 +14,7 @@ from qgis.PyQt.QtCore import QObject, QTimer
 from ...orf_engine.errors import OrfError
 from ...orf_engine.jobs.train import Train
 from ...orf_engine.options.layer import Features
+from ...orf_engine.preview.composite import TRUE_COLOUR
 from ...orf_engine.preview.session import Picture, Pixel, Preview
 from ...orf_engine.preview.training_set import Lesson, LessonOptions
 from ...orf_engine.preview.view import Extent
@@ -60,6 +61,7 @@ class LiveView(QObject):
         labels.suggest.clicked.connect(self._suggest)
         self._image.compositeChosen.connect(self._compose)
         self._image.layer.layerChanged.connect(self._forget)
+        self._image.layer.layerChanged.connect(self._colour_new_image)
         self._canvas.extentsChanged.connect(self._classify_soon.start)
         self._canvas.destinationCrsChanged.connect(self._classify_soon.start)
         self._canvas.mapCanvasRefreshed.connect(self._keep_labels_visible)
@@ -78,6 +80,7 @@ class LiveView(QObject):
         if active != self._active:
             self._active = active
             self._forget()
+            self._colour_new_image()
 
     def shut_down(self) -> None:
         self.set_active(False)
@@ -198,8 +201,18 @@ class LiveView(QObject):
         if pixel.unknown:
             self._labels.note.say(tr("This pixel is unlike all of these classes, and would be mapped as Unknown."))
 
-    def _compose(self, name: str) -> None:
-        layer, complain = self._image.layer.currentLayer(), partial(self._image.note.say, problem=True)
+    def _colour_new_image(self) -> None:
+        """QGIS draws an image from its first three bands, which are three blues, and often come out black."""
+        layer = self._image.layer.currentLayer()
+        if self._active and layer is not None and layer.bandCount() > 3 and layer.renderer().usesBands() == [1, 2, 3]:
+            self._compose(TRUE_COLOUR, asked=False)
+
+    def _compose(self, name: str, asked: bool = True) -> None:
+        layer = self._image.layer.currentLayer()
+
+        def complain(problem: str) -> None:
+            self._image.note.say(problem if asked else "", problem=True)
+
         self._image.note.say("")
         try:
             work = partial(self._preview.composite, raster_path(layer), name)

@@ -16,7 +16,7 @@ def wait():
     """Process Qt's events until a condition holds."""
 
     def wait(condition):
-        deadline = time.monotonic() + 600
+        deadline = time.monotonic() + 240
         while True:
             QgsApplication.processEvents()
             QgsApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)

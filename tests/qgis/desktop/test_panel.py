@@ -13,6 +13,7 @@ from qgis.core import (
     QgsCoordinateTransform,
     QgsFeature,
     QgsPointXY,
+    QgsRasterLayer,
 )
 from qgis.gui import QgsGui
 from qgis.PyQt.QtCore import QPoint, QSize, Qt
@@ -27,7 +28,6 @@ def panel(image, tmp_path):
     plugin = utils.plugins[PLUGIN]
     plugin.action.trigger()
     plugin.panel.folder.setFilePath(str(tmp_path / "results"))
-    plugin.panel.labels.live.setChecked(False)
     return plugin.panel
 
 
@@ -39,7 +39,6 @@ def settle(panel, wait):
 @pytest.fixture
 def previewing(panel, polygons, settle):
     panel.labels.layer.setLayer(polygons)
-    panel.labels.live.setChecked(True)
     settle()
     return panel
 
@@ -55,6 +54,11 @@ def on_screen(polygons, name):
     middle = next(polygons.getFeatures(f"class = '{name}'")).geometry().centroid().asPoint()
     place = settings.mapToPixel().transform(settings.layerToMapCoordinates(polygons, middle))
     return QPoint(round(place.x()), round(place.y()))
+
+
+def colour_on_screen(polygons, name):
+    screen = iface.mapCanvas().viewport().grab().toImage()
+    return screen.pixelColor(on_screen(polygons, name) * screen.devicePixelRatio()).name()
 
 
 def history():
@@ -132,16 +136,15 @@ def test_the_preview_lies_where_the_image_does(previewing, project, image, polyg
     previewing.labels.opacity.setValue(100)
     project.layerTreeRoot().findLayer(polygons).setItemVisibilityChecked(False)
     settle()
-    screen, classes = canvas.viewport().grab().toImage(), previewing.live.lesson.classes
-    seen = {name: screen.pixelColor(on_screen(polygons, name)).name() for name in ("Bank", "Water")}
+    classes = previewing.live.lesson.classes
+    seen = {name: colour_on_screen(polygons, name) for name in ("Bank", "Water")}
     canvas.setRotation(0)
     assert seen == {name: classes.colours[classes.index(name)] for name in seen}
 
 
 def test_the_training_polygons_show_above_the_preview(previewing, polygons, wait):
     previewing.labels.opacity.setValue(100)
-    screen, own = iface.mapCanvas().viewport(), polygons.renderer().symbol().color().name()
-    wait(lambda: screen.grab().toImage().pixelColor(on_screen(polygons, "Bank")).name() == own)
+    wait(lambda: colour_on_screen(polygons, "Bank") == polygons.renderer().symbol().color().name())
     assert not previewing.live.overlay.image.isNull()
 
 
@@ -184,6 +187,64 @@ def test_colours_are_chosen_by_wavelength(panel, image, settle):
     short_wave.trigger()
     settle()
     assert "no band near 1650 nm" in panel.image.note.text()
+
+
+def brightest(layer):
+    drawn = layer.previewAsImage(QSize(150, 96))
+    return max(drawn.pixelColor(x, 48).green() for x in range(150))
+
+
+def test_the_sample_image_opens_in_colour_without_the_panel(site):
+    assert brightest(QgsRasterLayer(str(site / "image_2024-03-04.tif"))) > 150
+
+
+def test_an_unstyled_image_is_shown_in_true_colour_and_a_styled_one_is_left_alone(panel, site, settle):
+    (site / "image_2024-03-04.qml").unlink()
+    plain, styled = (iface.addRasterLayer(str(site / f"image_2024-03-{day}.tif"), day) for day in ("04", "11"))
+    styled.renderer().setRedBand(40)
+    for layer in (plain, styled):
+        panel.image.layer.setLayer(layer)
+        settle()
+    assert plain.renderer().usesBands() == [23, 14, 6]
+    assert brightest(plain) > 150
+    assert styled.renderer().usesBands()[0] == 40
+
+
+def test_a_second_map_lies_above_its_image(panel, model, site, project, settle):
+    panel.model.setFilePath(model)
+    panel.mapping.run.click()
+    settle()
+    later = project.addMapLayer(QgsRasterLayer(str(site / "image_2024-03-04.tif"), "later"), addToLegend=False)
+    project.layerTreeRoot().insertLayer(0, later)
+    panel.image.layer.setLayer(later)
+    panel.mapping.run.click()
+    settle()
+    assert [layer.name() for layer in project.layerTreeRoot().layerOrder()] == ["map_2", "later", "map_1", "image"]
+
+
+def test_a_saved_project_keeps_the_choices_when_its_folder_is_moved(previewing, site, project, settle):
+    panel = previewing
+    panel.folder.setFilePath(str(site / "results"))
+    for button in (panel.training.run, panel.mapping.run):
+        button.click()
+        settle()
+    panel.reference.setLayer(iface.addVectorLayer(str(site / "reference.geojson"), "reference", "ogr"))
+    panel.reference_field.setField("class_wk2")
+    assert project.write(str(site / "lake.qgz"))
+    project.clear()
+    assert not panel.model.filePath()
+    assert panel.labels.live.isChecked()
+    moved = site.rename(site.with_name("moved"))
+    assert project.read(str(moved / "lake.qgz"))
+    settle()
+    chosen = [
+        choice.currentLayer().name() for choice in (panel.image.layer, panel.labels.layer, panel.map, panel.reference)
+    ]
+    assert chosen == ["image", "polygons", "map_1", "reference"]
+    assert (panel.labels.field.currentField(), panel.reference_field.currentField()) == ("class", "class_wk2")
+    assert Path(panel.model.filePath()) == moved / "results" / "model_1.orf"
+    assert not panel.labels.live.isChecked()
+    assert not project.isDirty()
 
 
 def test_a_failure_is_explained_in_its_step(panel, site, settle):
