@@ -17,7 +17,8 @@ from orf_engine.files.outputs import Outputs
 from orf_engine.geo.vectors import write_features
 from orf_engine.options.fields import Options
 from orf_engine.options.layer import Features
-from orf_engine.raster.cube import Cube, small_cache
+from orf_engine.raster.cube import Cube
+from orf_engine.raster.dataset import small_cache
 from orf_engine.runtime.threads import thread_count, thread_map
 
 from .datasets import best_time, print_table, scene_paths

@@ -16,7 +16,7 @@ from orf_engine.options.layer import Features
 from orf_engine.preview.session import Preview
 from orf_engine.preview.training_set import LessonOptions
 from orf_engine.preview.view import Extent
-from orf_engine.raster.cube import open_raster
+from orf_engine.raster.dataset import open_raster
 
 from .datasets import best_time, print_table, scene_paths
 

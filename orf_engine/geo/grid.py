@@ -63,6 +63,14 @@ class Grid:
             for column in range(0, self.width, width)
         ]
 
+    def with_margin(self, window: Window, margin: int) -> tuple[Window, tuple[slice, slice]]:
+        """A window grown on each side as far as the grid allows, and the rows and columns of the original in it."""
+        top, left = max(window.row_off - margin, 0), max(window.col_off - margin, 0)
+        bottom = min(window.row_off + window.height + margin, self.height)
+        right = min(window.col_off + window.width + margin, self.width)
+        inner = Window(window.col_off - left, window.row_off - top, window.width, window.height)
+        return Window(left, top, right - left, bottom - top), inner.toslices()
+
     def digest(self) -> str:
         """Equal for rasters on the same grid, without telling where that is."""
         numbers = (self.width, self.height, *self.transform[:6], *self.control)

@@ -6,10 +6,12 @@ others and thinned before a single pixel is listed. As in GDAL, a polygon holds 
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from rasterio.windows import Window
 
 from ..errors import OrfError
 from ..options.layer import Features
@@ -30,6 +32,9 @@ class Runs(NamedTuple):
     def take(self, index: np.ndarray) -> Runs:
         """Some of the runs, by index or mask."""
         return Runs(self.start[index], self.stop[index], self.feature[index])
+
+
+_BURNT: weakref.WeakKeyDictionary[Features, tuple[Grid, Runs]] = weakref.WeakKeyDictionary()
 
 
 class _Paths(NamedTuple):
@@ -57,6 +62,27 @@ def footprints(features: Features, grid: Grid, keep_small: bool = True) -> Runs:
     columns, rows = points[inside].astype(np.int64).T
     pixels = rows * grid.width + columns
     return Runs(*map(np.concatenate, zip(filled, (pixels, pixels + 1, owners[inside]), strict=True)))
+
+
+def burn(features: Features, grid: Grid, window: Window) -> np.ndarray:
+    """For each pixel of a window, the index of the last feature over its centre, or -1.
+
+    The features are in the grid's CRS.
+    """
+    known, runs = _BURNT.get(features, (None, None))
+    if runs is None or known != grid:
+        runs = footprints(features, grid, keep_small=False)
+        runs = runs.take(np.argsort(runs.start))
+        _BURNT[features] = grid, runs
+    left, top, width, height = map(int, window.flatten())
+    runs = runs.take(np.arange(*np.searchsorted(runs.start, [top * grid.width, (top + height) * grid.width])))
+    rows = runs.start // grid.width
+    starts, stops = ((end - rows * grid.width - left).clip(0, width) for end in (runs.start, runs.stop))
+    spans = np.column_stack([runs.feature, rows - top, starts, stops])[stops > starts]
+    burnt = np.full((height, width), -1, np.int32)
+    for feature, row, start, stop in spans[np.argsort(spans[:, 0])].tolist():
+        burnt[row, start:stop] = feature
+    return burnt
 
 
 def spread(starts: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from ..options.fields import Group, Kind, Options, PathLike, option
-from ..options.inputs import Seeded, SpectraInput, Wavelengths
+from ..options.inputs import ImageOptions, Seeded, SpectraInput
 from ..options.noise import SPECTRAL_NOISE, NoiseStrength, noise_option
 from .job import Job
 
@@ -28,7 +28,7 @@ class _ImageAndKind(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class AddNoise(SpectraInput, _ImageAndKind, NoiseStrength, Wavelengths, Seeded, Job):
+class AddNoise(SpectraInput, _ImageAndKind, NoiseStrength, ImageOptions, Seeded, Job):
     """Adds simulated noise to spectra or to an image, to test how a classifier copes with it.
 
     Give either spectra, which are written as a CSV table, or an image, which is written as a GeoTIFF with the same

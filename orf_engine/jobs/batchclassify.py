@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from ..options.fields import REQUIRED, Group, Kind, Options, PathLike, option
-from ..options.inputs import Threaded, Wavelengths
+from ..options.inputs import ImageOptions, Threaded
 from ..options.mapping import MapOptions, ModelInput
 from .job import Job
 
@@ -18,7 +18,7 @@ class _Images(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class BatchClassify(_Images, ModelInput, MapOptions, Wavelengths, Threaded, Job):
+class BatchClassify(_Images, ModelInput, MapOptions, ImageOptions, Threaded, Job):
     """Maps many images with one model, and tabulates the area of each class.
 
     Each image gets the map that 'Classify image' would give it, whatever else is in the batch or the folder.

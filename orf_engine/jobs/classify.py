@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from ..options.fields import REQUIRED, Group, Kind, Options, PathLike, option
-from ..options.inputs import Threaded, Wavelengths, report_option
+from ..options.inputs import ImageOptions, Threaded, report_option
 from ..options.mapping import MapOptions, ModelInput, adapted_model_option
 from .job import Job
 
@@ -21,7 +21,7 @@ class _Image(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Classify(_Image, ModelInput, MapOptions, Wavelengths, Threaded, Job):
+class Classify(_Image, ModelInput, MapOptions, ImageOptions, Threaded, Job):
     """Gives each pixel of an image a class, with a trained model.
 
     Bands are matched by wavelength. If the image has other bands, another unit or more noise than the training data,

@@ -6,46 +6,17 @@ import hashlib
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import chain, count
 from pathlib import Path
 
 from ..errors import OrfError
 from ..files.destinations import full_path
-from ..options.fields import PathLike, source_name
+from ..options.fields import source_name
 from ..options.layer import Features
-from ..raster.cube import open_raster
+from ..raster.dataset import open_raster
+from ..raster.finding import MAP_SUFFIX
 from ..raster.writing import MapOrigin, is_whole, read_origin
-
-MAP_SUFFIX = "_map.tif"
-_IMAGES = frozenset({".tif", ".tiff", ".vrt", ".bsq", ".bil", ".bip", ".img", ".jp2", ".nc", ".h5", ".he5"})
-#: With a header beside them, these are ENVI images too.
-_ENVI = frozenset({"", ".dat", ".raw", ".bin"})
-
-
-def find_images(sources: Iterable[PathLike]) -> list[str]:
-    """The images named, and those in the folders named, each once. Our own maps are not taken."""
-    found: dict[str, str] = {}
-    for source in (os.fspath(own) for own in sources):
-        files = (
-            [str(path) for path in sorted(filter(_is_image, _visible(Path(source))))]
-            if os.path.isdir(source)
-            else [source]
-        )
-        for path in files:
-            found.setdefault(str(full_path(path)) if os.path.exists(path) else path, path)
-    return list(found.values())
-
-
-def _visible(folder: Path) -> Iterable[Path]:
-    return (file for file in folder.rglob("*") if not any(part[0] == "." for part in file.relative_to(folder).parts))
-
-
-def _is_image(file: Path) -> bool:
-    if not file.is_file() or file.name.endswith(MAP_SUFFIX):
-        return False
-    headers = (file.with_suffix(".hdr"), Path(f"{file}.hdr"))
-    return file.suffix.lower() in _IMAGES or (file.suffix.lower() in _ENVI and any(map(Path.is_file, headers)))
 
 
 def identify(path: str, date: str | None) -> tuple[str, str]:
@@ -89,7 +60,10 @@ class MapFolder:
 
 
 def _stem(image: str) -> str:
-    return Path(source_name(image)).stem
+    """The name without its suffixes, or the * that stands for a band."""
+    name = source_name(os.path.abspath(image) if os.path.isdir(image) else image)
+    stem = name if os.path.isdir(image) else Path(name).stem
+    return re.sub(r"(?i)[_ -]?\*|(\.SAFE|\.tar|_MTL)$", "", stem)
 
 
 def _origin(path: Path) -> MapOrigin | None:

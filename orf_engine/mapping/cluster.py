@@ -19,7 +19,7 @@ from .. import __version__
 from ..errors import OrfError
 from ..model.model import Model
 from ..model.storage import read_model, save_model
-from ..raster.cube import Reader
+from ..raster.reader import ImageSpec, Reader
 from ..runtime.progress import Progress
 from ..runtime.threads import thread_map
 from .classify_block import classify_block
@@ -31,7 +31,8 @@ _CONNECT_SECONDS, _POLL_SECONDS = 15, 0.25
 def work(
     version: str,
     model: bytes,
-    path: str,
+    image: tuple[str, str, bool],
+    run: str,
     indexes: np.ndarray,
     record: np.dtype,
     window: Window,
@@ -41,10 +42,16 @@ def work(
     if version != __version__:
         return f"A worker runs Oblique Forest {__version__}, and this job {version}. Install one release on all."
     try:
-        with Reader(path) as reader:
+        with _reader(ImageSpec(*image), run) as reader:
             return classify_block(_model(model), reader.stored(window, indexes, keep), record)
     except OrfError as error:
         return f"On a worker: {error}"
+
+
+@lru_cache(maxsize=8)
+def _reader(image: ImageSpec, run: str) -> Reader:
+    """A product's metadata are read once in a run, and afresh in the next."""
+    return image.open()
 
 
 @lru_cache(maxsize=2)
@@ -87,10 +94,10 @@ def _run(client: Any, threads: int, plan: Plan, progress: Progress) -> Generator
     save_model(plan.model, content)
     # As the result of a task, unlike scattered data, the model is made again if its worker dies.
     model = client.submit(bytes, content.getvalue(), key=f"orf-model-{plan.model.id}-{os.urandom(4).hex()}")
-    path = os.path.abspath(plan.cube.path) if os.path.exists(plan.cube.path) else plan.cube.path
+    image = tuple(plan.cube.spec.absolute())  # plain, because the engine's modules have other names in QGIS
 
     def classify(window: Window) -> np.ndarray:
-        arguments = (__version__, model, path, plan.indexes, plan.record, window, plan.cube.inside(window))
+        arguments = (__version__, model, image, model.key, plan.indexes, plan.record, window, plan.cube.inside(window))
         result = _fetch(client, client.submit(_InstalledWork(), *arguments, pure=False), progress)
         if isinstance(result, str):
             raise OrfError(result)

@@ -15,7 +15,8 @@ from ..model.adaptation import input_columns
 from ..model.model import Model
 from ..options.mapping import MapOptions
 from ..raster.class_raster import Census, pixel_areas, with_class
-from ..raster.cube import Cube, small_cache
+from ..raster.cube import Cube
+from ..raster.dataset import small_cache
 from ..raster.writing import TILE, MapOrigin, create_class_map, create_raster
 from ..runtime.progress import Progress
 from ..runtime.threads import thread_map
@@ -108,7 +109,8 @@ def _with_unknown(classes: Classes) -> Classes:
 def _origin(cube: Cube, model: Model, run_id: str) -> MapOrigin:
     pixels = model.trained_on[1] if model.trained_on and model.trained_on[0] == cube.grid.digest() else None
     matrix = model.validation.counts if model.validation else None
-    return MapOrigin(model.id, model.classes.names, matrix, cube.date, pixels, run_id, *identify(cube.path, cube.date))
+    source = (*identify(cube.path, cube.date), cube.sensor or f"{cube.declared.good.size} bands")
+    return MapOrigin(model.id, model.classes.names, matrix, cube.date, pixels, run_id, *source)
 
 
 def _write(

@@ -7,6 +7,20 @@ from typing import Any
 
 from .fields import Kind, Options, PathLike, VectorSource, option
 
+AUTOMATIC = "automatic"
+SENSORS = (
+    "Sentinel-2",
+    "Landsat 8-9",
+    "Landsat 4-7",
+    "PlanetScope SuperDove",
+    "PlanetScope Dove",
+    "MicaSense RedEdge or Altum",
+    "MicaSense Dual",
+    "DJI Phantom 4 Multispectral",
+    "DJI Mavic 3 Multispectral",
+    "Parrot Sequoia",
+)
+
 
 def report_option(default: Any = None, suggested: bool = True) -> Any:
     """The HTML report of a job."""
@@ -45,7 +59,7 @@ class Threaded(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Wavelengths(Options):
+class ImageOptions(Options):
     """For jobs that read an image."""
 
     wavelengths: PathLike | None = option(
@@ -53,6 +67,36 @@ class Wavelengths(Options):
         "Wavelengths of the image's bands",
         "For an image that does not state them: a table with a row a band, of wavelength and optionally FWHM; "
         "or the sensor's response table, with a row a wavelength and a column a band.",
+        advanced=True,
+    )
+    sensor: str = option(
+        Kind.CHOICE,
+        "Sensor",
+        "Gives its wavelengths to an image that does not state them. Bands without names must be in order of "
+        "wavelength.",
+        AUTOMATIC,
+        choices=(AUTOMATIC, *SENSORS),
+        advanced=True,
+    )
+    provider_mask: bool = option(
+        Kind.FLAG,
+        "Leave out what the provider marks as cloud",
+        "A satellite product's cloud, shadow, cirrus and snow are not trained on, and are not seen in maps. "
+        "Turn it off where the mask errs, as it may over bright mats and water.",
+        True,
+        advanced=True,
+    )
+    cloud_polygons: VectorSource | None = option(
+        Kind.VECTOR,
+        "Your cloud polygons",
+        "Ground that is not seen. With a field named 'date', each polygon counts for the image of that date.",
+        advanced=True,
+    )
+    cloud_rasters: tuple[PathLike, ...] = option(
+        Kind.RASTERS,
+        "Your cloud rasters",
+        "0 where the ground is seen. One with a date in its name counts for the image of that date.",
+        (),
         advanced=True,
     )
 
@@ -123,5 +167,5 @@ class ImageLabels(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainingData(ImageLabels, SpectraInput, Wavelengths):
+class TrainingData(ImageLabels, SpectraInput, ImageOptions):
     """Labelled spectra: a library, labels on an image, or both."""

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from rasterio.enums import ColorInterp
 
 from ..errors import OrfError
-from ..options.fields import PathLike, source_name
+from ..options.fields import source_name
 from ..runtime.dates import find_date, is_day
 from ..spectra.core import Bands
 from ..spectra.wavelengths import are_wavelengths, stated_wavelength, to_nanometres
@@ -70,8 +69,8 @@ class _Metadata(NamedTuple):
         return next((tags[name] for name in names for tags in (self.per_band[0], self.whole) if name in tags), "")
 
 
-def read_bands(dataset: Any, wavelengths_file: PathLike | None = None) -> RasterBands:
-    """The bands of an open rasterio dataset. A file of wavelengths overrides the dataset's own."""
+def read_bands(dataset: Any) -> RasterBands:
+    """The bands of an open rasterio dataset."""
     descriptions = [(text or "").strip() for text in dataset.descriptions]
     alpha = np.array([meaning == ColorInterp.alpha for meaning in dataset.colorinterp])
     alpha |= [bool(_ALPHA.fullmatch(text[:200])) for text in descriptions]
@@ -83,12 +82,7 @@ def read_bands(dataset: Any, wavelengths_file: PathLike | None = None) -> Raster
         good &= marks != 0
     if not good.any():
         raise OrfError(f"Every band of {source_name(dataset.name)} is marked as bad (bbl) or as transparency.")
-    if wavelengths_file:
-        from ..readers.sensors import read_sensor
-
-        bands = read_sensor(Path(wavelengths_file), good)
-    else:
-        bands = _tagged(metadata, good) or _described(descriptions, good)
+    bands = _tagged(metadata, good) or _described(descriptions, good)
     gain, offset, scaled = _scale(dataset, metadata, good)
     return RasterBands(replace(bands, scaled=scaled), good, gain, offset, _date(metadata.text(_DATES)), alpha)
 

@@ -29,6 +29,8 @@ class Block:
     nodata: np.ndarray  # this and the next two: one float32 a band
     gain: np.ndarray
     offset: np.ndarray
+    #: The rows and columns of the window itself, if the block also holds a margin of neighbouring pixels.
+    inner: tuple[slice, slice] = (slice(None), slice(None))
 
     def __len__(self) -> int:
         return self.shape[0] * self.shape[1]
@@ -74,9 +76,9 @@ class FillSearch:
     Bands are shown to it some at a time. Dark water that is 0 in some bands, and saturation in some, are data.
     """
 
-    def __init__(self, pixels: int, dtype: np.dtype, bands: int) -> None:
-        self._level = np.full(pixels, np.nan, np.float32)
-        self._alike = np.ones(pixels, np.bool_)
+    def __init__(self, candidates: np.ndarray, dtype: np.dtype, bands: int) -> None:
+        self._level = np.full(candidates.size, np.nan, np.float32)
+        self._alike = candidates.flatten()
         # The limits of 16 bits outlive a conversion to a wider type.
         self._largest = np.array([np.iinfo(dtype).max if dtype.kind in "iu" else 0, 32767, 65535], np.float32)
         # One or two bands may be indices, which are often negative.

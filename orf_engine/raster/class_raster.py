@@ -21,7 +21,7 @@ from ..runtime.dates import find_date
 from ..runtime.progress import Progress
 from ..spectra.classes import MAX_CLASSES, Classes, class_colours, is_unknown, label_key
 from .bands import read_bands
-from .cube import open_raster, reading
+from .dataset import open_raster, reading
 from .writing import read_legend, read_origin
 
 #: The class index of a pixel without data.

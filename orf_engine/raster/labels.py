@@ -22,7 +22,7 @@ from ..readers.sheet import as_text
 from ..runtime.progress import Progress
 from ..runtime.wording import counted
 from ..spectra.classes import MAX_CLASSES, Classes, clean_labels, is_unknown
-from .cube import open_raster, reading
+from .dataset import open_raster, reading
 from .legend import read_legend
 
 _WINDOW_PIXELS = 1 << 22

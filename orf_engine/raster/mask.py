@@ -6,12 +6,14 @@ import numpy as np
 from rasterio.windows import Window
 
 from ..errors import OrfError
+from ..geo.alignment import aligned, reproject
 from ..geo.grid import Grid
+from ..geo.rasterize import burn
 from ..geo.vectors import read_features
 from ..options.fields import VectorSource
 from ..options.layer import Features
-from .cube import is_raster, open_raster
-from .sampling import aligned, burn, reproject
+from .dataset import is_raster, open_raster
+from .source import nearest
 
 
 class Mask:
@@ -33,5 +35,4 @@ class Mask:
         else:
             with open_raster(self._source) as dataset, aligned(dataset, self._grid) as raster:
                 inside = np.nan_to_num(raster.read(1, window=window, masked=True).filled(0)) != 0
-        picks = [((np.arange(new) + 0.5) * old / new).astype(int) for new, old in zip(shape, inside.shape, strict=True)]
-        return inside if shape == inside.shape else inside[np.ix_(*picks)]
+        return inside if shape == inside.shape else inside[np.ix_(*nearest(Window(0, 0, *inside.shape[::-1]), shape))]

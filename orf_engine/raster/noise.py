@@ -21,7 +21,8 @@ from ..runtime.progress import SILENT, Progress
 from ..spectra.classes import MAX_CLASSES
 from ..spectra.noise import Noise, chosen_rows, wrong_labels
 from .bands import RasterBands
-from .cube import Cube, open_raster, reading
+from .cube import Cube
+from .dataset import reading
 from .labels import unlabelled_codes
 from .legend import read_legend, write_legend
 from .writing import TILE, create_raster
@@ -45,20 +46,22 @@ class NoisyImage:
 
     def write(self, path: Path, progress: Progress) -> None:
         """Write every band as float32, in the file's own units. Bad and empty bands are copied without noise."""
-        with open_raster(self.cube.path) as source:
-            declared, nodata = self.cube.declared, _float32_nodata(source.nodata)
-            with create_raster(path, self.cube.grid, source.count, np.float32, nodata, declared.bands) as target:
-                _describe(target, declared)
-                for window, rng, part in _windows(self.cube.grid, source.count, self.seed, progress):
-                    bands = self._noisy(window, rng, part)
-                    noisy = dict(zip(self.cube.indexes.tolist(), bands, strict=True))
-                    empty = np.isnan(bands).all(axis=0)
-                    for band, _ in part.steps(source.indexes):
-                        values = (
-                            noisy[band] if band in noisy else np.ma.filled(_read(source, band, window) * 1.0, np.nan)
-                        )
-                        values = np.where(np.isnan(values) | empty, nodata, values)
-                        target.write(values.astype(np.float32), band, window=window)
+        cube, count = self.cube, self.cube.pixels.count
+        nodata = 0.0 if cube.source.zero_is_fill else _float32_nodata(cube.source.nodata[0])
+        with create_raster(path, cube.grid, count, np.float32, nodata, cube.declared.bands) as target:
+            _describe(target, cube.declared)
+            for window, rng, part in _windows(cube.grid, count, self.seed, progress):
+                bands = self._noisy(window, rng, part)
+                noisy = dict(zip(cube.indexes.tolist(), bands, strict=True))
+                empty = np.isnan(bands).all(axis=0)
+                for band, _ in part.steps(range(1, count + 1)):
+                    values = noisy[band] if band in noisy else self._as_stored(band, window)
+                    values = np.where(np.isnan(values) | empty, nodata, values)
+                    target.write(values.astype(np.float32), band, window=window)
+
+    def _as_stored(self, band: int, window: Window) -> np.ndarray:
+        values = self.cube.pixels.read(np.array([band]), window, (window.height, window.width))[0]
+        return np.where(values == self.cube.source.nodata[band - 1], np.nan, values)
 
     def _noisy(self, window: Window, rng: np.random.Generator, progress: Progress) -> np.ndarray:
         """Usable bands x rows x columns in the file's own units, with NaN for no-data."""
@@ -134,9 +137,9 @@ def _read(source: Any, band: int, window: Window) -> np.ma.MaskedArray:
         return source.read(band, window=window, masked=True)
 
 
-def _float32_nodata(nodata: float | None) -> float:
+def _float32_nodata(nodata: float) -> float:
     """The source's no-data value if float32 can hold it, and otherwise NaN."""
-    fits = nodata is not None and abs(nodata) <= float(np.finfo(np.float32).max)
+    fits = abs(nodata) <= float(np.finfo(np.float32).max)
     return float(np.float32(nodata)) if fits else np.nan
 
 

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from rasterio.windows import Window
 
-from ..runtime.progress import SILENT, Progress
+from ..geo.grid import Grid
+from ..runtime.progress import Progress
 from ..runtime.threads import thread_map
-
-if TYPE_CHECKING:
-    from .cube import Cube
+from .block import Block
 
 _PIXELS = 4000
 #: An image of up to this many values is read whole. Of a larger one, a few patches are read.
@@ -21,17 +19,18 @@ _PATCHES, _PATCH_HEIGHT, _PATCH_WIDTH = 8, 2, 256
 _ENOUGH = 500
 
 
-def survey(cube: Cube, progress: Progress = SILENT, whole: bool = False) -> np.ndarray:
+def sample_pixels(
+    read: Callable[[Window], Block], grid: Grid, bands: int, windows: Sequence[Window], progress: Progress, whole: bool
+) -> np.ndarray:
     """Pixels x bands, in no order, of pixels with data in at least one band. They do not depend on the file's layout.
 
-    Patches that find too little data are followed by a pass over the whole image.
+    Patches that find too little data are followed by a pass over all the `windows`.
     """
-    grid = cube.grid
-    if not whole and grid.width * grid.height * len(cube.bands) > _WHOLE_VALUES:
-        values = _draw(cube, _patches(grid.width, grid.height), progress)
+    if not whole and grid.width * grid.height * bands > _WHOLE_VALUES:
+        values = _draw(read, grid.width, bands, _patches(grid.width, grid.height), progress)
         if len(values) >= _ENOUGH:
             return values
-    return _draw(cube, cube.windows(), progress)
+    return _draw(read, grid.width, bands, windows, progress)
 
 
 def _patches(width: int, height: int) -> list[Window]:
@@ -44,18 +43,23 @@ def _patches(width: int, height: int) -> list[Window]:
     return patches
 
 
-def _draw(cube: Cube, windows: Sequence[Window], progress: Progress) -> np.ndarray:
+def _draw(
+    read: Callable[[Window], Block], width: int, bands: int, windows: Sequence[Window], progress: Progress
+) -> np.ndarray:
     """Each pixel has a fixed pseudo-random ticket, and those with the lowest tickets are drawn."""
 
     def candidates(window: Window) -> tuple[np.ndarray, np.ndarray]:
-        values = cube.read(window).reshape(len(cube.bands), -1)
+        block = read(window)
+        if block.keep is not None and not block.keep.any():
+            return np.empty(0, np.uint64), np.empty((0, bands), np.float32)
+        values = block.values()
         present = np.flatnonzero(np.isfinite(np.fmax.reduce(values, axis=0)))
         rows, columns = np.divmod(present, window.width)
-        tickets = _tickets((rows + window.row_off) * cube.grid.width + columns + window.col_off)
-        lowest = np.sort(np.argsort(tickets)[:_PIXELS])
+        tickets = _tickets((rows + window.row_off) * width + columns + window.col_off)
+        lowest = np.sort(np.argpartition(tickets, min(_PIXELS, len(tickets)) - 1)[:_PIXELS])
         return tickets[lowest], values[:, present[lowest]].T
 
-    tickets, values = np.empty(0, np.uint64), np.empty((0, len(cube.bands)), np.float32)
+    tickets, values = np.empty(0, np.uint64), np.empty((0, bands), np.float32)
     for more_tickets, more_values in thread_map(candidates, windows, progress=progress.part(0, 0)):
         tickets = np.concatenate([tickets, more_tickets])
         lowest = np.argsort(tickets)[:_PIXELS]

@@ -2,55 +2,25 @@
 
 from __future__ import annotations
 
-import weakref
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 from rasterio.windows import Window
 
 from ..errors import OrfError
-from ..geo.alignment import aligned, reproject
 from ..geo.grid import Grid
-from ..geo.rasterize import Runs, footprints
 from ..geo.vectors import read_features
 from ..options.inputs import ImageLabels
-from ..options.layer import Features
 from ..runtime.progress import SILENT, Progress
 from ..runtime.wording import counted
 from ..spectra.core import Spectra
-
-if TYPE_CHECKING:
-    from .cube import Cube
-
-__all__ = ["aligned", "burn", "read_pixels", "reproject", "sample_labels"]
+from .cube import Cube
+from .labels import layer_pixels, raster_pixels
 
 #: Labels that cover more are thinned.
 MAX_PIXELS = 500_000
 MAX_VALUES = 50_000_000
 _WINDOW_PIXELS = 1 << 16
-_BURNT: weakref.WeakKeyDictionary[Features, tuple[Grid, Runs]] = weakref.WeakKeyDictionary()
-
-
-def burn(features: Features, grid: Grid, window: Window) -> np.ndarray:
-    """For each pixel of a window, the index of the last feature over its centre, or -1.
-
-    The features are in the grid's CRS.
-    """
-    known, runs = _BURNT.get(features, (None, None))
-    if runs is None or known != grid:
-        runs = footprints(features, grid, keep_small=False)
-        runs = runs.take(np.argsort(runs.start))
-        _BURNT[features] = grid, runs
-    left, top, width, height = map(int, window.flatten())
-    runs = runs.take(np.arange(*np.searchsorted(runs.start, [top * grid.width, (top + height) * grid.width])))
-    rows = runs.start // grid.width
-    starts, stops = ((end - rows * grid.width - left).clip(0, width) for end in (runs.start, runs.stop))
-    spans = np.column_stack([runs.feature, rows - top, starts, stops])[stops > starts]
-    burnt = np.full((height, width), -1, np.int32)
-    for feature, row, start, stop in spans[np.argsort(spans[:, 0])].tolist():
-        burnt[row, start:stop] = feature
-    return burnt
 
 
 def read_pixels(
@@ -69,12 +39,12 @@ def read_pixels(
         return np.asarray(read(Window(0, 0, 1, 1)))[:, 0, :0].T
     values = None
     for members, _ in progress.steps(_neighbours(rows, columns, block_shape[0], min(block_shape[1], grid.width))):
-        own_rows, own_columns = rows[members], columns[members]
-        top, left = int(own_rows.min()), int(own_columns.min())
-        block = read(Window(left, top, int(own_columns.max()) - left + 1, int(own_rows.max()) - top + 1))
+        some_rows, some_columns = rows[members], columns[members]
+        top, left = int(some_rows.min()), int(some_columns.min())
+        block = read(Window(left, top, int(some_columns.max()) - left + 1, int(some_rows.max()) - top + 1))
         if values is None:
             values = np.empty((len(rows), len(block)), block.dtype)
-        values[members] = block[:, own_rows - top, own_columns - left].T
+        values[members] = block[:, some_rows - top, some_columns - left].T
     return np.asarray(values)
 
 
@@ -95,8 +65,6 @@ def sample_labels(cube: Cube, job: ImageLabels, progress: Progress = SILENT) -> 
 
     Groups are those of the group field, or else the polygons; polygons of one class that overlap are one group.
     """
-    from .labels import layer_pixels, raster_pixels
-
     grid, limit = cube.grid, min(MAX_PIXELS, MAX_VALUES // len(cube.bands))
     if job.labels is not None and job.label_raster is not None:
         raise OrfError("Give either labelled points or polygons, or a label raster, not both.")

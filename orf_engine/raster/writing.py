@@ -19,8 +19,9 @@ from ..options.fields import PathLike, source_name
 from ..runtime.threads import thread_count
 from ..spectra.classes import Classes
 from ..spectra.core import Bands
-from .cube import has_block, open_raster
+from .dataset import has_block, open_raster
 from .legend import read_legend, write_legend
+from .source import SENSOR_TAG
 
 __all__ = ["TILE", "MapOrigin", "create_class_map", "create_raster", "read_legend", "read_origin"]
 
@@ -100,6 +101,7 @@ class MapOrigin:
     run_id: str = ""  # equal for maps made from the same input, model and options
     image: str = ""  # the image's folder and file name, such as "march/ortho.tif"
     image_id: str = ""  # equal for images with the same path and date
+    sensor: str = ""  # such as "Sentinel-2", or "13 bands" where the image does not say
 
     def tags(self, grid: Grid) -> dict[str, str]:
         """The GeoTIFF metadata that `read_origin` reads."""
@@ -109,7 +111,7 @@ class MapOrigin:
         if self.training_pixels is not None:
             steps = np.diff(self.training_pixels, prepend=0).astype("<i8")
             origin |= {"grid": grid.digest(), "training": base64.b64encode(zlib.compress(steps.tobytes())).decode()}
-        return {_ORIGIN_TAG: json.dumps(origin)}
+        return {_ORIGIN_TAG: json.dumps(origin)} | ({SENSOR_TAG: self.sensor} if self.sensor else {})
 
 
 def read_origin(dataset: Any) -> MapOrigin | None:
@@ -123,7 +125,12 @@ def read_origin(dataset: Any) -> MapOrigin | None:
             steps = zlib.decompressobj().decompress(base64.b64decode(origin["training"]), 8 * _MAX_TRAINING_PIXELS)
             pixels = np.frombuffer(steps, "<i8").cumsum()
         matrix = None if origin["matrix"] is None else np.array(origin["matrix"], float)
-        source = (origin["run"], origin.get("image", ""), origin.get("image_id", ""))
+        source = (
+            origin["run"],
+            origin.get("image", ""),
+            origin.get("image_id", ""),
+            dataset.tags().get(SENSOR_TAG, ""),
+        )
         return MapOrigin(origin["model"], tuple(origin["classes"]), matrix, origin["date"], pixels, *source)
     except (ValueError, KeyError, TypeError, AttributeError, zlib.error) as error:
         raise OrfError(f"The {_ORIGIN_TAG} metadata of {source_name(dataset.name)} is damaged.") from error

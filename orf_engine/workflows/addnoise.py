@@ -12,8 +12,10 @@ from ..files.outputs import Outputs
 from ..jobs.addnoise import AddNoise
 from ..jobs.job import Result
 from ..options.fields import PathLike
-from ..raster.cube import Cube, is_raster, open_raster
+from ..raster.cube import Cube
+from ..raster.dataset import is_raster, open_raster
 from ..raster.noise import NoisyImage, write_wrong_labels
+from ..raster.opening import is_product
 from ..readers.csv_writer import write_spectra
 from ..runtime.progress import Progress
 from ..runtime.wording import counted
@@ -39,7 +41,7 @@ def run(job: AddNoise, outputs: Outputs, progress: Progress) -> Result:
 
 
 def _is_image(path: PathLike) -> bool:
-    return Path(path).suffix.lower() not in (".csv", ".tsv", ".txt", ".sli") and is_raster(path)
+    return is_product(path) or (Path(path).suffix.lower() not in (".csv", ".tsv", ".txt", ".sli") and is_raster(path))
 
 
 def _on_image(job: AddNoise, image: PathLike, outputs: Outputs, progress: Progress) -> tuple[str, int]:
@@ -52,7 +54,7 @@ def _on_image(job: AddNoise, image: PathLike, outputs: Outputs, progress: Progre
             return "wrong labels", write_wrong_labels(
                 source, outputs.stage(output), job.share / 100, job.seed, progress
             )
-    with Cube(image, job.wavelengths, progress=progress.part(0, 0.05)) as cube:
+    with Cube(image, job, progress=progress.part(0, 0.05)) as cube:
         outputs.protect(cube.files)
         noisy = NoisyImage(cube, _noise(job, cube.sample()), job.share / 100, job.seed)
         noisy.write(outputs.stage(output), progress.part(0.05, 1))

@@ -21,7 +21,7 @@ from ..jobs.assess import Assess
 from ..jobs.job import Result
 from ..options.layer import Features
 from ..raster.class_raster import ClassRaster
-from ..raster.cube import is_raster
+from ..raster.dataset import is_raster
 from ..report.assessment import ALL_ZONES, assessment_report, cautions, training_note
 from ..report.styles import error_style
 from ..runtime.progress import Progress

@@ -9,17 +9,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import Cancelled, OrfError
+from ..files.destinations import full_path
 from ..files.outputs import Outputs, write_csv
 from ..files.text import read_text
 from ..jobs.batchclassify import BatchClassify
 from ..jobs.job import Result
-from ..mapping.batch import MapFolder, digest, find_images, identify, version_of
+from ..mapping.batch import MapFolder, digest, identify, version_of
 from ..mapping.cluster import on_cluster
 from ..mapping.make_map import on_threads
 from ..model.storage import load_model
 from ..options.fields import source_name
+from ..options.inputs import ImageOptions
 from ..raster.class_raster import ClassRaster, area_unit
 from ..raster.cube import Cube
+from ..raster.finding import find_images
 from ..runtime.progress import Progress
 from ..runtime.threads import thread_map
 from ..runtime.wording import counted
@@ -78,12 +81,14 @@ def map_images(job: BatchClassify, progress: Progress) -> list[Scene]:
     """A scene for each of the job's images. Those without a map that is up to date are mapped, each on its own."""
     model = load_model(job.model)
     images = find_images([*job.rasters, *filter(None, [job.folder])])
+    masks = {full_path(path) for path in (*job.cloud_rasters, *filter(None, [job.mask_raster]))}
+    images = [image for image in images if full_path(image) not in masks]
     if not images:
         raise OrfError("There are no images to classify. Name some, or a folder that holds them.")
     scenes, folder, inputs = [Scene(image) for image in images], MapFolder(Path(job.output), images), list(images)
-    options = (map_options(job).settings(), job.adapt, job.force, version_of(job.area), version_of(job.wavelengths))
+    options = (map_options(job).settings(), job.adapt, job.force, *_image_options(job))
     for scene, _ in progress.part(0, 0.1).steps(scenes):
-        with scene.attempt(progress), Cube(scene.path, job.wavelengths, job.area) as cube:
+        with scene.attempt(progress), Cube(scene.path, job, job.area) as cube:
             inputs += cube.files
             scene.date, scene.run_id = cube.date, digest(model.id, options, _version(cube))
             scene.map = folder.place(scene.path, identify(scene.path, cube.date)[1], scene.run_id)
@@ -96,7 +101,7 @@ def map_images(job: BatchClassify, progress: Progress) -> list[Scene]:
             (scene, path), part = new[number], progress.part(0.1, 1).part(number / len(new), (number + 1) / len(new))
             with scene.attempt(progress), Outputs(job) as outputs:
                 outputs.protect(inputs)
-                with Cube(scene.path, job.wavelengths, job.area, part.part(0, 0)) as cube:
+                with Cube(scene.path, job, job.area, part.part(0, 0)) as cube:
                     shown = part if at_once == 1 else part.part(0, 0)
                     map_image(job, model, cube, {"map": outputs.stage(path)}, engine, shown, scene.run_id)
                 scene.status = "mapped"
@@ -109,6 +114,13 @@ def map_images(job: BatchClassify, progress: Progress) -> list[Scene]:
 def _is_summary(path: Path) -> bool:
     """Whether a table has a batch's columns and no others. Earlier releases wrote all but the last two."""
     return read_text(path, 200).partition("\n")[0] in (",".join(_HEADER), ",".join(_HEADER[:-2]))
+
+
+def _image_options(job: BatchClassify) -> tuple[object, ...]:
+    """What changes when the images are to be read otherwise."""
+    sources = (job.area, job.wavelengths, job.cloud_polygons, *job.cloud_rasters)
+    dates = getattr(job.cloud_polygons, "fields", None)
+    return job.block(ImageOptions).settings(), dates, *map(version_of, sources)
 
 
 def _version(cube: Cube) -> tuple[object, ...]:

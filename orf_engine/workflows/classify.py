@@ -15,8 +15,9 @@ from ..model.adaptation import adapt, profile_of
 from ..model.model import Model
 from ..model.storage import load_model, save_model
 from ..options.mapping import MapOptions
-from ..raster.class_raster import area_unit
+from ..raster.class_raster import area_unit, pixel_areas
 from ..raster.cube import Cube
+from ..raster.dataset import small_cache
 from ..runtime.progress import Progress
 from ..runtime.wording import area, percent
 
@@ -29,18 +30,19 @@ def run(job: Classify, outputs: Outputs, progress: Progress) -> Result:
     """Classify one image."""
     model = load_model(job.model)
     wanted = {name: getattr(job, name) for name in ("probabilities", "confidence", "unlikeness")} | {"map": job.output}
-    with Cube(job.raster, job.wavelengths, job.area, progress) as cube:
+    with Cube(job.raster, job, job.area, progress) as cube:
         outputs.protect(cube.files)
         paths = {name: outputs.stage(path) for name, path in wanted.items() if path}
         model, mapped = map_image(job, model, cube, paths, on_threads(job.threads), progress)
+        not_seen = not_seen_sentence(cube, progress)
     unlike = unlike_sentence(mapped, map_options(job))
     if job.save_model:
         save_model(model, outputs.stage(job.save_model))
     if job.report:
         from ..report.mapping import mapping_report
 
-        mapping_report(paths["map"], cube, model, mapped, unlike).write(job.report, job, outputs)
-    return Result(_summary(mapped, area_unit(cube.grid)), {"unknown_share": mapped.unlike_share})
+        mapping_report(paths["map"], cube, model, mapped, unlike + not_seen).write(job.report, job, outputs)
+    return Result(_summary(mapped, area_unit(cube.grid)) + not_seen, {"unknown_share": mapped.unlike_share})
 
 
 def map_image(
@@ -73,6 +75,17 @@ def unlike_sentence(mapped: Mapped, options: MapOptions) -> str:
     fate = "are mapped as Unknown" if options.unknown else "have a class all the same"
     share = percent(mapped.unlike_share) if mapped.unlike_share >= 0.001 else "Under 0.1%"
     return f"{share} of the pixels ({mapped.unlike:,}) are unlike the training data, and {fate}."
+
+
+def not_seen_sentence(cube: Cube, progress: Progress) -> str:
+    """What to add to a summary about the ground that a cloud mask hides, if there is any."""
+    hidden = 0.0
+    with small_cache():
+        for window in cube.windows() if cube.has_cloud_mask else ():
+            progress.check()
+            if (clouded := cube.clouded(window)).any():
+                hidden += pixel_areas(cube.grid, window)[clouded].sum()
+    return f" Not seen, for cloud, shadow or snow: {area(hidden, area_unit(cube.grid))}." if hidden else ""
 
 
 def _summary(mapped: Mapped, unit: str) -> str:

@@ -11,10 +11,13 @@ from ..errors import OrfError
 from ..files.outputs import Outputs
 from ..model.training import Labelled
 from ..options.classifier import ClassifierSettings
+from ..options.fields import source_name
 from ..options.inputs import ImageLabels, SpectraInput, TrainingData
 from ..options.preparation import SpectralOptions
 from ..preparation.pipeline import Steps, average_replicates
-from ..raster.cube import Cube, open_raster
+from ..raster.cube import Cube
+from ..raster.dataset import open_raster
+from ..raster.opening import is_product
 from ..runtime.progress import Progress
 from ..runtime.wording import counted, listed
 from ..spectra.classes import label_key
@@ -94,6 +97,8 @@ def _library(job: SpectraInput, outputs: Outputs, progress: Progress) -> Spectra
         raise OrfError("Give the spectra as one file, one folder or one layer, not as several of these.")
     from ..readers import read_spectra, source_files
 
+    if isinstance(job, ImageLabels) and isinstance(sources[0], str) and is_product(sources[0]):
+        raise OrfError(f"{source_name(sources[0])} is an image. It needs labels: points, polygons or a label raster.")
     label, group = job.label_column, job.group_column
     if isinstance(job, ImageLabels) and job.labels is None:
         label, group = label or job.label_field, group or job.group_field
@@ -115,7 +120,7 @@ def _pixels(job: TrainingData, outputs: Outputs, progress: Progress, opened: Cub
     if job.label_raster is not None:
         with open_raster(job.label_raster) as dataset:
             outputs.protect(dataset.files)
-    with nullcontext(opened) if opened else Cube(job.raster, job.wavelengths, progress=progress) as cube:
+    with nullcontext(opened) if opened else Cube(job.raster, job, progress=progress) as cube:
         outputs.protect(cube.files)
         return sample_labels(cube, job, progress)
 

@@ -60,7 +60,7 @@ def _write(job: SelectBands, steps: Steps, outputs: Outputs, progress: Progress)
         write_features(outputs.stage(job.output), steps)
     if not (job.reduced and (image := _image(job))):
         return 0
-    with Cube(image, job.wavelengths, progress=progress.part(0, 0.1)) as cube:
+    with Cube(image, job, progress=progress.part(0, 0.1)) as cube:
         outputs.protect(cube.files)
         return write_reduced(cube, steps, outputs.stage(job.reduced), job.threads, progress.part(0.1, 1))
 

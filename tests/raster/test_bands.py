@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 
 from orf_engine import OrfError
+from orf_engine.options.inputs import ImageOptions
 from orf_engine.raster.bands import read_bands
-from orf_engine.raster.cube import open_raster
+from orf_engine.raster.cube import Cube
+from orf_engine.raster.dataset import open_raster
 
 VALUES = np.ones((3, 2, 2), np.int16)
 CENTRES = [450.5, 680, 670]
@@ -12,8 +14,7 @@ CENTRES = [450.5, 680, 670]
 @pytest.fixture
 def bands_of(raster):
     def bands_of(edit=None, wavelengths_file=None):
-        with open_raster(raster(VALUES, edit=edit)) as dataset:
-            return read_bands(dataset, wavelengths_file)
+        return Cube(raster(VALUES, edit=edit), ImageOptions(wavelengths=wavelengths_file)).declared
 
     return bands_of
 

@@ -11,12 +11,13 @@ from rasterio.windows import Window
 
 from orf_engine import OrfError
 from orf_engine.geo.grid import Grid
+from orf_engine.geo.rasterize import burn
 from orf_engine.options.inputs import ImageLabels
 from orf_engine.options.layer import Features
 from orf_engine.raster import sampling
 from orf_engine.raster.cube import Cube
 from orf_engine.raster.labels import layer_pixels
-from orf_engine.raster.sampling import burn, read_pixels, sample_labels
+from orf_engine.raster.sampling import read_pixels, sample_labels
 from orf_engine.raster.writing import create_class_map
 from orf_engine.runtime.progress import SILENT
 from orf_engine.spectra.classes import Classes

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from orf_engine import OrfError, read_spectra
-from orf_engine.options.inputs import ImageLabels
+from orf_engine.options.inputs import ImageLabels, ImageOptions
 from orf_engine.raster.bands import read_bands
-from orf_engine.raster.cube import Cube, open_raster
+from orf_engine.raster.cube import Cube
+from orf_engine.raster.dataset import open_raster
 from orf_engine.raster.sampling import sample_labels
 
 
@@ -103,7 +104,7 @@ def test_raster_headers(real_data, name, centres, widths, good):
 
 def test_labels_on_the_scenes(real_data):
     scene = real_data / "scenes/enmap_potsdam"
-    with Cube(scene / "enmap_potsdam_cube.tif", scene / "enmap_potsdam_srf.csv") as cube:
+    with Cube(scene / "enmap_potsdam_cube.tif", ImageOptions(wavelengths=scene / "enmap_potsdam_srf.csv")) as cube:
         spectra = sample_labels(cube, ImageLabels(label_raster=scene / "enmap_potsdam_labels.tif"))
     assert (spectra.values.shape, spectra.bands.fwhm[0]) == ((5672, 218), 6.99561)
     scene = real_data / "scenes/indian_pines"

@@ -5,7 +5,7 @@ import pytest
 
 from orf_engine.jobs import Classify, Train
 from orf_engine.options.layer import Features
-from orf_engine.raster.cube import open_raster
+from orf_engine.raster.dataset import open_raster
 
 TRUTH = np.repeat([[0, 1, 2]], 4, axis=1).repeat(6, axis=0)
 

@@ -1,0 +1,103 @@
+"""Opening a raster with rasterio, and telling whether its file is whole."""
+
+from __future__ import annotations
+
+import os
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+import numpy as np
+import rasterio
+from rasterio.enums import Interleaving
+from rasterio.env import GDALVersion
+from rasterio.errors import NotGeoreferencedWarning, RasterioError, RasterioIOError
+
+from ..errors import OrfError
+from ..options.fields import PathLike, source_name
+from .envi_header import dataset_files, rewrapped
+
+_QUIET_OPENING = threading.Lock()
+
+
+def small_cache() -> AbstractContextManager:
+    """For passes that read each block once, where GDAL's cache (by default 5% of the memory) would only grow."""
+    return rasterio.Env(GDAL_CACHEMAX=32 << 20)
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """A read that fails in the block becomes our own error about the raster of this name."""
+    try:
+        yield
+    except (RasterioError, RasterioIOError) as error:
+        raise OrfError(f"{name} is damaged or incomplete: {error.__cause__ or error}") from error
+
+
+def open_raster(path: PathLike, mode: str = "r", **options: Any) -> Any:
+    """`rasterio.open`, with our own error, and without the warning that a raster has no georeferencing."""
+    try:
+        with _QUIET_OPENING, warnings.catch_warnings():
+            warnings.simplefilter("ignore", NotGeoreferencedWarning)
+            dataset = _open(os.fspath(path), mode, options)
+    except RasterioIOError as error:
+        raise OrfError(f"Cannot open {source_name(path)} as a raster: {error}") from error
+    # GDAL reads zeros past the end of an ENVI file.
+    if mode == "r" and dataset.driver == "ENVI" and (missing := _missing_bytes(dataset)) > 0:
+        dataset.close()
+        raise OrfError(f"{source_name(path)} is incomplete: it is {missing:,} bytes shorter than its header says.")
+    return dataset
+
+
+def _open(path: str, mode: str, options: dict[str, Any]) -> Any:
+    """The dataset; of an ENVI image whose header GDAL has not read to the end, at a second attempt."""
+    try:
+        dataset = rasterio.open(path, mode, **options)
+    except RasterioIOError:
+        if mode == "r" and (name := rewrapped(path)):
+            return rasterio.open(name, **options)
+        raise
+    if mode == "r" and dataset.driver == "ENVI" and (name := rewrapped(path)):
+        dataset.close()
+        return rasterio.open(name, **options)
+    return dataset
+
+
+def _missing_bytes(dataset: Any) -> float:
+    """How much shorter a file is than its pixels would be uncompressed; NaN if it is compressed or not local."""
+    header, path = dataset.tags(ns="ENVI"), next(iter(dataset_files(dataset)), "")
+    if dataset.compression or header.get("file_compression", "0") != "0" or not os.path.isfile(path):
+        return np.nan
+    size = dataset.width * dataset.height * dataset.count * np.dtype(dataset.dtypes[0]).itemsize
+    offset = header.get("header_offset", "0")
+    return size + (int(offset) if offset.isdigit() else 0) - os.path.getsize(path)
+
+
+def is_plain(dataset: Any) -> bool:
+    """Whether all the pixels lie uncompressed in a local file. A direct read does not notice a missing end."""
+    if dataset.driver not in ("GTiff", "ENVI") or not _missing_bytes(dataset) <= 0:
+        return False
+    # GDAL 3.6 mixes up the bands of a BIL file in a direct read. 3.12 is the first that is known not to.
+    if dataset.interleaving is Interleaving.line and not GDALVersion.runtime().at_least("3.12"):
+        return False
+    height, width = dataset.block_shapes[0]
+    last = (dataset.height - 1) // height, (dataset.width - 1) // width
+    return dataset.driver == "ENVI" or has_block(dataset, dataset.count, *last)
+
+
+def has_block(dataset: Any, band: int, row: int, column: int) -> bool:
+    """Whether a block of a local GeoTIFF lies wholly within the file."""
+    items = (f"BLOCK_{item}_{column}_{row}" for item in ("OFFSET", "SIZE"))
+    start, length = (int(dataset.get_tag_item(item, "TIFF", bidx=band) or 0) for item in items)
+    return length > 0 and start + length <= os.path.getsize(dataset.name)
+
+
+def is_raster(path: PathLike) -> bool:
+    """Whether the file holds a raster rather than a table or vector layer."""
+    try:
+        with open_raster(path) as dataset:
+            return dataset.count > 0 and dataset.driver != "XYZ"
+    except OrfError:
+        return False

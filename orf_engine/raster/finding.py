@@ -1,0 +1,120 @@
+"""Finding the images among downloads: each product once, and no quality layer or preview."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import OrfError
+from ..files.destinations import full_path
+from ..options.fields import PathLike
+from .products import PRODUCTS, band_files, emit, hdf
+from .products.delivery import Delivery, delivery_of, is_archive
+from .view import VIEW_SUFFIX, product_behind
+
+MAP_SUFFIX = "_map.tif"
+_IMAGES = (".tif", ".tiff", ".vrt", ".bsq", ".bil", ".bip", ".img", ".jp2")
+#: With a header beside them, these are ENVI images too.
+_ENVI = ("", ".dat", ".raw", ".bin")
+_QUALITY = re.compile(r"(^|_)(udm2?|SCL|TCI|PVI|QA_PIXEL|QA_RADSAT|Fmask|MSK|3B_Visual)[_.]|-QL_")
+#: Beside a product these words name its pictures. Elsewhere they may be the user's names for images.
+_PREVIEW = re.compile(r"(true|false)[ _]colou?r|thumb|preview|quicklook|browse", re.IGNORECASE)
+
+
+class Found(NamedTuple):
+    """An image in a folder or an archive."""
+
+    path: Path  # of its main file; with * for the band, if it has a file for each
+    kind: str  # "product", "bands", "hdf" (which may be a product), or "file"
+    #: The same for a download and its unpacked copy.
+    identity: tuple[object, ...]
+
+
+def images_in(delivery: Delivery, top: Path) -> Iterator[Found]:
+    """The images in a folder and its sub-folders. Archives are not looked into."""
+    subfolders = {product.subfolder for product in PRODUCTS}
+    for folder, names in delivery.folders(top):
+        if subfolders.isdisjoint(folder.relative_to(top).parts):
+            yield from _in_folder(delivery, folder, names)
+
+
+def _in_folder(delivery: Delivery, folder: Path, names: list[str]) -> list[Found]:
+    def entry(name: str, kind: str, file: str = "", *more: object) -> Found:
+        return Found(folder / name, kind, (name, delivery.size(folder / (file or name)), *more))
+
+    found, rest = [], dict.fromkeys(names)
+    for product in PRODUCTS:
+        files = defaultdict(list)
+        for name in names:
+            if part := re.fullmatch(product.parts, name, re.IGNORECASE):
+                files[part["id"]].append(name)
+                rest.pop(name, None)
+        for scene, parts in files.items():
+            mains = (name for main in product.main for name in parts if re.fullmatch(main, name, re.IGNORECASE))
+            main = next(mains, product.usual.format(id=scene))
+            found.append(entry(main, "product", "", product.subfolder and folder.name))
+        if product.subfolder and not files and delivery.is_folder(folder / product.subfolder):
+            scene = next(iter(re.findall(product.in_folder_name, folder.name)), None)
+            found += [entry(product.usual.format(id=scene), "product")] if scene else []
+    names = [name for name in rest if not name.endswith((MAP_SUFFIX, VIEW_SUFFIX)) and not _QUALITY.search(name)]
+    stacks = band_files.patterns(delivery, folder, names)
+    found += [entry(pattern, "bands", files[0]) for pattern, files in stacks.items()]
+    stacked, beside_product = {name for files in stacks.values() for name in files}, bool(found)
+    for name in names:
+        if name.lower().endswith(hdf.SUFFIXES):
+            found += [] if re.fullmatch(emit.COMPANIONS, name) else [entry(name, "hdf")]
+        elif name not in stacked and _is_image(delivery, folder / name):
+            preview = beside_product and _PREVIEW.search(name)
+            index = stacks and not preview and band_files.has_one_band(delivery, folder / name)  # NDVI, or heights
+            found += [] if preview or index else [entry(name, "file")]
+    return sorted(found, key=lambda image: image.path)
+
+
+def _is_image(delivery: Delivery, file: Path) -> bool:
+    if file.suffix.lower() in _ENVI:
+        return any(map(delivery.exists, (file.with_suffix(".hdr"), Path(f"{file}.hdr"))))
+    return file.suffix.lower() in _IMAGES and product_behind(file) is None
+
+
+def find_images(sources: Iterable[PathLike]) -> list[str]:
+    """The images named, and those in the folders and archives named, each once and as any job takes it.
+
+    A product that is incomplete is listed too, so that opening it tells what it lacks. Our own maps are not.
+    """
+    images: dict[str, str] = {}
+    for source in map(os.fspath, sources):
+        holds_images = os.path.isdir(source) or (is_archive(Path(source)) and os.path.isfile(source))
+        for path in _downloads(Path(source)) if holds_images else [source]:
+            images.setdefault(str(full_path(path)) if os.path.exists(path) else path, path)
+    return list(images.values())
+
+
+def _downloads(top: Path) -> list[str]:
+    disk = Delivery()
+    loose = list(images_in(disk, top))
+    paths, seen = [_short(image, loose) for image in loose], {image.identity for image in loose}
+    for path in disk.archives(top) if os.path.isdir(top) else [top]:
+        try:
+            archive = delivery_of(path)
+            inside = [image for image in images_in(archive, path) if image.kind != "file" or path == top]
+        except OrfError:
+            paths.append(path)
+            continue
+        if not inside and (path == top or archive.archives(path)):
+            paths.append(path)
+        paths += [path if len(inside) == 1 else _short(image, inside) for image in inside if image.identity not in seen]
+        seen |= {image.identity for image in inside}
+    return [str(path) for path in sorted(paths)]
+
+
+def _short(image: Found, others: list[Found]) -> Path:
+    """Where the files' names say nothing of the scene, its folder names it, if that holds no other."""
+    folder = image.path.parent
+    if not image.path.name.upper().startswith(("MTD_", "*")):
+        return image.path
+    alone = all(other is image or other.kind == "file" or folder not in other.path.parents for other in others)
+    return folder if alone else image.path

@@ -1,0 +1,128 @@
+"""From the name of an image to its source: a raster file, a product's folder, archive or main file, or band files."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from ..errors import OrfError
+from ..options.fields import PathLike
+from ..runtime.wording import listed
+from .finding import images_in
+from .products import HDF_READERS, PRODUCTS, band_files, hdf
+from .products.delivery import Archive, Delivery, delivery_of
+from .raster_file import read_file
+from .source import ImageSource
+from .view import product_behind
+
+#: The names that QGIS gives to a layer from a part of a product, and from a file in an archive.
+_SUBDATASET = re.compile(r'SENTINEL2_L(?:1C|2A):(.+):\w+:EPSG_\d+|(?:HDF5|NETCDF):"(.+)":.*')
+_IN_ARCHIVE = re.compile(r"/vsi(?:zip|tar)/")
+
+
+def open_image(name: PathLike) -> ImageSource:
+    """The image that a user means by this name. It holds no file open."""
+    name = os.fspath(name)
+    path = product_behind(Path(name)) or _as_path(name)
+    delivery = delivery_of(path)
+    if delivery.is_folder(path):
+        path = _only_image(delivery, path)
+    source = _product(delivery, path)
+    if source is None:
+        if isinstance(delivery, Archive) and not _IN_ARCHIVE.search(name):
+            source = _file_in_archive(delivery, path)
+        else:
+            source = read_file(path if os.path.isdir(name) else name)
+    source.pixels.close()
+    return replace(source, keeps=(source.keeps, delivery))
+
+
+def is_product(name: PathLike) -> bool:
+    """Whether a name is that of a product or of band files, whole or not, as far as the files' names tell."""
+    path = _as_path(os.fspath(name))
+    try:
+        delivery = delivery_of(path)
+    except OrfError:
+        return False
+    if delivery.is_folder(path):
+        return any(image.kind != "file" for image in images_in(delivery, path))
+    return path.name.lower().endswith(hdf.SUFFIXES) or any(product.id_of_main(path.name) for product in PRODUCTS)
+
+
+def _as_path(name: str) -> Path:
+    if part := _SUBDATASET.fullmatch(name):
+        name = part[1] or part[2]
+    return Path(re.sub(r"^\{(.*)\}", r"\1", name[archive.end() :]) if (archive := _IN_ARCHIVE.match(name)) else name)
+
+
+def _product(delivery: Delivery, path: Path) -> ImageSource | None:
+    if not delivery.is_folder(path.parent):  # such as a web address
+        return None
+    if delivery.is_folder(path):
+        return _unnamed_bands(delivery, path)
+    if "*" in path.name:
+        return band_files.read_pattern(delivery, path)
+    for product in PRODUCTS:
+        if scene := product.id_of_main(path.name):
+            return product.read(delivery, path, scene)
+    if path.name.lower().endswith(hdf.SUFFIXES) and delivery.exists(path) and hdf.is_hdf5(delivery.local(path)):
+        file = hdf.HdfFile(delivery.local(path), path.name)
+        try:
+            return next(filter(None, (read(delivery, path, file) for read in HDF_READERS)), None)
+        finally:
+            file.close()
+    return None
+
+
+def _only_image(delivery: Delivery, folder: Path) -> Path:
+    """The one product in a folder, or else its one image. The folder itself, if that may be the image."""
+    images = list(images_in(delivery, folder))
+    candidates = [image.path for image in images if image.kind != "file"] or [image.path for image in images]
+    if len(candidates) == 1:
+        return candidates[0]
+    if images and all(image.kind == "file" and image.path.parent == folder for image in images):
+        return folder
+    if candidates:
+        raise _several(folder, candidates)
+    if isinstance(delivery, Archive):
+        advice = " Unpack it first: it holds further archives." if delivery.archives(folder) else ""
+        raise OrfError(f"{folder.name} holds no image, and no product that is known.{advice}")
+    return folder
+
+
+def _unnamed_bands(delivery: Delivery, folder: Path) -> ImageSource | None:
+    """Files of one band whose names say nothing of it, in the order of their names. GDAL may know other folders."""
+    paths = [image.path for image in images_in(delivery, folder)]
+    if not paths:
+        archives = delivery.archives(folder)
+        if len(archives) > 1:
+            raise _several(folder, archives)
+        if archives:
+            return open_image(archives[0])
+        try:
+            return read_file(folder)
+        except OrfError as error:
+            raise OrfError(f"The folder {folder} holds no image, and no product that is known.") from error
+    if not all(band_files.has_one_band(delivery, path) for path in paths):
+        raise _several(folder, paths)
+    paths.sort(key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name.casefold()))
+    return band_files.read_files(delivery, paths, [path.stem for path in paths])
+
+
+def _several(folder: Path, paths: list[Path]) -> OrfError:
+    names = [path.relative_to(folder).as_posix() for path in paths[:3]] + ["more"] * (len(paths) > 3)
+    return OrfError(
+        f"{folder.name} holds {len(paths):,} images: {listed(names)}. Choose one, or use 'Classify many images'."
+    )
+
+
+def _file_in_archive(archive: Archive, path: Path) -> ImageSource:
+    if not archive.exists(path):
+        raise OrfError(f"{archive.path.name} holds no file {path.name}.")
+    header = archive.find(path.parent, f"({re.escape(path.stem)}|{re.escape(path.name)})\\.hdr")
+    if header:
+        archive.local(header)
+    source = read_file(archive.local(path) if header else archive.cube_name(path))
+    return replace(source, files=archive.used)

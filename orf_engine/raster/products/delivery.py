@@ -1,0 +1,235 @@
+"""The files of a download, alike whether they lie in folders or in a ZIP or tar archive.
+
+A file in an archive has the path that it would have if the archive were a folder: order.zip/scene/image.tif.
+"""
+
+from __future__ import annotations
+
+import gzip
+import lzma
+import os
+import re
+import shutil
+import tarfile
+import tempfile
+import weakref
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from ...errors import OrfError
+from ..dataset import open_raster
+from ..raster_file import RasterFile
+
+MAX_MEMBERS = 100_000
+MAX_METADATA_BYTES = 32 << 20
+MAX_UNPACKED_BYTES = 32 << 30
+_ARCHIVE = re.compile(r"\.(zip|tar|tar\.gz|tgz)$", re.IGNORECASE)
+#: What the standard library raises for a damaged archive. RuntimeError stands for a password or an unknown method.
+_DAMAGE = (
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    OSError,
+    RuntimeError,
+    ValueError,
+)
+
+
+def is_archive(path: Path) -> bool:
+    """Whether the name is that of a ZIP or tar archive."""
+    return bool(_ARCHIVE.search(path.name))
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or name == "__MACOSX"
+
+
+def delivery_of(path: Path) -> Delivery:
+    """The archive that a path names or leads into, or else the disk."""
+    archive = next((part for part in (path, *path.parents) if is_archive(part) and os.path.isfile(part)), None)
+    return Archive(archive) if archive else Delivery()
+
+
+class Delivery:
+    """Files on disk. It remembers the ones that were used."""
+
+    def __init__(self) -> None:
+        self.used: list[str] = []
+
+    def is_folder(self, path: Path) -> bool:
+        """Whether the path holds files."""
+        return os.path.isdir(path)
+
+    def exists(self, path: Path) -> bool:
+        """Whether there is such a file."""
+        return os.path.isfile(path)
+
+    def size(self, path: Path) -> int:
+        """The bytes of a file, or 0 if there is none."""
+        return os.path.getsize(path) if self.exists(path) else 0
+
+    def archives(self, top: Path) -> list[Path]:
+        """The archives in a folder and its sub-folders."""
+        return [folder / name for folder, names in self.folders(top) for name in names if _ARCHIVE.search(name)]
+
+    def folders(self, top: Path) -> Iterator[tuple[Path, list[str]]]:
+        """A folder and then those in it, each with the sorted names of its files. Hidden ones are left out."""
+        for folder, inner, names in os.walk(top):
+            inner[:] = sorted(name for name in inner if not _is_hidden(name))
+            yield Path(folder), sorted(name for name in names if not _is_hidden(name))
+
+    def find(self, folder: Path, pattern: str) -> Path | None:
+        """The first file in a folder whose whole name fits a regular expression, in any letter case."""
+        names = next((names for found, names in self.folders(folder) if found == folder), [])
+        return next((folder / name for name in names if re.fullmatch(pattern, name, re.IGNORECASE)), None)
+
+    def need(self, folder: Path, name: str, pattern: str = "") -> Path:
+        """Like `find`, for a file that must be there. `name` is its usual name, and by default its only one."""
+        found = self.find(folder, pattern or re.escape(name))
+        if found is None:
+            raise OrfError(f"{name} is missing from {folder}. Download or unpack the product again.")
+        return found
+
+    def content(self, path: Path) -> bytes:
+        """The bytes of a file of metadata."""
+        with self._open(path) as stream:
+            content = stream.read(MAX_METADATA_BYTES + 1)
+        if len(content) > MAX_METADATA_BYTES:
+            raise OrfError(f"{path.name} is larger than {MAX_METADATA_BYTES >> 20} MB, the limit for metadata.")
+        return content
+
+    def raster(self, path: Path) -> RasterFile:
+        """The pixels of a band or a quality layer."""
+        name = self.gdal_name(path)
+        with open_raster(name) as dataset:
+            return RasterFile(dataset, name, path.name)
+
+    def gdal_name(self, path: Path) -> str:
+        """The name under which GDAL opens a file of a few bands."""
+        return self.local(path)
+
+    def cube_name(self, path: Path) -> str:
+        """The name under which GDAL opens a file of many bands."""
+        return self.local(path)
+
+    def local(self, path: Path) -> str:
+        """The name of the file on disk."""
+        self.used.append(str(path))
+        return str(path)
+
+    @contextmanager
+    def _open(self, path: Path) -> Iterator[IO[bytes]]:
+        try:
+            with open(self.local(path), "rb") as stream:
+                yield stream
+        except OSError as error:
+            raise OrfError(f"Cannot read {path.name}: {error.strerror}.") from error
+
+
+class Archive(Delivery):
+    """GDAL reads a member in place where it can seek in it. Others are unpacked for as long as this object lives."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.used = path, [str(path)]
+        self._is_zip = path.suffix.lower() == ".zip"
+        self._members: dict[Path, Any] = {}
+        self._folders: dict[Path, list[str]] = {path: []}
+        self._unpacked: dict[Path, str] = {}
+        self._temporary = ""
+        name = ""
+        try:
+            for count, (name, member) in enumerate(self._listing()):
+                if count >= MAX_MEMBERS:
+                    raise OrfError(f"{path.name} holds more than {MAX_MEMBERS:,} files. Unpack it first.")
+                self._add(PurePosixPath(name.replace("\\", "/").lstrip("/")).parts, member)
+        except _DAMAGE as error:
+            where = f", at {PurePosixPath(name).name}" if name else ""
+            raise OrfError(f"{path.name} is damaged or cut short{where}: {error}. Download it again.") from error
+
+    def _listing(self) -> Iterator[tuple[str, Any]]:
+        if self._is_zip:
+            with zipfile.ZipFile(self.path) as zipped:
+                yield from ((member.filename, member) for member in zipped.infolist() if not member.is_dir())
+            return
+        with tarfile.open(self.path) as tarred:
+            self._seekable = not isinstance(tarred.fileobj, gzip.GzipFile) and self.path.suffix.lower() == ".tar"
+            for member in tarred:
+                if member.offset_data + member.size > MAX_UNPACKED_BYTES:
+                    raise OrfError(f"{self.path.name} holds more than {MAX_UNPACKED_BYTES >> 30} GB. Unpack it first.")
+                if member.isfile():
+                    yield member.name, member
+
+    def _add(self, parts: tuple[str, ...], member: Any) -> None:
+        path = self.path.joinpath(*parts)
+        if 0 < len(parts) < 32 and not any(map(_is_hidden, parts)) and self.path in path.parents:
+            self._members[path] = member
+            for folder in path.parents[: len(parts)]:
+                self._folders.setdefault(folder, [])
+            self._folders[path.parent].append(path.name)
+
+    def is_folder(self, path: Path) -> bool:
+        return path in self._folders
+
+    def exists(self, path: Path) -> bool:
+        return path in self._members
+
+    def size(self, path: Path) -> int:
+        member = self._members.get(path)
+        return 0 if member is None else member.file_size if self._is_zip else member.size
+
+    def folders(self, top: Path) -> Iterator[tuple[Path, list[str]]]:
+        if top in self._folders:
+            yield top, sorted(self._folders[top])
+            inner = sorted(folder for folder in self._folders if top in folder.parents)
+            yield from ((folder, sorted(self._folders[folder])) for folder in inner)
+
+    def gdal_name(self, path: Path) -> str:
+        return self._in_place(path, compressed=True) or self.local(path)
+
+    def cube_name(self, path: Path) -> str:
+        """Each band of a cube is another place in the file, and to seek in a compressed stream is slow."""
+        return self._in_place(path, compressed=False) or self.local(path)
+
+    def _in_place(self, path: Path, compressed: bool) -> str | None:
+        member = self._members[path]
+        if self._is_zip:
+            methods = (zipfile.ZIP_STORED, *([zipfile.ZIP_DEFLATED] if compressed else []))
+            driver, readable = "vsizip", member.compress_type in methods
+        else:
+            driver, readable = "vsitar", self._seekable
+        inner = path.relative_to(self.path).as_posix()
+        # GDAL decodes other letters by rules of its own, and takes braces for the end of the archive's name.
+        plain = inner.isascii() and not set("{}") & set(str(path))
+        return f"/{driver}/{{{self.path.absolute().as_posix()}}}/{inner}" if readable and plain else None
+
+    def local(self, path: Path) -> str:
+        if path not in self._unpacked:
+            if not self._temporary:
+                self._temporary = tempfile.mkdtemp(prefix="orf-")
+                weakref.finalize(self, shutil.rmtree, self._temporary, ignore_errors=True)
+            if (size := self.size(path)) > min(MAX_UNPACKED_BYTES, shutil.disk_usage(self._temporary).free):
+                raise OrfError(
+                    f"{path.name} ({size / 2**30:,.1f} GB) is too large to unpack in {tempfile.gettempdir()}. "
+                    f"Unpack {self.path.name} yourself, and choose the folder."
+                )
+            target = Path(self._temporary, re.sub(r'[<>:"|?*]', "_", path.name))
+            target = target.with_name(f"{len(self._unpacked)}-{target.name}") if target.exists() else target
+            with self._open(path) as stream, target.open("wb") as copy:
+                shutil.copyfileobj(stream, copy, 1 << 20)
+            self._unpacked[path] = str(target)
+        return self._unpacked[path]
+
+    @contextmanager
+    def _open(self, path: Path) -> Iterator[IO[bytes]]:
+        try:
+            archive: Any = zipfile.ZipFile(self.path) if self._is_zip else tarfile.open(self.path)  # noqa: SIM115
+            with archive, (archive.open if self._is_zip else archive.extractfile)(self._members[path]) as stream:
+                yield stream
+        except _DAMAGE as error:
+            raise OrfError(f"{path.name} cannot be read from {self.path.name}: {error}. Download it again.") from error

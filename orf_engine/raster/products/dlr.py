@@ -1,0 +1,106 @@
+"""EnMAP and DESIS L2A, which the German Aerospace Center (DLR) delivers alike: a cube, its XML and quality layers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ...errors import OrfError
+from ...runtime.progress import Progress
+from ..bands import RasterBands
+from ..raster_file import read_file
+from ..source import Flags, ImageSource, any_set, one_of
+from ..xml_tree import Element, parse_xml
+from .delivery import Delivery
+from .product import Product, bands_at, not_downloaded, number, numbers, quality_layer, reflectance
+
+_RASTER = r"(_COG)?\.(tiff?|bsq|bil|bip|jp2)"
+_ENMAP_MASKS = ("CLOUD", "CLOUDSHADOW", "CIRRUS", "SNOW")
+_DESIS_CLOUDS = (1, 3, 6, 7)  # bands of QL_QUALITY-2: shadow, snow, cloud over land, and over water
+_BACKGROUND = 3  # in EnMAP's QL_QUALITY_CLASSES
+_EMPTY_MEAN = -1e6
+
+
+def read(delivery: Delivery, chosen: Path, prefix: str) -> ImageSource:
+    """The cube, with the wavelengths and the scale from its XML."""
+    folder, start = chosen.parent, re.escape(prefix)
+    if re.search(r"L1[BC]-", prefix):
+        raise OrfError(f"{prefix.rstrip('-')} holds radiance. Order the scene as L2A, which holds reflectance.")
+    cube = delivery.need(folder, f"{prefix}SPECTRAL_IMAGE.TIF", f"{start}SPECTRAL_IMAGE{_RASTER}")
+    desis = prefix.upper().startswith("DESIS")
+    header = delivery.find(folder, re.escape(cube.stem) + r"\.hdr")
+    if header:
+        delivery.local(header)  # An ENVI cube in an archive needs it alongside.
+    source = read_file(delivery.local(cube) if header else delivery.cube_name(cube))
+    count, nodata = source.pixels.count, source.nodata
+    if desis and header and not delivery.find(folder, start + r"METADATA\.xml"):
+        declared = _from_header(source.declared, prefix, header.name)
+    else:
+        main = delivery.need(folder, f"{prefix}METADATA.XML")
+        metadata = parse_xml(delivery.content(main), main.name)
+        declared = _from_xml(metadata, count, prefix, main.name)
+        if background := metadata.find_text("backgroundValue"):
+            nodata = np.full(count, number(background, "backgroundValue", main.name))
+
+    def masks(progress: Progress) -> Sequence[Flags]:
+        def layer(name: str, bands: Sequence[int]) -> Sequence[Flags]:
+            if (path := delivery.find(folder, start + name + _RASTER)) is None:
+                return not_downloaded(f"{prefix}{name}.TIF", progress)
+            return [Flags(quality_layer(delivery, path, source.grid, max(bands)), bands, _marked)]
+
+        if desis:
+            return layer("QL_QUALITY-2", _DESIS_CLOUDS)
+        flags = [flag for name in _ENMAP_MASKS for flag in layer(f"QL_QUALITY_{name}", [1])]
+        if classes := delivery.find(folder, f"{start}QL_QUALITY_CLASSES{_RASTER}"):
+            flags.append(Flags(quality_layer(delivery, classes, source.grid), [1], one_of(_BACKGROUND), False))
+        return flags
+
+    name, sensor = prefix.rstrip("-") or folder.name, "DESIS" if desis else "EnMAP"
+    if (nodata == 0).all():  # Dark water is 0 in some bands. Fill is 0 in all, and is found as such.
+        nodata = np.full(count, np.nan)
+    details = {"name": name, "files": delivery.used, "sensor": sensor, "provider_masks": masks}
+    return replace(source, declared=declared, nodata=nodata, **details)
+
+
+def _marked(flags: np.ndarray) -> np.ndarray:
+    """255 is the background of a quality layer, and cirrus has the grades 1 to 3."""
+    return any_set(np.where(flags == 255, 0, flags))
+
+
+def _from_xml(metadata: Element, count: int, prefix: str, name: str) -> RasterBands:
+    bands = [band for group in metadata.find_all("bandCharacterisation") for band in group.children]
+    bands = [band for band in bands if band.tag in ("band", "bandid")]
+
+    def column(*tags: str) -> np.ndarray:
+        return numbers((band.find_text(*tags) for band in bands), tags[0], name, count)
+
+    described = bands_at(column("wavelengthCenterOfBand"), column("FWHMOfBand", "wavelengthWidthOfBand"), name)
+    means = [band.find_text("mean") for group in metadata.find_all("bandStatistics") for band in group.children]
+    good = numbers(means, "mean", name) != _EMPTY_MEAN if len(means) == count and all(means) else True
+    times = [group.find_text("startTime") for group in metadata.find_all("temporalCoverage")]
+    date = next(filter(None, times), _time_in(prefix))
+    return reflectance(described, column("GainOfBand"), column("OffsetOfBand"), date, name, good)
+
+
+def _from_header(declared: RasterBands, prefix: str, name: str) -> RasterBands:
+    if declared.bands.wavelengths is None or np.all(declared.gain == 1):
+        raise OrfError(f"{prefix}METADATA.xml is missing, and {name} does not give the wavelengths and gains.")
+    return reflectance(declared.bands, declared.gain, declared.offset, _time_in(prefix), name, declared.good)
+
+
+def _time_in(prefix: str) -> str:
+    """The first time in a product's name is that of the acquisition."""
+    return next(iter(re.findall(r"(\d{8})T\d{6}", prefix)), "")
+
+
+_PREFIX = r"(?P<id>(?:ENMAP\d\d|DESIS-HSI)-.{1,120}-)"
+PRODUCT = Product(
+    _PREFIX + r"(SPECTRAL_IMAGE(_COG|_VNIR|_SWIR)?|METADATA|HISTORY|QL_\w+(-2(_COG)?)?)\.\w+",
+    (f".*SPECTRAL_IMAGE{_RASTER}", r".*METADATA\.xml", r".*SPECTRAL_IMAGE\.hdr"),
+    "{id}SPECTRAL_IMAGE.TIF",
+    read,
+)

@@ -1,0 +1,89 @@
+"""Landsat 4 to 9, Collection 2 Level 2."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ...errors import OrfError
+from ...runtime.progress import Progress
+from ...spectra.core import Bands
+from ..presets import PRESETS
+from ..source import Flags, ImageSource, Pixels
+from ..stack import stacked
+from ..xml_tree import parse_xml
+from .delivery import Delivery
+from .product import Product, numbers, quality_layer, reflectance
+
+#: The same keys return in a group for Level 1, with other values.
+_SCALE_GROUP = "LEVEL2_SURFACE_REFLECTANCE_PARAMETERS"
+_FILL, _CLOUDS = 0b1, 0b111110  # bits of QA_PIXEL: fill; dilated cloud, cirrus, cloud, shadow and snow
+
+
+def read(delivery: Delivery, chosen: Path, scene: str) -> ImageSource:
+    """The bands of surface reflectance."""
+    if scene[5:7].upper() != "L2":
+        raise OrfError(f"{scene} is a Level 1 product. Download the scene as Collection 2 Level 2.")
+    folder = chosen.parent
+    main = delivery.find(folder, rf"{scene}_MTL\.txt") or delivery.need(
+        folder, f"{scene}_MTL.txt", rf"{scene}_MTL\.(xml|json)"
+    )
+    scale = _group(delivery.content(main), main, _SCALE_GROUP)
+    sensor = "Landsat 8-9" if int(scene[2:4]) >= 8 else "Landsat 4-7"
+    preset = PRESETS[sensor]
+    band_numbers = [name[1:] for name in preset.stacks()[0]]
+    names = [f"SR_B{band}" for band in band_numbers]
+    gain, offset = (
+        numbers((scale.get(f"REFLECTANCE_{key}_BAND_{n}") for n in band_numbers), f"REFLECTANCE_{key}", main.name)
+        for key in ("MULT", "ADD")
+    )
+
+    def layer(name: str) -> Path:
+        return delivery.need(folder, f"{scene}_{name}.TIF", rf"{scene}_{name}\.tiff?")
+
+    grid, pixels = stacked([delivery.raster(layer(name)) for name in names])
+
+    def masks(_: Progress) -> Sequence[Flags]:
+        return qa_pixel_flags(quality_layer(delivery, layer("QA_PIXEL"), grid), 1)
+
+    bands = preset.describe(names) or Bands(tuple(names))
+    declared = reflectance(bands, gain, offset, scene.split("_")[3], main.name)
+    nodata = np.zeros(len(names))
+    return ImageSource(scene, grid, declared, pixels, delivery.used, nodata, sensor, (), masks)
+
+
+def qa_pixel_flags(pixels: Pixels, index: int) -> Sequence[Flags]:
+    """What a band QA_PIXEL hides."""
+
+    def bits(mask: int) -> Callable[[np.ndarray], np.ndarray]:
+        return lambda quality: np.nan_to_num(quality[0]).astype(np.uint16) & mask != 0
+
+    return Flags(pixels, [index], bits(_FILL), False), Flags(pixels, [index], bits(_CLOUDS))
+
+
+def _group(content: bytes, path: Path, name: str) -> dict[str, object]:
+    """The entries of one group of the MTL file, in any of its three forms."""
+    if path.suffix.lower() == ".xml":
+        groups = parse_xml(content, path.name).find_all(name)
+        return {entry.tag.upper(): entry.text for group in groups for entry in group.children}
+    text = content.decode("utf-8-sig", errors="replace")
+    if path.suffix.lower() == ".json":
+        try:
+            return dict(json.loads(text)["LANDSAT_METADATA_FILE"][name])
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
+            raise OrfError(f"{path.name} is damaged or incomplete: it has no {name}.") from error
+    _, *inside = text.split(name)
+    lines = inside[0].splitlines() if len(inside) > 1 else []  # The name also ends the group.
+    return {key.strip(): value.strip('" \t') for key, _, value in (line.partition("=") for line in lines)}
+
+
+_SCENE = r"(?P<id>L[COTEM]0[4-9]_L[12][A-Z]{2}_\d{6}_\d{8}_\d{8}_02_(?:T1|T2|RT))"
+PRODUCT = Product(
+    _SCENE + r"_((SR|ST|QA)_\w+|B\d+(_VCID_\d)?|[SV][AZ]A|MTL|ANG|thumb_\w+)\.\w+",
+    tuple(rf".*_MTL\.{suffix}" for suffix in ("txt", "xml", "json")),
+    "{id}_MTL.txt",
+    read,
+)

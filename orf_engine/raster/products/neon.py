@@ -1,0 +1,61 @@
+"""NEON's airborne surface reflectance: a tile or a flight line in HDF5."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from affine import Affine
+
+from ...runtime.progress import Progress
+from ..source import Flags, ImageSource, one_of
+from .delivery import Delivery
+from .hdf import HdfFile, HdfPixels, text
+from .product import bands_at, number, numbers, placed, reflectance
+
+#: ATCOR's classes of shadow, cirrus, snow and cloud.
+_CLOUDS = (1, 2, 3, 4, 7, 8, 9, 10, 15, 16, 18, 19)
+#: NEON gives these ranges of water vapour in nm, in which its values are no reflectance.
+_WINDOWS = ("Band_Window_1_Nanometers", "Band_Window_2_Nanometers")
+
+
+def read(delivery: Delivery, path: Path, file: HdfFile) -> ImageSource | None:
+    """The image, or None if the file is not NEON's."""
+    site = next((site for site in file.groups() if file.has(f"{site}/Reflectance/Reflectance_Data")), None)
+    if site is None:
+        return None
+    cube, metadata, name = f"{site}/Reflectance/Reflectance_Data", f"{site}/Reflectance/Metadata", file.name
+    pixels = HdfPixels(file, cube, "yxb")
+    centres = numbers(file.values(f"{metadata}/Spectral_Data/Wavelength"), "Wavelength", name, pixels.count)
+    widths = None
+    if file.has(f"{metadata}/Spectral_Data/FWHM"):
+        widths = numbers(file.values(f"{metadata}/Spectral_Data/FWHM"), "FWHM", name, pixels.count)
+    bands, good = bands_at(centres, widths, name), np.ones(pixels.count, bool)
+    for key in _WINDOWS:
+        if limits := file.attribute(f"{site}/Reflectance", key):
+            low, high = numbers(limits, key, name, 2)
+            good &= (centres < low) | (centres > high)
+    divisor = number(file.attribute(cube, "Scale_Factor"), "Scale_Factor", name) or np.inf
+    time = text(file.attribute(f"{site}/Reflectance", "Acquisition_Time"))
+    date = next(iter(re.findall(r"\d{4}-\d\d-\d\d", time) or re.findall(r"_(20\d{6})_", name)), "")
+    crs = text(file.values(f"{metadata}/Coordinate_System/EPSG Code"))
+    grid = placed(pixels.width, pixels.height, _transform(file, f"{metadata}/Coordinate_System/Map_Info"), crs, name)
+
+    def masks(_: Progress) -> Sequence[Flags]:
+        layer, shape = f"{metadata}/Ancillary_Imagery/Haze_Cloud_Water_Map", (grid.height, grid.width)
+        return [Flags(HdfPixels(file, layer, "yx", shape), [1], one_of(*_CLOUDS))] if file.has(layer) else []
+
+    fill = number(file.attribute(cube, "Data_Ignore_Value") or -9999, "Data_Ignore_Value", name)
+    declared = reflectance(bands, 1 / divisor, 0, date, name, good)
+    return ImageSource(name, grid, declared, pixels, delivery.used, np.full(pixels.count, fill), "NEON", (), masks)
+
+
+def _transform(file: HdfFile, name: str) -> Affine:
+    """From ENVI's map info: a pixel counted from 1, its upper left corner, the pixel size, and perhaps a rotation."""
+    info = text(file.values(name))
+    column, row, x, y, width, height = numbers(info.split(",")[1:7], "Map_Info", file.name, 6)
+    turn = re.search(r"rotation\s*=\s*([-+]?\d{1,3}(\.\d*)?)", info)
+    corner = Affine.translation(x, y) * Affine.rotation(float(turn[1]) if turn else 0)
+    return corner * Affine.scale(width, -height) * Affine.translation(1 - column, 1 - row)

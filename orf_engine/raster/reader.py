@@ -1,0 +1,123 @@
+"""Blocks of stored pixels from any image source, with what is known of their validity."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from rasterio.windows import Window
+
+from ..runtime.progress import SILENT, Progress
+from .block import Block, FillSearch
+from .opening import open_image
+from .presets import with_preset
+from .products.band_files import QUALITY_BANDS
+from .source import Flags, ImageSource, Shape
+from .unpacked import in_small_blocks
+
+#: The stored pixels of one window take about this much.
+WINDOW_BYTES = 24 << 20
+
+
+class ImageSpec(NamedTuple):
+    """All that another process needs to read the same pixels."""
+
+    path: str
+    preset: str = ""  # the sensor that describes its bands
+    provider_mask: bool = True
+
+    def absolute(self) -> ImageSpec:
+        """The same image, for a process with another working folder."""
+        return self if re.match(r"/vsi|\w{2,}:", self.path) else self._replace(path=os.path.abspath(self.path))
+
+    def open(self) -> Reader:
+        """A reader of the image."""
+        return Reader(self, open_image(self.path))
+
+
+class Reader(AbstractContextManager):
+    """The stored pixels of an image. Any number of threads may read at once."""
+
+    def __init__(self, spec: ImageSpec, source: ImageSource, progress: Progress = SILENT) -> None:
+        if spec.preset:
+            source = replace(
+                source, declared=with_preset(source.declared, spec.preset, source.name), sensor=spec.preset
+            )
+        self.spec, self.source, self.path = spec, source, spec.path
+        self.name, self.grid, self.declared = source.name, source.grid, source.declared
+        self.pixels = in_small_blocks(source.pixels, source.grid)
+        self.dtype, self.block_shape = self.pixels.dtype, self.pixels.block_shape
+        flags = [*source.transparency]
+        if spec.provider_mask:
+            flags += [*source.provider_masks(progress), *(_quality_bands(source) if spec.preset else ())]
+        layers = {flag.pixels: in_small_blocks(flag.pixels, self.grid) for flag in flags} | {source.pixels: self.pixels}
+        self.flags = [flag._replace(pixels=layers[flag.pixels]) for flag in flags]
+        self.files = list(dict.fromkeys(source.files))
+        with np.errstate(over="ignore"):
+            self._nodata = source.nodata.astype(np.float32)
+        self.close()
+
+    def stored(self, window: Window, indexes: np.ndarray, keep: np.ndarray | None, shape: Shape | None = None) -> Block:
+        """The bands numbered `indexes` of the pixels that `keep` allows. `shape` asks for a reduced read."""
+        shape, bands = shape or (int(window.height), int(window.width)), indexes - 1
+        for flag in self.flags:
+            if keep is None or keep.any():
+                keep = _without(keep, flag.hidden(window, shape))
+        picks = None
+        if keep is not None and not keep.any():
+            raw = np.zeros((len(indexes), keep.size), self.dtype)
+        else:
+            read = np.arange(1, self.pixels.count + 1) if self.pixels.by_pixel else indexes
+            raw = self.pixels.read(read, window, shape)
+            if self.pixels.by_pixel:
+                raw, picks = np.ascontiguousarray(raw.transpose(1, 2, 0)).reshape(-1, len(read)), bands
+            else:
+                raw = np.ascontiguousarray(raw).reshape(len(read), -1)
+            keep = _without(keep, self._fill(raw if picks is None else raw.T, read, window, shape, keep))
+        gain, offset = (np.asarray(values, np.float32)[bands] for values in (self.declared.gain, self.declared.offset))
+        return Block(raw, picks, shape, keep, self._nodata[bands], gain, offset)
+
+    def _fill(
+        self, raw: np.ndarray, indexes: np.ndarray, window: Window, shape: Shape, keep: np.ndarray | None
+    ) -> np.ndarray:
+        """The pixels of untagged fill. Where the bands in `raw` look like it, the image's other bands decide."""
+        good = self.declared.good
+        search = FillSearch(np.ones(shape, np.bool_) if keep is None else keep, self.dtype, good.sum())
+        rows = np.flatnonzero(good[indexes - 1])
+        search.look(raw, rows, self._nodata[indexes[rows] - 1])
+        others = np.setdiff1d(np.flatnonzero(good) + 1, indexes)
+        step = max(1, WINDOW_BYTES // raw[0].nbytes)
+        for start in range(0, len(others), step):
+            if not search.found.any():
+                break
+            some = others[start : start + step]
+            more = np.ascontiguousarray(self.pixels.read(some, window, shape)).reshape(len(some), -1)
+            search.look(more, np.arange(len(some)), self._nodata[some - 1])
+        return search.found.reshape(shape)
+
+    def close(self) -> None:
+        """Release the files. A later read opens them again."""
+        for pixels in (self.pixels, *(flag.pixels for flag in self.flags)):
+            pixels.close()
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _without(keep: np.ndarray | None, hidden: np.ndarray) -> np.ndarray | None:
+    if not hidden.any():
+        return keep
+    return ~hidden if keep is None else keep & ~hidden
+
+
+def _quality_bands(source: ImageSource) -> Sequence[Flags]:
+    """The provider's mask, where it was exported as a band of the image."""
+    names = enumerate(source.declared.bands.names, 1)
+    return [
+        flag for index, name in names if name in QUALITY_BANDS for flag in QUALITY_BANDS[name](source.pixels, index)
+    ]

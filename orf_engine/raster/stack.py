@@ -1,0 +1,117 @@
+"""Files that each hold one band, or one quality layer, of an image. They may have coarser pixels than its grid."""
+
+from __future__ import annotations
+
+import functools
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+from affine import Affine
+from rasterio.windows import Window
+
+from ..errors import OrfError
+from ..geo.grid import Grid
+from .raster_file import RasterFile
+from .source import Pixels, Shape, nearest
+
+
+def same_ground(grid: Grid, other: Grid) -> bool:
+    """Whether two grids have the same corners, to a tenth of a pixel of the first."""
+    if grid.transform.is_degenerate:
+        return False
+    stretched = ~grid.transform * other.transform * Affine.scale(other.width, other.height)
+    return grid.crs == other.crs and stretched.almost_equals(Affine.scale(grid.width, grid.height), 0.1)
+
+
+def on_grid(file: RasterFile, grid: Grid) -> Pixels:
+    """A file's pixels on a grid of the same ground, by nearest neighbour."""
+    if not same_ground(grid, file.grid):
+        raise OrfError(f"{file.name} does not cover the same ground as the image's other files. Download them again.")
+    return file if (file.grid.width, file.grid.height) == (grid.width, grid.height) else _Resampled(file, grid)
+
+
+class _Resampled:
+    """Its blocks do not line up with the image's windows. JPEG 2000 is slow to decode, so two rows of them are kept."""
+
+    by_pixel = False
+
+    def __init__(self, file: RasterFile, grid: Grid) -> None:
+        self._file, self._lock = file, threading.Lock()
+        self._down, self._across = file.grid.height / grid.height, file.grid.width / grid.width
+        self.count, self.dtype, self.block_bands = file.count, file.dtype, file.block_bands
+        self.block_shape = file.block_shape
+        kept = 2 * -(-file.grid.width // file.block_shape[1])
+        self._block = functools.lru_cache(kept)(functools.partial(_read_block, file))
+
+    def read(self, indexes: np.ndarray, window: Window, shape: Shape) -> np.ndarray:
+        down, across = self._down, self._across
+        inner = Window(window.col_off * across, window.row_off * down, window.width * across, window.height * down)
+        if inner.height > shape[0]:  # GDAL then has overviews to read
+            return self._file.read(indexes, inner, shape)
+        rows, columns = nearest(inner, shape)
+        top, left = int(rows[0]), int(columns[0])
+        covered = Window(left, top, int(columns[-1]) - left + 1, int(rows[-1]) - top + 1)
+        if self._file.driver.startswith("JP2"):
+            coarse = self._from_blocks(covered)[indexes - 1]
+        else:
+            coarse = self._file.read(indexes, covered, (covered.height, covered.width))
+        return coarse.take(columns - left, axis=2).take(rows - top, axis=1)
+
+    def _from_blocks(self, window: Window) -> np.ndarray:
+        (top, bottom), (left, right) = window.toranges()
+        height, width = self.block_shape
+        with self._lock:
+            pieces = [
+                [
+                    self._block(row, column)[
+                        :, max(top - row, 0) : bottom - row, max(left - column, 0) : right - column
+                    ]
+                    for column in range(left - left % width, right, width)
+                ]
+                for row in range(top - top % height, bottom, height)
+            ]
+        return np.block(pieces)
+
+    def close(self) -> None:
+        self._block.cache_clear()
+        self._file.close()
+
+
+def _read_block(file: RasterFile, row: int, column: int) -> np.ndarray:
+    height, width = min(file.block_shape[0], file.grid.height - row), min(file.block_shape[1], file.grid.width - column)
+    return file.read(np.arange(1, file.count + 1), Window(column, row, width, height), (height, width))
+
+
+class Stack:
+    """Bands from several sources on one grid. Each is a source of pixels, and the number of one of its bands."""
+
+    by_pixel = False
+
+    def __init__(self, bands: Sequence[tuple[Pixels, int]]) -> None:
+        self._parts = list(dict.fromkeys(pixels for pixels, _ in bands))
+        numbers = {pixels: number for number, pixels in enumerate(self._parts)}
+        self._part_of = np.array([numbers[pixels] for pixels, _ in bands])
+        self._index_of = np.array([index for _, index in bands])
+        self.count, self.dtype = len(bands), np.result_type(*{part.dtype for part in self._parts})
+        finest = next(part for part in self._parts if not isinstance(part, _Resampled))
+        self.block_shape, self.block_bands = finest.block_shape, max(part.block_bands for part in self._parts)
+
+    def read(self, indexes: np.ndarray, window: Window, shape: Shape) -> np.ndarray:
+        """Bands x rows x columns."""
+        raw = np.empty((len(indexes), *shape), self.dtype)
+        parts = self._part_of[indexes - 1]
+        for part in np.unique(parts):
+            raw[parts == part] = self._parts[part].read(self._index_of[indexes[parts == part] - 1], window, shape)
+        return raw
+
+    def close(self) -> None:
+        """Release the files."""
+        for part in self._parts:
+            part.close()
+
+
+def stacked(files: Sequence[RasterFile]) -> tuple[Grid, Stack]:
+    """The first band of each file, on the grid of the finest."""
+    grid = max((file.grid for file in files), key=lambda grid: grid.width)
+    return grid, Stack([(on_grid(file, grid), 1) for file in files])
