@@ -29,32 +29,42 @@ def is_geopackage(path: Path) -> bool:
 
 
 @contextmanager
-def _connected(path: Path) -> Iterator[sqlite3.Connection]:
-    # Only SQLite may open the file: on POSIX, closing any other handle drops the locks that QGIS holds on it.
+def _explained(path: Path) -> Iterator[None]:
     try:
-        with closing(sqlite3.connect(path, timeout=_WAIT_SECONDS)) as database, database:
-            yield database
+        yield
     except sqlite3.Error as error:
         raise OrfError(
             f"Cannot write to {path.name}: {error}. If a program is using it, close it there, or choose another name."
         ) from error
 
 
-def layers(path: Path) -> dict[str, str]:
-    """The kind of each layer: features, attributes or tiles. Empty if the file is missing or is no database."""
-    if not path.is_file():
-        return {}
+@contextmanager
+def _connected(path: Path) -> Iterator[sqlite3.Connection]:
+    # Only SQLite may open the file: on POSIX, closing any other handle drops the locks that QGIS holds on it.
+    with _explained(path), closing(sqlite3.connect(path, timeout=_WAIT_SECONDS)) as database, database:
+        yield database
+
+
+def exists(path: Path) -> bool:
+    """Whether there is a GeoPackage of this name, with or without layers."""
+    if not is_geopackage(path) or not path.is_file():
+        return False
     with _connected(path) as database:
         try:
-            if not _has_table(database, "gpkg_contents"):
-                return {}
+            return _has_table(database, "gpkg_contents")
         except sqlite3.DatabaseError as error:
             if "not a database" in str(error):
-                return {}
+                return False
             raise
-        return dict(
-            database.execute("SELECT table_name, data_type FROM gpkg_contents WHERE table_name <> 'layer_styles'")
-        )
+
+
+def layers(path: Path) -> dict[str, str]:
+    """The kind of each layer: features, attributes or tiles."""
+    if not exists(path):
+        return {}
+    with _connected(path) as database:
+        found = database.execute("SELECT table_name, data_type FROM gpkg_contents")
+        return {name: kind for name, kind in found if name not in ("layer_styles", "ogr_empty_table")}
 
 
 def require_unlocked(path: Path) -> None:
@@ -142,7 +152,8 @@ class WorkingCopy:
         self._database.close()
 
     def _data_version(self) -> int:
-        return self._database.execute("PRAGMA data_version").fetchone()[0]
+        with _explained(self.original):
+            return self._database.execute("PRAGMA data_version").fetchone()[0]
 
     def _copy_to(self, path: Path) -> None:
         with _connected(path) as copy:

@@ -101,7 +101,7 @@ class Outputs:
         final = full_path(path)
         self._refuse_input(final, layer or final.stem)
         name = check_layer(final, layer)
-        if final not in self._staged and geopackage.is_geopackage(final) and geopackage.layers(final):
+        if final not in self._staged and geopackage.exists(final):
             self._copies[final] = geopackage.WorkingCopy(final, self._hidden(final))
             self._cleanup.callback(self._copies[final].close)
         self._pending.add((final, layer))

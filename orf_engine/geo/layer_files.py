@@ -22,6 +22,8 @@ LAYER_SUFFIXES = (".gpkg", ".shp", ".geojson", ".json", ".fgb", ".sqlite", ".dbf
 #: The `geometry_type` of a table.
 NO_GEOMETRY = "NoGeometry"
 _TABLES, _WAYPOINTS = (".csv", ".xlsx", ".ods"), (".gpx", ".kml")
+_PLAIN_LAYERS = (".gpkg", ".shp", ".geojson")  # GDAL adds no field to these but fid.
+_SHAPEFILE_NAME = 10  # letters in the name of a field
 _GPX_FIELDS = ("ele", "time", "magvar", "geoidheight", "name", "cmt", "desc", "src")
 _ANOTHER_NAME = "Choose another name for the output, or delete the old one first."
 
@@ -88,11 +90,14 @@ def _refuse_loss(features: Features, path: Path, layer: str, library: VectorLibr
         return
     if path.suffix.lower() in (*_WAYPOINTS, ".kmz") and not features.style:  # A label may be typed into any text.
         raise OrfError(f"{path} may hold labels or notes from the field, which would be lost. {_ANOTHER_NAME}")
-    if path.suffix.lower() in _TABLES:  # Any column that we do not write is the user's.
-        ours = {name.casefold() for name in features.fields} - blanks
-        blanks = {name.casefold() for name in library.filled_fields(path, replaced[0])} - ours
-    if blanks:
-        refuse_filled(blanks, library.filled_fields(path, replaced[0]), str(path))
+    filled = library.filled_fields(path, replaced[0])
+    width = _SHAPEFILE_NAME if path.suffix.lower() == ".shp" else None
+    found = {name.casefold() for name in filled} - {"fid"}
+    ours = {name.casefold()[:width] for name in features.fields if name.casefold() not in blanks} - {"fid"}
+    # In a table, or in a layer that has all of our fields, any other field is the user's.
+    if path.suffix.lower() in _TABLES or (path.suffix.lower() in _PLAIN_LAYERS and ours <= found):
+        blanks = found - ours
+    refuse_filled(blanks, filled, str(path))
 
 
 def blank_fields(features: Features) -> set[str]:

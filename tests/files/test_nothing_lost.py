@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -186,6 +187,30 @@ def test_notes_added_to_patches_stay(site, maps):
         site.infestation(*maps, patches=path)
 
 
+@pytest.mark.parametrize("name", ["zones.shp", "zones.geojson"])
+def test_notes_stay_in_a_layer_that_the_user_has_restyled_too(site, maps, name):
+    path = site.folder / name
+    options = {"zones": site.boxes([("bay", 0, 0, 20, 20)], "a_long_field_name"), "output_zones": path}
+    site.infestation(*maps, **options)
+    path.with_suffix(".qml").write_text(USERS_STYLE)
+    site.infestation(*maps, **options)
+    zones = read_features(path)
+    Pyogrio().write(replace(zones, fields={**zones.fields, "sprayed": ["yes"]}, geometry_type="Polygon"), path, "zones")
+    with pytest.raises(OrfError, match=r"'sprayed'.*would be lost"):
+        site.infestation(*maps, **options)
+
+
+def test_an_empty_geopackage_is_not_swapped(site, maps):
+    path = site.folder / "empty.gpkg"
+    Pyogrio().write(site.boxes([("x", 0, 0, 1, 1)]), path, "gone")
+    for statement in ("DROP TABLE gone", "DELETE FROM gpkg_geometry_columns", "DELETE FROM gpkg_contents"):
+        sql(path, statement)
+    with closing(sqlite3.connect(path)) as reader:
+        reader.execute("SELECT * FROM gpkg_contents").fetchall()
+        draw(maps[0], path)
+        assert reader.execute("SELECT count(*) FROM empty").fetchall() == [(30,)]
+
+
 def test_an_open_connection_sees_the_new_layer_and_keeps_its_changes(site, maps, project):
     with closing(sqlite3.connect(project, isolation_level=None)) as editor:
         editor.execute("PRAGMA journal_mode = WAL")
@@ -298,12 +323,12 @@ def test_where_one_output_cannot_be_replaced_none_is(site, maps, project, monkey
     names = {"change": "change.tif", "table": "table.csv", "patches": "patches.shp", "output_zones": project.name}
     outputs = {option: site.folder / name for option, name in names.items()}
     site.infestation(*maps, **outputs)
-    before, replace = contents(site.folder), os.replace
+    before, move = contents(site.folder), os.replace
 
     def refuse(source, target):
         if target == site.folder / held:
             raise PermissionError(13, "Permission denied", str(target))
-        replace(source, target)
+        move(source, target)
 
     monkeypatch.setattr(os, "replace", refuse)
     with pytest.raises(OrfError, match=held):
