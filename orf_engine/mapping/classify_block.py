@@ -33,7 +33,7 @@ def classify_block(model: Model, block: Block, record: np.dtype, check: Callable
         values = model.in_training_units(values)
         probabilities = model.block_probabilities(values, winner_only=record.names == ("index", "unlikeness"))
         index, confidence = most_probable(probabilities)
-        steps = np.minimum(np.ceil(model.unlikeness(values) * UNLIKENESS_STEPS), 5 * UNLIKENESS_STEPS)
+        steps = np.minimum(np.ceil(model.novelty.score(values) * UNLIKENESS_STEPS), 5 * UNLIKENESS_STEPS)
         found = {"index": index, "unlikeness": steps, "confidence": confidence, "probabilities": probabilities.T}
         for name in record.names or ():
             records[name][places] = found[name]

@@ -19,11 +19,13 @@ from ..spectra.core import Bands, Spectra
 from ..spectra.units import refuse_mixed_quantities, unit_factor, value_range
 from .domain_shift import Departure, excess_noise, measure_departure, miscalibrated
 from .model import Model, Sample, Validation
-from .novelty_fit import allowing_for
-from .training import Labelled, coverage_of, fit_model
+from .novelty import NoveltyDetector
+from .training import Labelled, fit_model
 
 #: Classification stops if less than this share of an input is like the training data.
 _LEAST_COVERED = 0.02
+#: ...by a novelty score of at most this...
+_TYPICAL = 0.6
 #: ...unless the input has fewer spectra than this, which are then only marked.
 _FEWEST_TO_STOP = 20
 #: A hardened model trains on about this many disturbed spectra, but at most so many copies of each and so many values.
@@ -97,6 +99,7 @@ def adapt(
         model = replace(model, input_scale=factor)
     if other_bands:
         model = _on_bands(model, match, name)
+        progress.info(model.adaptations[-1])
     spectra = profile.spectra
     seen, covered = _covered(model, spectra)
     if not force and len(seen) >= _FEWEST_TO_STOP and covered.mean() < _LEAST_COVERED:
@@ -110,21 +113,7 @@ def adapt(
         departure = measure_departure(sample.values[:, columns], sample.scheme, seen[covered], model.recipe.seed)
         if departure is not None or other_bands:
             model = _fitted_again(model, departure, match.weights is not None, name, threads, progress)
-    return allow_for_faintness(model, Profile(name, spectra), progress)
-
-
-def allow_for_faintness(model: Model, profile: Profile, progress: Progress = SILENT) -> Model:
-    """An otherwise adapted model with the Unknown test for this input. Its classifier, and so its `id`, stay."""
-    if model.coverage is None:
-        return model
-    seen = _spectra_seen(model, profile.spectra).T
-    coverage = allowing_for(model.coverage, seen)
-    if profile.look_closer is not None and np.mean(coverage.unlikeness(seen) <= 1) < _LEAST_COVERED:
-        coverage = allowing_for(model.coverage, _spectra_seen(model, profile.look_closer()).T)
-    if coverage is model.coverage:
-        return model
-    progress.info(f"Much of {profile.name} is fainter than the training spectra, so the Unknown test allows for that.")
-    return replace(model, coverage=coverage)
+    return model
 
 
 def unit_of(model: Model, profile: Profile, force: bool = False, progress: Progress = SILENT) -> float:
@@ -140,7 +129,7 @@ def unit_of(model: Model, profile: Profile, force: bool = False, progress: Progr
     # A tile that holds nothing but dark water can pass for a smaller unit. The training spectra know better.
     if match.columns_for(model.preparation.columns) is not None:
         seen = _spectra_seen(model, profile.spectra)
-        if model.coverage and np.mean(allowing_for(model.coverage, seen.T).unlikeness(seen.T) <= 1) > 0.5:
+        if np.mean(model.novelty.score(seen.T) <= 1) > 0.5:
             return model.input_scale
     progress.info(sentence or f"{profile.name} has the unit of the training spectra.")
     return factor
@@ -156,7 +145,7 @@ def _on_bands(model: Model, match: Match, name: str) -> Model:
     preparation = fit_preparation(model.recipe.steps, Spectra(sample.values, match.bands))
     action = "cut down to the bands that they share with" if match.weights is None else "resampled to the bands of"
     note = f"The training spectra ({describe(model.bands)}) were {action} {name} ({describe(match.bands)})."
-    changes: dict[str, Any] = {"bands": match.bands, "sample": sample, "preparation": preparation, "coverage": None}
+    changes: dict[str, Any] = {"bands": match.bands, "sample": sample, "preparation": preparation}
     return replace(model, **changes, adaptations=(*model.adaptations, note))
 
 
@@ -173,7 +162,7 @@ def _spectra_seen(model: Model, spectra: Spectra) -> np.ndarray:
 def _covered(model: Model, spectra: Spectra) -> tuple[np.ndarray, np.ndarray]:
     """The input's spectra in the training unit, and which are like the training data but for noise and calibration."""
     seen = _spectra_seen(model, spectra)
-    covered = model.coverage.resembles(seen.T) if model.coverage else np.zeros(len(seen), bool)
+    covered = model.novelty.score(seen.T) <= _TYPICAL
     if covered.mean() > 0.5:
         return seen, covered
     columns, rng = model.preparation.columns, np.random.default_rng(model.recipe.seed)
@@ -181,8 +170,9 @@ def _covered(model: Model, spectra: Spectra) -> tuple[np.ndarray, np.ndarray]:
     sample = sample.repeated(max(1, _CHECK_ROWS // len(sample.index)))
     own, bands = sample.values[:, columns], model.bands.take(columns)
     noise = excess_noise(own, seen, bands) * rng.standard_normal(own.shape, np.float32)
-    tolerant = coverage_of(replace(sample, values=miscalibrated(own, bands, rng) + noise), bands, model.recipe.seed)
-    return seen, covered | tolerant.resembles(seen.T)
+    values = miscalibrated(own, bands, rng) + noise
+    tolerant = NoveltyDetector.fit(values, bands.wavelengths, sample.index, sample.units)
+    return seen, covered | (tolerant.score(seen.T) <= _TYPICAL)
 
 
 def _not_represented(model: Model, seen: np.ndarray, covered: np.ndarray, name: str) -> NotRepresented:
@@ -235,10 +225,7 @@ def _fitted_again(
         data = Labelled(Spectra(hard.values, model.bands, groups=hard.units), hard.index, model.classes)
         return fit_model(data, model.recipe.unscreened(), threads, part.quiet()), hard
 
-    again, hard = fitted(model.sample, _HARDENED_ROWS, progress.part(0, 0.5))
-    some = hard.take(stratified_rows(hard.index, _CHECK_ROWS, seed))
-    read = again.preparation.columns
-    coverage = coverage_of(replace(some, values=some.values[:, read]), model.bands.take(read), seed)
+    again, _ = fitted(model.sample, _HARDENED_ROWS, progress.part(0, 0.5))
 
     sample = model.sample.take(stratified_rows(model.sample.index, _CHECK_ROWS, seed))
     counts = np.zeros((len(model.classes),) * 2, np.int64)
@@ -252,8 +239,8 @@ def _fitted_again(
     validation = Validation(counts, scheme) if counts.any() else None
 
     adaptations = (*model.adaptations, *notes)
-    for note in adaptations[len(model.adaptations) - (model.coverage is None) :]:
+    for note in notes:
         progress.info(note)
     progress.info(f"The model was fitted again for {name}. {_expectation(validation, other_sensor)}".strip())
-    model = replace(model, preparation=again.preparation, fit=again.fit, coverage=coverage)
+    model = replace(model, preparation=again.preparation, fit=again.fit)
     return replace(model, validation=validation, adaptations=adaptations)

@@ -17,7 +17,7 @@ from ..options.preparation import SpectralOptions
 from ..preparation.pipeline import Preparation, Steps
 from ..spectra.classes import Classes
 from ..spectra.core import Bands
-from .novelty import Coverage
+from .novelty import NoveltyDetector
 
 _TABLE_CHUNK = 4096
 
@@ -88,7 +88,6 @@ class Model:
     preparation: Preparation
     fit: Fit
     sample: Sample
-    coverage: Coverage | None = None  # left out of the models that are fitted in validation folds
     validation: Validation | None = None
     input_scale: float = 1.0
     #: The digest of the training image's grid, and row * width + column of each training pixel on it.
@@ -103,17 +102,20 @@ class Model:
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()[:16]
 
+    @cached_property
+    def novelty(self) -> NoveltyDetector:
+        """The detector of spectra unlike the sample, on `preparation.columns`. It is quick to fit, and not stored."""
+        sample, columns = self.sample, self.preparation.columns
+        wavelengths = self.bands.take(columns).wavelengths
+        return NoveltyDetector.fit(sample.values[:, columns], wavelengths, sample.index, sample.units)
+
     def in_training_units(self, block: np.ndarray) -> np.ndarray:
-        """Input values as the preparation and the coverage test take them."""
+        """Input values as the preparation and the novelty detector take them."""
         return np.require(block if self.input_scale == 1 else block * np.float32(self.input_scale), np.float32, "C")
 
     def block_probabilities(self, block: np.ndarray, winner_only: bool = False) -> np.ndarray:
         """Classes x pixels, from `preparation.columns` x pixels in the training units."""
         return self.fit.predictor.probabilities(self.preparation.apply(block), winner_only)
-
-    def unlikeness(self, block: np.ndarray) -> np.ndarray:
-        """For the same block: how far each pixel is from the training data. Above 1 it is unlike any of them."""
-        return np.full(block.shape[1], np.inf) if self.coverage is None else self.coverage.unlikeness(block)
 
     def probabilities(self, values: np.ndarray, winner_only: bool = False) -> np.ndarray:
         """Spectra x classes, from finite spectra x `bands`."""

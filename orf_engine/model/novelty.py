@@ -1,158 +1,184 @@
-"""Which spectra are unlike anything in the training data.
+"""Novelty detection: which spectra are unlike anything in the training data. See docs/methods/unknown.md.
 
-A spectrum is covered if some class admits it on five counts. On at most 24 broad bands, it is not much darker than the
-class, not much brighter, it has not lost the class's contrast (as cloud, roofs and water have beside plants), and its
-shape is near the class's by Mahalanobis distance. On narrower bands, it has not lost much of the class's signal: the
-output of a matched filter, which varies less within a class than brightness does, and so shows mixed-in water sooner.
+A spectrum is novel if either of two standard detectors says so:
 
-The cost for a pixel depends on the number of bands and classes, and not on the number of training spectra.
+- The spectral angle mapper (Kruse et al. 1993), with a greatest angle for each class. The angle is to the nearest
+  class or to a mixture of it with another, so that a shore is not novel. It finds other kinds of cover.
+- The RX detector (Reed and Yu 1990): the Mahalanobis distance from all the training spectra together. It finds shapes
+  that no class varies towards, such as thin cloud.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
+from ..runtime.blas import single_threaded_blas
 from ..runtime.compiled import kernel
 
-#: A spectrum resembles the training data within this many times the usual distance.
-_RESEMBLING = 1.4
-
-
-class Measures(NamedTuple):
-    """What is measured of some pixels."""
-
-    brightness: np.ndarray  # pixels
-    loss: np.ndarray  # of contrast; classes x pixels
-    distance: np.ndarray  # classes x pixels
-    fading: np.ndarray  # loss of signal; classes x pixels
+#: Neighbouring bands are averaged down to this many, which costs less and averages noise away.
+_BROAD_BANDS = 24
+#: Each spectrum gets one more band, of this share of the usual spectrum's length. An angle then tells dark from
+#: bright, and the noise of dark water does not count as shape.
+_CONSTANT_BAND = 0.5
+#: The limits leave out less than this share of spectra like the training ones, with 95% confidence.
+_FALSE_ALARM_RATE = 0.015
+#: However uniform a class is, it admits an angle with this sine.
+_LEAST_ANGLE = 0.16
+#: A class from n polygons or groups varies more than they show. Its limit is widened by this over n squared.
+_FEW_GROUPS = 8
+#: The RX detector allows for errors of overall gain and of shape with these standard deviations, as shares of a
+#: spectrum's length. Its limit is this many times that of the training spectra, which counts as three at least.
+_GAIN_ERROR, _SHAPE_ERROR, _RX_MARGIN = 0.03, 0.01, 2
 
 
 @dataclass(frozen=True, eq=False)
-class Coverage:
-    """The test, as float32 arrays apart from `bins`."""
+class NoveltyDetector:
+    """Its arrays are float32, apart from `bins`. The cost of a score does not depend on the size of the sample."""
 
-    bins: np.ndarray  # the broad band that each band goes into
-    softening: np.ndarray  # one value
-    whitening: np.ndarray  # broad x broad
-    centres: np.ndarray  # classes x broad, whitened
-    contrasts: np.ndarray  # classes x broad: the class's mean shape less its own mean, scaled so that the class gives 1
-    matched_filter: np.ndarray  # a weight for each band; the mean training spectrum gives a signal of 1
-    signals: np.ndarray  # that of each class's mean spectrum
-    #: Classes x 5: least and greatest brightness, and the greatest loss of contrast, distance and loss of signal.
-    limits: np.ndarray
-    usual: np.ndarray  # one value: nine in ten held-out spectra are nearer than this to some class
-
-    def unlikeness(self, values: np.ndarray) -> np.ndarray:
-        """For finite bands x pixels: how far each pixel is from the class that suits it best. Above 1 is outside."""
-        return self.score(self.measures(values))
-
-    def resembles(self, values: np.ndarray) -> np.ndarray:
-        """Which of finite bands x pixels have about the shape of a typical training spectrum.
-
-        `unlikeness` admits all but the rarest training spectra, and so a part of almost any scene. This does not.
-        """
-        return self.measures(values).distance.min(axis=0) <= _RESEMBLING * self.usual[0]
-
-    def score(self, measures: Measures) -> np.ndarray:
-        """The unlikeness of pixels with these measures."""
-        return _worst_of_best(*measures, self.limits)
-
-    def measures(self, values: np.ndarray) -> Measures:
-        """Those of finite bands x pixels."""
-        block = np.require(values, np.float32, "C")
-        shapes, brightness, signal = shapes_of(block, self.bins, self.softening[0], self.matched_filter)
-        loss, distance = _compare(shapes, self.whitening, self.centres, self.contrasts)
-        return Measures(brightness, loss, distance, self.signals[:, None] - signal)
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        """The test as plain arrays."""
-        return dict(vars(self))
+    bins: np.ndarray  # the broad band that each band goes into...
+    weights: np.ndarray  # ...and its weight there, which brings the usual spectrum to a length of 1
+    centres: np.ndarray  # classes x (broad bands + the constant one), of unit length
+    cosines: np.ndarray  # classes x classes, between the centres
+    limits: np.ndarray  # the sine of the greatest angle that each class admits
+    mean: np.ndarray  # of the broad bands
+    whitening: np.ndarray  # broad x broad, lower triangular, divided by the RX limit
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray], n_bands: int) -> Coverage:
-        """The inverse of `arrays`. Inconsistent ones raise ValueError, because the kernels check no index."""
-        own = {field.name: np.require(arrays[field.name], np.float32, ["C", "W"]) for field in fields(cls)}
-        classes, broad = own["centres"].shape
-        expected = [(n_bands,), (1,), (broad, broad), (classes, broad), (classes, broad)]
-        expected += [(n_bands,), (classes,), (classes, 5), (1,)]
-        if [array.shape for array in own.values()] != expected or not all(np.isfinite(a).all() for a in own.values()):
-            raise ValueError("the arrays of the test for unknown pixels do not fit together")
-        bins = own.pop("bins").astype(np.int32)
-        if not np.array_equal(np.unique(bins), np.arange(broad)):
-            raise ValueError("the broad bands of the test for unknown pixels are misnumbered")
-        return cls(bins, **own)
+    @single_threaded_blas()
+    def fit(
+        cls, values: np.ndarray, wavelengths: np.ndarray | None, y: np.ndarray, groups: np.ndarray
+    ) -> NoveltyDetector:
+        """From finite spectra x bands of the classes `y`. Spectra with equal `groups` are not independent."""
+        block = np.require(values.T, np.float32, "C")
+        rank = np.arange(len(block)) if wavelengths is None else np.argsort(np.argsort(wavelengths, kind="stable"))
+        bins = (rank * min(_BROAD_BANDS, len(block)) // len(block)).astype(np.int32)
+        weights = (1 / np.bincount(bins)[bins]).astype(np.float32)
+        weights /= np.median(np.linalg.norm(_broad_bands(block, bins, weights).astype(float), axis=0)) or 1
+        broad = _broad_bands(block, bins, weights)
+        centres, limits = _fit_angles(broad, y, groups)
+        arrays = (weights, centres, centres @ centres.T, limits, *_fit_rx(broad.astype(float), y, groups))
+        return cls(bins, *(np.require(array, np.float32, "C") for array in arrays))
+
+    def score(self, values: np.ndarray) -> np.ndarray:
+        """The novelty score of finite bands x pixels: the larger of the two measures over its limit. Novel above 1."""
+        broad = _broad_bands(np.require(values, np.float32, "C"), self.bins, self.weights)
+        angles = _angles(broad, self.centres, self.cosines, self.limits)
+        return np.maximum(angles, _distances(broad, self.mean, self.whitening))
+
+
+def _tolerance_limit(scores: np.ndarray) -> float:
+    """A one-sided tolerance limit (Wilks 1941), by the normal approximation: the largest score, in a small sample."""
+    rate = _FALSE_ALARM_RATE - 1.645 * np.sqrt(_FALSE_ALARM_RATE / len(scores))
+    return float(np.quantile(scores, 1 - max(rate, 0)))
+
+
+def _widening(groups: np.ndarray) -> float:
+    return 1 + _FEW_GROUPS / len(np.unique(groups)) ** 2
+
+
+def _fit_angles(broad: np.ndarray, y: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each class's median direction, and its limit: a multiple of its median angle that all classes share."""
+    directions = np.vstack([broad, np.full(len(y), _CONSTANT_BAND)])
+    directions /= np.linalg.norm(directions, axis=0)
+    members = [y == k for k in np.unique(y)]
+    centres = np.array([np.median(directions[:, rows], axis=1) for rows in members])
+    centres /= np.linalg.norm(centres, axis=1, keepdims=True)
+    spreads = [
+        np.linalg.norm(directions[:, rows].T - centre, axis=1) for rows, centre in zip(members, centres, strict=True)
+    ]
+    limits = np.array([np.median(spread) for spread in spreads]) + 1e-4
+    geometry = centres.astype(np.float32), (centres @ centres.T).astype(np.float32)
+    for _ in range(4):  # A class that is raised to the least angle leaves more of the false alarms to the others.
+        limits = np.maximum(
+            limits * _tolerance_limit(_angles(broad, *geometry, limits.astype(np.float32))), _LEAST_ANGLE
+        )
+    return centres, limits * [_widening(groups[rows]) for rows in members]
+
+
+def _fit_rx(broad: np.ndarray, y: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The `mean` and `whitening` of a detector. The classes weigh alike, or a rare one would itself be novel."""
+    weights = 1 / np.bincount(y)[y] / len(np.unique(y))
+    mean = broad @ weights
+    centred = broad - mean[:, None]
+    covariance = (centred * weights) @ centred.T + _GAIN_ERROR**2 * (broad * weights) @ broad.T
+    ridge = _SHAPE_ERROR**2 + 1e-12 * np.trace(covariance)
+    whitening = np.linalg.inv(np.linalg.cholesky(covariance + ridge * np.eye(len(mean))))
+    limit = max(np.quantile(np.linalg.norm(whitening @ centred, axis=0), 1 - _FALSE_ALARM_RATE), 3)
+    return mean, whitening / (_RX_MARGIN * limit * _widening(groups))
+
+
+# The kernels take bands x pixels and run along the pixels. Unlike BLAS, they add in the same order in any block.
+
+
+@kernel
+def _broad_bands(values: np.ndarray, bins: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Broad bands x pixels, kept small enough to be squared."""
+    count, largest = 0, np.float32(1e15)
+    for band in range(len(bins)):
+        count = max(count, bins[band] + 1)
+    broad = np.zeros((count, values.shape[1]), np.float32)
+    for band in range(len(bins)):
+        row, total, weight = values[band], broad[bins[band]], weights[band]
+        for i in range(len(row)):
+            total[i] += min(max(weight * row[i], -largest), largest)
+    return broad
 
 
 @kernel(error_model="numpy")
-def shapes_of(
-    values: np.ndarray, bins: np.ndarray, softening: np.float32, matched_filter: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Broad x pixels shapes, and each pixel's root-mean-square brightness and signal."""
-    n = values.shape[1]
-    sizes = np.zeros(len(bins), np.float32)
-    broad = 0
-    for band in range(len(bins)):
-        sizes[bins[band]] += 1
-        broad = max(broad, bins[band] + 1)
-    shapes, brightness, signal = np.zeros((broad, n), np.float32), np.zeros(n, np.float32), np.zeros(n, np.float32)
-    for band in range(len(bins)):
-        row, total, weight = values[band], shapes[bins[band]], np.float32(1) / sizes[bins[band]]
-        matched = matched_filter[band]
+def _angles(broad: np.ndarray, centres: np.ndarray, cosines: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """The sine of each pixel's angle to the class or two-class mixture that suits it best, over that one's limit."""
+    zero, one, constant = np.float32(0), np.float32(1), np.float32(_CONSTANT_BAND)
+    n = broad.shape[1]
+    squares, along = np.zeros(n, np.float32), np.zeros((len(centres), n), np.float32)
+    for band in range(len(broad)):
+        row = broad[band]
         for i in range(n):
-            total[i] += weight * row[i]
-            signal[i] += matched * row[i]
-    for j in range(broad):
+            squares[i] += row[i] * row[i]
+        for k in range(len(centres)):
+            total, weight = along[k], centres[k, band]
+            for i in range(n):
+                total[i] += weight * row[i]
+    scores, nearest, along_nearest = np.zeros(n, np.float32), np.zeros(n, np.uint32), np.zeros(n, np.float32)
+    for k in range(len(centres)):
+        row, lift, limit = along[k], constant * centres[k, -1], limits[k]
         for i in range(n):
-            brightness[i] += shapes[j, i] * shapes[j, i]
-    for i in range(n):
-        brightness[i] = np.sqrt(brightness[i] / np.float32(broad) + np.float32(1e-30))
-    for j in range(broad):
+            cosine = max((row[i] + lift) / np.sqrt(squares[i] + constant * constant), zero)
+            score = np.sqrt(max(one - cosine * cosine, zero)) / limit
+            better = (k == 0) | (score < scores[i])
+            row[i] = cosine
+            scores[i] = score if better else scores[i]
+            nearest[i] = np.uint32(k) if better else nearest[i]
+            along_nearest[i] = cosine if better else along_nearest[i]
+    for k in range(len(centres)):  # Least squares of two unit vectors; a mixture has a positive share of both.
+        row, between, limit = along[k], cosines[k], limits[k]
         for i in range(n):
-            shapes[j, i] /= brightness[i] + softening
-    return shapes, brightness, signal
+            cosine = between[nearest[i]]
+            determinant = one - cosine * cosine
+            first = (along_nearest[i] - cosine * row[i]) / determinant
+            second = (row[i] - cosine * along_nearest[i]) / determinant
+            sine = np.sqrt(max(one - first * along_nearest[i] - second * row[i], zero))
+            score = sine * (first + second) / (first * limits[nearest[i]] + second * limit)
+            mixed = (first > zero) & (second > zero) & (determinant > np.float32(1e-3))
+            scores[i] = score if mixed & (score < scores[i]) else scores[i]
+    return scores
 
 
-@kernel(error_model="numpy")
-def _compare(
-    shapes: np.ndarray, whitening: np.ndarray, centres: np.ndarray, contrasts: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Classes x pixels losses of contrast, and Mahalanobis distances."""
-    broad, n = shapes.shape
-    loss, distance = np.zeros((len(centres), n), np.float32), np.zeros((len(centres), n), np.float32)
-    white = np.zeros(n, np.float32)
-    for j in range(broad):
+@kernel
+def _distances(broad: np.ndarray, mean: np.ndarray, whitening: np.ndarray) -> np.ndarray:
+    """The length of each pixel's whitened difference from the mean."""
+    n = broad.shape[1]
+    squares, white = np.zeros(n, np.float32), np.zeros(n, np.float32)
+    for j in range(len(broad)):
         for i in range(n):
             white[i] = 0
-        for other in range(broad):
-            row, weight = shapes[other], whitening[j, other]
+        for band in range(j + 1):
+            row, centre, weight = broad[band], mean[band], whitening[j, band]
             for i in range(n):
-                white[i] += weight * row[i]
-        for k in range(len(centres)):
-            row, lost, squares, centre, weight = shapes[j], loss[k], distance[k], centres[k, j], contrasts[k, j]
-            for i in range(n):
-                lost[i] += weight * row[i]
-                squares[i] += (white[i] - centre) * (white[i] - centre)
-    for k in range(len(centres)):
+                white[i] += weight * (row[i] - centre)
         for i in range(n):
-            loss[k, i], distance[k, i] = np.float32(1) - loss[k, i], np.sqrt(distance[k, i])
-    return loss, distance
-
-
-@kernel(error_model="numpy", fastmath={"nnan", "nsz", "arcp"})
-def _worst_of_best(
-    brightness: np.ndarray, loss: np.ndarray, distance: np.ndarray, fading: np.ndarray, limits: np.ndarray
-) -> np.ndarray:
-    """A class's score is the largest of its five measures over their limits; a pixel's is the least of those."""
-    scores = np.zeros(len(brightness), np.float32)
-    for k in range(len(limits)):
-        darkest, brightest, most_lost, farthest = limits[k, 0], limits[k, 1], limits[k, 2], limits[k, 3]
-        most_faded = limits[k, 4]
-        for i in range(len(scores)):
-            level = max(darkest / brightness[i], brightness[i] / brightest, fading[k, i] / most_faded)
-            score = max(level, max(loss[k, i] / most_lost, distance[k, i] / farthest))
-            scores[i] = score if k == 0 else min(scores[i], score)
-    return scores
+            squares[i] += white[i] * white[i]
+    for i in range(n):
+        squares[i] = np.sqrt(squares[i])
+    return squares

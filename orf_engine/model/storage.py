@@ -24,7 +24,6 @@ from ..preparation.stages import require
 from ..spectra.classes import MAX_CLASSES, MAX_CODE, Classes
 from ..spectra.core import Bands
 from .model import Model, Recipe, Sample, Validation
-from .novelty import Coverage
 
 FORMAT = "oblique-forest-model"
 VERSION = 2
@@ -43,9 +42,7 @@ Arrays = Mapping[str, np.ndarray]
 
 
 def save_model(model: Model, path: PathLike | IO[bytes]) -> None:
-    """Write a model that has its coverage test. The same model always gives the same bytes."""
-    if model.coverage is None:
-        raise ValueError("a model is saved with its coverage test")
+    """Write a model. The same model always gives the same bytes."""
     preparation, preparation_arrays = model.preparation.state()
     document = {
         "format": FORMAT,
@@ -69,7 +66,6 @@ def save_model(model: Model, path: PathLike | IO[bytes]) -> None:
         "preparation": preparation_arrays,
         "predictor": model.fit.predictor.arrays(),
         "sample": vars(model.sample),
-        "coverage": model.coverage.arrays(),
         "training": {"pixels": model.trained_on[1]} if model.trained_on else {},
     }
     if sum(array.nbytes for arrays in folders.values() for array in arrays.values()) > MAX_BYTES - _MAX_DOCUMENT_BYTES:
@@ -150,19 +146,11 @@ def _model(document: dict[str, Any], archive: zipfile.ZipFile) -> Model:
         preparation,
         Fit(predictor, _numbers(fit["importance"], predictor.n_features), fit["oob_error"], dict(fit["details"])),
         _sample(_arrays(archive, "sample"), len(bands), len(classes)),
-        _coverage(_arrays(archive, "coverage"), len(preparation.columns), document["format_version"]),
         validation,
         scale,
         None if grid is None else (str(grid), np.unique(_arrays(archive, "training")["pixels"].astype(np.int64))),
         tuple(map(str, document["adaptations"])),
     )
-
-
-def _coverage(arrays: Arrays, n_bands: int, version: int) -> Coverage:
-    if version == 1:  # It has no test of the signal. With a filter of zeros, every spectrum passes that test.
-        limits = np.pad(arrays["limits"], ((0, 0), (0, 1)), constant_values=1)
-        arrays = {**arrays, "matched_filter": np.zeros(n_bands), "signals": np.zeros(len(limits)), "limits": limits}
-    return Coverage.from_arrays(arrays, n_bands)
 
 
 def _classes(stored: Mapping[str, Any]) -> Classes:

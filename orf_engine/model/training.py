@@ -11,18 +11,13 @@ import numpy as np
 from ..accuracy.splits import Scheme, Split, plan_validation, stratified_rows
 from ..classifiers import fit_classifier
 from ..preparation.pipeline import fit_preparation
-from ..runtime.blas import single_threaded_blas
 from ..runtime.progress import SILENT, Progress
 from ..spectra.classes import Classes, encode_labels
-from ..spectra.core import Bands, Spectra
+from ..spectra.core import Spectra
 from .model import Model, Recipe, Sample
-from .novelty import Coverage
-from .novelty_fit import fit_coverage
 
 #: A model keeps at most this many training spectra, and this many values.
 _SAMPLE_ROWS, _SAMPLE_VALUES = 10_000, 6_000_000
-#: Holding out several of a few spatial blocks at once would make the limits of the Unknown test too wide.
-_COVERAGE_FOLDS, _FOLDS_OF_FEW_UNITS, _FEW_UNITS = 5, 20, 50
 _ABSENT_COLOUR = "#dfe3e6"
 
 
@@ -81,7 +76,7 @@ def set_aside(data: Labelled, recipe: Recipe) -> np.ndarray:
 
 
 def fit_model(data: Labelled, recipe: Recipe, threads: int | None = None, progress: Progress = SILENT) -> Model:
-    """Screen, prepare and fit. The model has no coverage test or validation yet."""
+    """Screen, prepare and fit. The model has no validation yet."""
     if (noisy := set_aside(data, recipe)).any():
         data = data.take(~noisy)
     preparation = fit_preparation(recipe.steps, data.spectra, progress)
@@ -98,21 +93,6 @@ def fit_model(data: Labelled, recipe: Recipe, threads: int | None = None, progre
     rows = stratified_rows(data.index, min(_SAMPLE_ROWS, _SAMPLE_VALUES // len(data.spectra.bands)), recipe.seed)
     sample = Sample(np.asarray(data.spectra.values[rows], np.float32), data.index[rows], data.scheme.units[rows])
     return Model(data.classes, data.spectra.bands, recipe, preparation, fit, sample)
-
-
-@single_threaded_blas()
-def coverage_of(sample: Sample, bands: Bands, seed: int) -> Coverage:
-    """The test for spectra unlike this sample, which is on these bands."""
-    few = len(np.unique(sample.units)) < _FEW_UNITS
-    folds = sample.scheme.folds(_FOLDS_OF_FEW_UNITS if few else _COVERAGE_FOLDS, seed)
-    return fit_coverage(sample.values, bands.wavelengths, sample.index, sample.units, folds)
-
-
-def with_coverage(model: Model) -> Model:
-    """The model with the test for spectra unlike its sample, on the bands that it reads."""
-    columns = model.preparation.columns
-    sample = replace(model.sample, values=model.sample.values[:, columns])
-    return replace(model, coverage=coverage_of(sample, model.bands.take(columns), model.recipe.seed))
 
 
 def cross_validate(

@@ -99,7 +99,7 @@ class Preview:
             raise OrfError("The image has no data there.")
         values = model.in_training_units(values)
         bands = model.bands.take(model.preparation.columns)
-        unknown = bool(model.unlikeness(values)[0] > 1)
+        unknown = bool(model.novelty.score(values)[0] > 1)
         return Pixel(lesson, bands, values[:, 0], model.block_probabilities(values)[:, 0], unknown)
 
     def suggest(self, extent: Extent, progress: Progress = SILENT) -> Features:

@@ -10,7 +10,7 @@ from ..accuracy.splits import stratified_rows
 from ..files.outputs import Outputs
 from ..model.adaptation import adapt, profile_of
 from ..model.model import Model, Recipe
-from ..model.training import Labelled, fit_model, with_coverage
+from ..model.training import Labelled, fit_model
 from ..options.inputs import TrainingData
 from ..options.preparation import SpectralOptions
 from ..raster.cube import Cube
@@ -56,5 +56,5 @@ class Lesson:
 
     def model_for(self, cube: Cube, progress: Progress) -> Model:
         """The quick model. One that has seen no pixel of the image is adapted to it, as it would be for a map."""
-        model = with_coverage(fit_model(self.sample, self.recipe, progress=progress))
+        model = fit_model(self.sample, self.recipe, progress=progress)
         return model if self.places.size else adapt(model, profile_of(cube, progress=progress), progress=progress)

@@ -65,7 +65,7 @@ def _classify(model: Model, spectra: Spectra, progress: Progress) -> tuple[np.nd
     complete = np.flatnonzero(np.isfinite(values).all(axis=1))
     for rows, _ in progress.steps(np.array_split(complete, 1 + len(complete) // _CHUNK)):
         block = model.in_training_units(values[rows].T)
-        probabilities[rows], unlike[rows] = model.block_probabilities(block).T, model.unlikeness(block) > 1
+        probabilities[rows], unlike[rows] = model.block_probabilities(block).T, model.novelty.score(block) > 1
     return probabilities, unlike
 
 

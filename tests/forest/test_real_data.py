@@ -5,12 +5,11 @@ import pytest
 
 from benchmarks.adaptation import DISTURBANCES
 from benchmarks.datasets import PANEL, load, splits
-from benchmarks.honest_maps import alarms, caught
 from benchmarks.node_models import R_FIGURES, two_myrtle_classes
 from orf_engine import ObliqueForestClassifier
 from orf_engine.model.adaptation import adapt, profile_of
 from orf_engine.model.model import Recipe
-from orf_engine.model.training import Labelled, fit_model, with_coverage
+from orf_engine.model.training import Labelled, fit_model
 from orf_engine.spectra.core import Bands, Spectra
 from orf_engine.spectra.noise import add_white_noise
 
@@ -57,19 +56,9 @@ def test_a_clean_model_adapts_to_disturbed_spectra(disturbance, least):
     data, scores = load("myrtle_rust"), []
     labelled = Labelled.of(Spectra(data.values, Bands.at(data.wavelengths), data.labels))
     for seed, (train, test) in enumerate(splits("myrtle_rust", data)):
-        model = with_coverage(fit_model(labelled.take(train), Recipe()))
+        model = fit_model(labelled.take(train), Recipe())
         values = DISTURBANCES[disturbance](data.values[test], np.random.default_rng(seed))
         adapted = adapt(model, profile_of(Spectra(values, model.bands)))
         assert (adapted is model) == (disturbance == "none")
         scores.append(np.mean(adapted.predict(values) == labelled.index[test]))
     assert 100 * np.mean(scores) >= least
-
-
-def test_a_model_of_vegetation_calls_roofs_and_water_unknown(tmp_path):
-    vegetation, roof, _, _, water = caught(0.7, tmp_path, draws=10)
-    assert vegetation < 1 and roof >= 40 and water >= 90
-
-
-@pytest.mark.parametrize("name", PANEL)
-def test_few_spectra_of_known_classes_are_unknown(name):
-    assert alarms(name, repeats=20)[0] < 1

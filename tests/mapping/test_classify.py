@@ -269,7 +269,7 @@ def test_a_full_disk_is_an_error_and_leaves_no_file(speckled, classify, model, t
 
 def test_a_killed_run_leaves_nothing_under_the_final_name(image, model, tmp_path):
     killed = (
-        "import os, sys; from orf_engine.jobs import Classify; from orf_engine.progress import Progress;"
+        "import os, sys; from orf_engine.jobs import Classify; from orf_engine.runtime.progress import Progress;"
         "job = Classify(raster=sys.argv[1], model=sys.argv[2], output=sys.argv[3]);"
         "job.run(Progress(info=lambda line: 'unlike' in line and os._exit(9)))"
     )

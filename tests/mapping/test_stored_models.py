@@ -29,10 +29,10 @@ def test_a_stored_model_gives_its_stored_results(name):
     assert model.classes.names == ("healthy", "infested", "water")
     assert model.validation.counts.tolist() == EXPECTED[name]["validation"]
     np.testing.assert_allclose(model.probabilities(values), EXPECTED[name]["probabilities"], atol=1e-3)
-    unlikeness = model.unlikeness(values.T[model.preparation.columns])
-    np.testing.assert_allclose(unlikeness, EXPECTED[name]["unlikeness"], atol=1e-3)
-    fading = model.coverage.measures(values.T[model.preparation.columns]).fading
-    np.testing.assert_allclose(fading, EXPECTED[name].get("loss_of_signal", 0), atol=1e-3)
+    # Unknown is decided afresh from the stored sample. What the release took as known must stay so.
+    known = np.array(EXPECTED[name]["unlikeness"]) <= 1
+    assert known.any() and (model.novelty.score(values.T[model.preparation.columns])[known] <= 1).all()
+    assert model.novelty.score(np.full((len(model.preparation.columns), 1), 0.7))[0] > 1
 
 
 @pytest.mark.parametrize("name", EXPECTED)
@@ -50,4 +50,4 @@ def test_a_stored_model_loses_nothing_when_it_is_saved_in_the_newest_format(name
     save_model(old, tmp_path / "new.orf")
     new, block = load_model(tmp_path / "new.orf"), values.T[old.preparation.columns]
     assert new.id == old.id and np.array_equal(new.sample.values, old.sample.values)
-    assert np.array_equal(new.unlikeness(block), old.unlikeness(block))
+    assert np.array_equal(new.novelty.score(block), old.novelty.score(block))

@@ -1,109 +1,107 @@
-"""The test for pixels unlike the training data, on simulated spectra."""
+"""The novelty detector behind Unknown, on simulated spectra."""
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.optimize import nnls
 
-from orf_engine.jobs import BatchClassify, Train
-from orf_engine.model.model import Sample
-from orf_engine.model.novelty_fit import allowing_for
-from orf_engine.model.storage import load_model
-from orf_engine.model.training import coverage_of
-from orf_engine.raster import pixel_sample as survey
-from orf_engine.readers.csv_writer import write_spectra
-from orf_engine.spectra.core import Bands, Spectra
+from orf_engine.model import novelty
+from orf_engine.model.novelty import NoveltyDetector
 
 HEALTHY, INFESTED, WATER = range(3)
-UNKNOWN_CODE = 3
 
 
-def fitted(site, index, values=None, units=None):
-    values = site.spectra(index) if values is None else values
-    sample = Sample(values.astype("float32"), index, np.arange(len(index)) if units is None else units)
-    return coverage_of(sample, Bands.at(site.wavelengths), 0)
+def fitted(site, y, values=None, groups=None):
+    values = site.spectra(y) if values is None else values
+    return NoveltyDetector.fit(values, site.wavelengths, y, np.arange(len(y)) if groups is None else groups)
 
 
-def unknown(coverage, values):
-    return np.mean(coverage.unlikeness(values.T) > 1)
-
-
-def with_water(site, share):
-    return (1 - share) * site.spectra([INFESTED] * 500, seed=2) + share * site.spectra([WATER] * 500, seed=3)
+def novel(detector, values):
+    return np.mean(detector.score(values.T) > 1)
 
 
 @pytest.fixture(scope="module")
-def plants(site, tmp_path_factory):
-    """A model of many plants, which knows no water."""
-    folder, index = tmp_path_factory.mktemp("plants"), np.arange(1000) % 2
-    write_spectra(folder / "plants.csv", Spectra(site.spectra(index), Bands.at(site.wavelengths), site.names[index]))
-    Train(spectra=folder / "plants.csv", model=folder / "plants.orf", trees=10, folds=0).run()
-    return folder / "plants.orf"
+def lake(site):
+    return fitted(site, np.arange(1500) % 3)
 
 
-def test_a_plant_that_has_lost_a_quarter_of_its_signal_is_unknown(site, plants):
-    coverage = load_model(plants).coverage
-    values = site.spectra(np.arange(2000) % 2, seed=1)
-    assert unknown(coverage, values) < 0.01
-    assert unknown(coverage, 0.75 * values) > 0.8
+def test_new_spectra_of_known_classes_are_not_novel(site, lake):
+    assert novel(lake, site.spectra(np.arange(3000) % 3, seed=1)) < 0.01
 
 
-def test_the_edge_between_two_known_classes_is_not_unknown(site):
-    coverage = fitted(site, np.arange(1500) % 3)
-    assert unknown(coverage, with_water(site, 0.15)) < 0.05
-    assert (coverage.measures(with_water(site, 0.6).T).fading < coverage.limits[:, 4:]).all()
+@pytest.mark.parametrize("reflectance", [0.15, 0.3, 0.8])
+def test_a_grey_roof_is_novel_although_water_is_known(site, lake, reflectance):
+    assert novel(lake, np.random.default_rng(0).normal(reflectance, 0.002, (100, len(site.wavelengths)))) == 1
 
 
-@pytest.mark.parametrize("adapt", [True, False])
-def test_a_darker_date_does_not_become_unknown(site, plants, raster, classify, log, adapt):
-    truth = site.truth()
-    codes = classify(raster(0.8 * site.cube(truth), edit=site.tags()), model=plants, adapt=adapt)
-    assert np.mean(codes[truth != WATER] == UNKNOWN_CODE) < 0.01 and (codes[truth == WATER] == UNKNOWN_CODE).all()
-    assert log.says("is fainter than the training spectra")
+def test_water_is_novel_to_a_model_of_plants(site):
+    assert novel(fitted(site, np.arange(1000) % 2), site.spectra([WATER] * 500)) == 1
 
 
-def test_a_darker_date_in_a_batch_is_allowed_for_by_itself(site, plants, raster, classify, read, tmp_path):
-    values = site.cube(site.truth() % 2)
-    images = [raster(gain * values, f"{n}.tif", site.tags()) for n, gain in enumerate([1] * 7 + [0.8])]
-    maps = BatchClassify(rasters=images, model=plants, output=tmp_path / "maps").run().values["maps"]
-    assert np.mean(read(maps[-1]) == UNKNOWN_CODE) < 0.01
-    assert all(np.array_equal(read(maps[n]), classify(images[n], model=plants)) for n in (0, -1))
+@pytest.mark.parametrize("share", [0.15, 0.4, 0.6, 0.85])
+def test_the_edge_between_two_known_classes_is_not_novel(site, lake, share):
+    shore = (1 - share) * site.spectra([INFESTED] * 500, seed=2) + share * site.spectra([WATER] * 500, seed=3)
+    assert novel(lake, shore) < 0.01
 
 
-def test_a_faint_shore_does_not_widen_the_test(site, plants):
-    coverage = load_model(plants).coverage
-    values = site.spectra(np.arange(2000) % 2, seed=1)
-    values[:300] *= 0.75
-    assert allowing_for(coverage, values.T) is coverage
+@pytest.mark.parametrize("gain", [0.8, 1.2])
+def test_a_darker_or_brighter_date_is_not_novel(site, gain):
+    y = np.arange(1000) % 2
+    assert novel(fitted(site, y), gain * site.spectra(y, seed=1)) < 0.01
 
 
-def test_a_class_from_one_polygon_is_given_the_room_of_the_others(site):
-    index, rng = np.arange(600) % 3, np.random.default_rng(0)
-    units = np.where(index == INFESTED, 0, 1 + np.arange(600) // 30)
-    values = site.spectra(index) + rng.normal(0, 0.005, (21, 60))[units]
-    distances = fitted(site, index, values, units).limits[:, 3]
-    assert distances[INFESTED] >= distances[[HEALTHY, WATER]].min()
+def test_a_shape_that_no_class_varies_towards_is_novel_within_the_least_angle(site, lake):
+    values = site.spectra([HEALTHY] * 200, seed=1) + 0.04 * np.sin(site.wavelengths / 25)
+    broad = novelty._broad_bands(np.ascontiguousarray(values.T, "float32"), lake.bins, lake.weights)
+    assert novelty._angles(broad, lake.centres, lake.cosines, lake.limits).max() < 1
+    assert novel(lake, values) == 1
+
+
+def test_a_rare_class_is_not_novel(site):
+    y = np.where(np.arange(2000) < 10, WATER, np.arange(2000) % 2)
+    assert novel(fitted(site, y), site.spectra([WATER] * 200, seed=1)) == 0
+
+
+def test_a_class_from_few_polygons_is_given_more_room(site):
+    y = np.arange(600) % 3
+    limits = fitted(site, y, groups=np.where(y == INFESTED, np.arange(600) % 2, np.arange(600))).limits
+    assert limits[INFESTED] > 2 * limits[HEALTHY]
+
+
+def test_the_order_of_the_bands_and_their_unit_do_not_matter(site, lake):
+    y, order = np.arange(1500) % 3, np.random.default_rng(0).permutation(len(site.wavelengths))
+    other = NoveltyDetector.fit(1e4 * site.spectra(y)[:, order], site.wavelengths[order], y, np.arange(1500))
+    values = site.spectra(y[:90], seed=1) + 0.05
+    np.testing.assert_allclose(other.score(1e4 * values.T[order]), lake.score(values.T), atol=0.01)
+
+
+@given(st.integers(0, 1000), st.integers(1, 30), st.integers(1, 5))
+def test_the_score_is_that_of_plain_linear_algebra_in_any_block(seed, bands, classes):
+    rng, y = np.random.default_rng(seed), np.arange(60) % classes
+    means = rng.uniform(0, 1, (classes, bands))
+    detector = NoveltyDetector.fit(means[y] + rng.normal(0, 0.05, (60, bands)), None, y, np.arange(60))
+    values = rng.uniform(0, 1, (bands, 20)).astype("float32")
+    broad = ((detector.bins == np.arange(len(detector.mean))[:, None]) * detector.weights) @ values.astype(float)
+    expected = []
+    for pixel in broad.T:
+        direction = np.append(pixel, 0.5) / np.linalg.norm(np.append(pixel, 0.5))
+        scores = [nnls(centre[:, None], direction)[1] / detector.limits[k] for k, centre in enumerate(detector.centres)]
+        nearest = np.argmin(scores)
+        for pair in ([nearest, k] for k in range(classes) if 1 - detector.cosines[nearest, k] ** 2 > 1e-3):
+            shares, sine = nnls(detector.centres[pair].T, direction)
+            scores += [sine / np.average(detector.limits[pair], weights=shares)] if shares.all() else []
+        expected.append(max(min(scores), np.linalg.norm(detector.whitening @ (pixel - detector.mean))))
+    scores = detector.score(values)
+    np.testing.assert_allclose(scores, expected, rtol=1e-3, atol=0.1)  # float32 is coarse at angles near zero
+    assert np.array_equal(scores[3:4], detector.score(values[:, 3:4]))
 
 
 @given(st.integers(0, 1000), st.integers(2, 40), st.integers(1, 130), st.sampled_from([0, 1e-6, 1, 1e4]), st.booleans())
-def test_any_sample_is_mostly_admitted_by_its_own_test(seed, rows, bands, scale, centred):
+def test_any_sample_is_mostly_admitted_by_its_detector(seed, rows, bands, scale, centred):
     rng = np.random.default_rng(seed)
     values = (scale * rng.normal(0 if centred else 5, 1, (rows, bands))).astype("float32")
-    index = np.arange(rows) % 2
-    coverage = coverage_of(Sample(values, index, rng.integers(0, rows, rows)), Bands.numbered(bands), 0)
-    assert all(np.isfinite(array).all() for array in coverage.arrays().values())
-    assert unknown(coverage, values) <= 0.1
-
-
-def test_a_darker_mat_that_the_first_look_misses_does_not_become_unknown(
-    site, plants, raster, classify, read, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(survey, "_WHOLE_VALUES", 0)
-    truth = np.full((160, 100), WATER)
-    truth[:8] = HEALTHY  # above the first patch
-    lake = raster(0.8 * site.cube(truth), "lake.tif", site.tags())
-    codes = classify(lake, model=plants)
-    assert np.mean(codes[:8] == UNKNOWN_CODE) < 0.01 and (codes[8:] == UNKNOWN_CODE).all()
-    images = [raster(site.cube(site.truth() % 2), "mats.tif", site.tags()), lake]
-    maps = BatchClassify(rasters=images, model=plants, output=tmp_path / "maps").run().values["maps"]
-    assert np.array_equal(read(maps[1]), codes)
+    detector = NoveltyDetector.fit(values, None, np.arange(rows) % 2, rng.integers(0, rows, rows))
+    assert all(np.isfinite(array).all() for array in vars(detector).values())
+    assert novel(detector, values) <= 0.1
+    assert detector.score(np.full((bands, 1), 1e29))[0] > 1

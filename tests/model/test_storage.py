@@ -61,7 +61,7 @@ def used(content, site):
         loaded = read_model(zipped(content), "m.orf")
         values = np.resize(site.spectra([0, 1, 2]), (3, len(loaded.bands)))
         assert loaded.probabilities(values).shape == (3, len(loaded.classes))
-        assert loaded.unlikeness(loaded.in_training_units(values.T[loaded.preparation.columns])).shape == (3,)
+        assert loaded.novelty.score(loaded.in_training_units(values.T[loaded.preparation.columns])).shape == (3,)
 
 
 @settings(max_examples=300)

@@ -1,0 +1,28 @@
+"""What the documentation promises of Unknown, on public data."""
+
+import pytest
+
+from benchmarks.datasets import PANEL
+from benchmarks.unknown import VEGETATION, WITH_WATER, alarms, caught, overcast
+
+pytestmark = pytest.mark.usefixtures("real_data")
+
+
+def test_a_model_of_vegetation_calls_roofs_and_water_unknown(tmp_path):
+    vegetation, roof, _, _, water = caught(VEGETATION, 0.7, tmp_path, range(4, 14))
+    assert vegetation < 1 and roof >= 35 and water >= 88
+
+
+def test_a_model_that_knows_water_still_calls_roofs_unknown(tmp_path):
+    known, roof, *_ = caught(WITH_WATER, 0.7, tmp_path, range(4, 14))
+    assert known <= 2 and roof >= 35
+
+
+def test_an_overcast_image_is_novel_and_other_clear_dates_are_not(tmp_path):
+    *clear, cloud = overcast(tmp_path)
+    assert max(clear) < 1 and cloud > 75
+
+
+@pytest.mark.parametrize("name", PANEL)
+def test_few_spectra_of_known_classes_are_unknown(name):
+    assert alarms(name)[0] < 1
