@@ -166,7 +166,7 @@ class Pyogrio:
                     list(features.fields),
                     field_mask=blanks,
                     layer=layer,
-                    driver="KML" if path.suffix.lower() == ".kml" else None,  # Some builds of GDAL have two.
+                    driver="LIBKML" if path.suffix.lower() == ".kml" else None,  # The other one shifts the fields.
                     geometry_type=features.geometry_type if spatial else None,
                     promote_to_multi=features.geometry_type.startswith("Multi"),
                     crs=features.crs if spatial else None,
