@@ -93,7 +93,10 @@ def _cross_validate(problem: Problem, priors: np.ndarray, progress: Progress) ->
     steps = np.unique(np.append(whole.price, 0))
     prices = np.append(np.sqrt(steps[:-1] * steps[1:]), np.inf)
     predicted = np.hstack(
-        [_predict(own, problem.features[test], prices) for own, (_, test) in zip(others, folds, strict=True)]
+        [
+            _predict(fold_tree, problem.features[test], prices)
+            for fold_tree, (_, test) in zip(others, folds, strict=True)
+        ]
     )
     truth = problem.index[np.concatenate([test for _, test in folds])]
     weights = _with_priors(np.ones(len(truth)), truth, priors)
@@ -178,9 +181,13 @@ def _describe(tree: AxisTree, problem: Problem) -> list[dict[str, Any]]:
     """The nodes as JSON values, for the rules and the drawing."""
     counts = _totals(tree, problem, np.ones(len(problem)))
     nodes = []
-    for (left, right, feature, threshold, shares), own in zip(zip(*tree, strict=True), counts, strict=True):
+    for (left, right, feature, threshold, shares), class_counts in zip(zip(*tree, strict=True), counts, strict=True):
         verdict = int(shares.argmax())
-        node: dict[str, Any] = {"class": verdict, "spectra": int(own.sum()), "right": int(own[verdict])}
+        node: dict[str, Any] = {
+            "class": verdict,
+            "spectra": int(class_counts.sum()),
+            "right": int(class_counts[verdict]),
+        }
         if left >= 0:
             node |= {"feature": int(feature), "threshold": float(threshold), "children": [int(left), int(right)]}
         nodes.append(node)

@@ -98,8 +98,8 @@ class KernelMachine(Framed):
             "gamma": self.kernel.gamma,
             "degree": self.kernel.degree,
         }
-        own = kernel | {"vectors": self.vectors} | vars(self.expansion)
-        return self.frame.arrays() | {name: np.asarray(value) for name, value in own.items() if value is not None}
+        stored = kernel | {"vectors": self.vectors} | vars(self.expansion)
+        return self.frame.arrays() | {name: np.asarray(value) for name, value in stored.items() if value is not None}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> KernelMachine:

@@ -96,7 +96,7 @@ def balance_weights(index: np.ndarray, balance: str, rng: np.random.Generator) -
     if balance == "weights":
         return equal_class_weights(index)
     members, size = balanced_classes(index, balance)
-    drawn = np.concatenate([np.resize(rng.permutation(own), size) for own in members])
+    drawn = np.concatenate([np.resize(rng.permutation(class_rows), size) for class_rows in members])
     return np.bincount(drawn, minlength=len(index)).astype(float)
 
 

@@ -51,11 +51,11 @@ def search(
         scores: list[list[np.ndarray]] = [[] for _ in costs]
         for train, test in folds:
             inner, rows = similarity[np.ix_(train, train)], problem.take(train)
-            for own, cost in zip(scores, costs, strict=True):
+            for fold_scores, cost in zip(scores, costs, strict=True):
                 progress.check()
                 used, expansion = solve(inner, rows, cost)
-                own.append(expansion.scores(similarity[np.ix_(train[used], test)]))
-        judged = [_calibrate(np.hstack(own), truth, weights) for own in scores]
+                fold_scores.append(expansion.scores(similarity[np.ix_(train[used], test)]))
+        judged = [_calibrate(np.hstack(fold_scores), truth, weights) for fold_scores in scores]
         return [(loss, Choice(setting, cost, slope)) for cost, (loss, slope) in zip(costs, judged, strict=True)]
 
     results = [result for part in thread_map(judge, settings, problem.threads, progress) for result in part]
@@ -77,10 +77,10 @@ def least_squares(similarity: np.ndarray, problem: Problem, cost: float) -> tupl
 
 def _calibrate(scores: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> tuple[tuple[float, float], float]:
     """(error, log loss) of held-out classes x rows scores, and the slope that minimises that loss."""
-    own = scores[truth, np.arange(len(truth))]
+    true_scores = scores[truth, np.arange(len(truth))]
     # Platt's soft targets: a few rows that are all right do not prove certainty.
     doubt = 1 / (len(truth) + 2)
-    target = (1 - doubt) * own + doubt * scores.mean(axis=0)
+    target = (1 - doubt) * true_scores + doubt * scores.mean(axis=0)
 
     def loss(log_slope: float) -> float:
         slope = np.exp(log_slope)

@@ -30,9 +30,9 @@ class Features:
 
     def column(self, name: str) -> Sequence[Any]:
         """The values of a field, whose name may differ in letter case."""
-        for own in (name, *(own for own in self.fields if own.casefold() == name.strip().casefold())):
-            if own in self.fields:
-                return self.fields[own]
+        for key in (name, *(key for key in self.fields if key.casefold() == name.strip().casefold())):
+            if key in self.fields:
+                return self.fields[key]
         raise OrfError(f"{self.name} has no field '{name}'. Its fields are: {', '.join(self.fields) or 'none'}.")
 
     def field_type(self, name: str) -> type:

@@ -55,7 +55,7 @@ def _leading_axes(rows: np.ndarray, count: int) -> np.ndarray:
 def _unpredictable(bands: np.ndarray) -> np.ndarray:
     """The deviation of each centred band (bands x rows) from its regression on its neighbours."""
     left = np.empty(len(bands))
-    for index, own in enumerate(bands):
+    for index, band in enumerate(bands):
         others = bands[[index + step for step in _NEIGHBOURS if 0 <= index + step < len(bands)]]
-        left[index] = np.std(own - np.linalg.pinv(others @ others.T, hermitian=True) @ (others @ own) @ others)
+        left[index] = np.std(band - np.linalg.pinv(others @ others.T, hermitian=True) @ (others @ band) @ others)
     return left

@@ -125,13 +125,13 @@ class FeatureSet:
 
     def find_bands(self, bands: Bands, kept: np.ndarray) -> np.ndarray:
         """The band among `bands` that stands for each of `used`. `kept` tells which of those are not dropped."""
-        own = self.bands.take(self.used)
+        wanted = self.bands.take(self.used)
         found = _same_bands(self.bands, bands)[self.used]
-        if own.wavelengths is not None and bands.wavelengths is not None:
-            found = np.where(found < 0, nearest_bands(own.wavelengths, bands), found)
+        if wanted.wavelengths is not None and bands.wavelengths is not None:
+            found = np.where(found < 0, nearest_bands(wanted.wavelengths, bands), found)
         missing = np.flatnonzero((found < 0) | ~kept)
         if len(missing):
-            listed = ", ".join(map(own.label, missing[:6])) + (" and more" if len(missing) > 6 else "")
+            listed = ", ".join(map(wanted.label, missing[:6])) + (" and more" if len(missing) > 6 else "")
             raise OrfError(
                 f"The selected features need bands that are missing or dropped here: {listed}. They were selected "
                 f"among {extent(self.bands)}, and here there are {extent(bands)}. Select them again, and drop the "
@@ -211,20 +211,20 @@ def _nearest(wanted: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return order[np.searchsorted((centres[order][1:] + centres[order][:-1]) / 2, wanted)]
 
 
-def _same_bands(own: Bands, other: Bands) -> np.ndarray:
+def _same_bands(wanted: Bands, other: Bands) -> np.ndarray:
     """The index in `other` of each band of `own`, or -1: by wavelength if `own` has them, else by name or position."""
-    if own.wavelengths is not None:
+    if wanted.wavelengths is not None:
         if other.wavelengths is None:
-            return np.full(len(own), -1)
-        if np.array_equal(own.wavelengths, other.wavelengths):  # even if two bands share a wavelength
-            return np.arange(len(own))
-        nearest = _nearest(own.wavelengths, other.wavelengths)
-        return np.where(np.abs(other.wavelengths[nearest] - own.wavelengths) <= _SAME, nearest, -1)
+            return np.full(len(wanted), -1)
+        if np.array_equal(wanted.wavelengths, other.wavelengths):  # even if two bands share a wavelength
+            return np.arange(len(wanted))
+        nearest = _nearest(wanted.wavelengths, other.wavelengths)
+        return np.where(np.abs(other.wavelengths[nearest] - wanted.wavelengths) <= _SAME, nearest, -1)
     columns = {name: index for index, name in enumerate(other.names)}
-    unrelated = len(own) == len(other) and other.wavelengths is None and columns.keys().isdisjoint(own.names)
-    if own.names == other.names or unrelated:
-        return np.arange(len(own))
-    return np.array([columns.get(name, -1) for name in own.names])
+    unrelated = len(wanted) == len(other) and other.wavelengths is None and columns.keys().isdisjoint(wanted.names)
+    if wanted.names == other.names or unrelated:
+        return np.arange(len(wanted))
+    return np.array([columns.get(name, -1) for name in wanted.names])
 
 
 def _neighbours(wavelengths: np.ndarray | None, found: np.ndarray, axis: Axis) -> tuple[np.ndarray, np.ndarray]:

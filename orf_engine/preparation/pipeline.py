@@ -84,7 +84,7 @@ class Preparation:
             columns, features = indices(arrays["columns"], MAX_ROWS), stored_bands(state)
             require(np.all(np.diff(columns) > 0), "the columns do not ascend")
             require(len(state["chains"]) <= _MAX_CHAINS, "there are too many chains")
-            chains = tuple(_stored_chain(c, own, arrays, len(columns)) for c, own in enumerate(state["chains"]))
+            chains = tuple(_stored_chain(c, chain, arrays, len(columns)) for c, chain in enumerate(state["chains"]))
             made = sum(len(chain.stages[-1] if chain.stages else chain.rows) for chain in chains)
             require(made == len(features), "there is not one name for each feature")
             return cls(columns, chains, features)
@@ -194,6 +194,6 @@ def _stored_chain(c: int, states: Sequence[Any], arrays: Mapping[str, np.ndarray
     stages: list[Stage] = []
     for s, state in enumerate(states):
         kind = STAGES[state["kind"]]
-        own = {f.name: state[f.name] if f.name in state else arrays[f"{f.name}_{c}_{s}"] for f in fields(kind)}
-        stages.append(kind.from_state(own, len(stages[-1]) if stages else len(rows)))
+        stored = {f.name: state[f.name] if f.name in state else arrays[f"{f.name}_{c}_{s}"] for f in fields(kind)}
+        stages.append(kind.from_state(stored, len(stages[-1]) if stages else len(rows)))
     return Chain(rows, tuple(stages))

@@ -46,33 +46,33 @@ class Match:
         return self.columns[np.searchsorted(self.sources, needed)]
 
 
-def match_bands(own: Bands, other: Bands, name: str, steps: Steps, needed: np.ndarray | None = None) -> Match:
+def match_bands(training: Bands, other: Bands, name: str, steps: Steps, needed: np.ndarray | None = None) -> Match:
     """Match the training bands `own` to those of the input called `name`. Raises OrfError if they share too little.
 
     An input that has all the `needed` training bands needs no others.
     """
-    if own.wavelengths is None or other.wavelengths is None:
-        return _without_wavelengths(own, other, name)
-    kept = np.flatnonzero(steps.kept(own))
-    sources, columns = _pairs(own.wavelengths, other.wavelengths)
-    same = Match(columns, own.take(sources), sources)
+    if training.wavelengths is None or other.wavelengths is None:
+        return _without_wavelengths(training, other, name)
+    kept = np.flatnonzero(steps.kept(training))
+    sources, columns = _pairs(training.wavelengths, other.wavelengths)
+    same = Match(columns, training.take(sources), sources)
     if np.isin(kept if needed is None else needed, sources).all() and (
-        len(sources) >= len(kept) or not _wider(own, other, same, declared_only=True)
+        len(sources) >= len(kept) or not _wider(training, other, same, declared_only=True)
     ):
         return same
-    weights = np.zeros((len(other), len(own)))
-    weights[:, kept] = _resampling(own.take(kept), other, steps)
+    weights = np.zeros((len(other), len(training)))
+    weights[:, kept] = _resampling(training.take(kept), other, steps)
     made = np.flatnonzero(weights.any(axis=1) & steps.kept(other))
-    if len(sources) and len(sources) >= 0.7 * min(len(kept), len(made)) and not _wider(own, other, same):
+    if len(sources) and len(sources) >= 0.7 * min(len(kept), len(made)) and not _wider(training, other, same):
         match, reached = same, np.isin(sources, kept).sum()
     else:
-        bands = replace(other.take(made), scaled=own.scaled, response=None)
+        bands = replace(other.take(made), scaled=training.scaled, response=None)
         match, reached = Match(made, bands, weights=weights[made]), weights[made].any(axis=0).sum()
     overlap = max(len(match.columns) / len(other), reached / len(kept))
     if overlap < _LEAST_OVERLAP or len(match.columns) < min(3, len(other), len(kept)):
         raise OrfError(
             f"The bands of {name} overlap too little with those of the training spectra: only {len(match.columns)} "
-            f"can be matched. Training spectra: {describe(own.take(kept))}. {name}: {describe(other)}. "
+            f"can be matched. Training spectra: {describe(training.take(kept))}. {name}: {describe(other)}. "
             "Train on spectra that cover this sensor's range, or check the wavelengths and their unit."
         )
     return match
@@ -85,19 +85,19 @@ def describe(bands: Bands) -> str:
     return f"{len(bands):,} bands from {bands.wavelengths.min():.0f} to {bands.wavelengths.max():.0f} nm"
 
 
-def _without_wavelengths(own: Bands, other: Bands, name: str) -> Match:
+def _without_wavelengths(training: Bands, other: Bands, name: str) -> Match:
     """By name where both sides have names, and otherwise by position if the counts agree."""
-    keys = [[_band_key(band) for band in bands.names] for bands in (own, other)]
+    keys = [[_band_key(band) for band in bands.names] for bands in (training, other)]
     numbered = all(isinstance(key, int) for side in keys for key in side)
-    named = own.wavelengths is None and other.wavelengths is None and all(len(set(k)) == len(k) for k in keys)
+    named = training.wavelengths is None and other.wavelengths is None and all(len(set(k)) == len(k) for k in keys)
     shared = [i for i, key in enumerate(keys[0]) if key in set(keys[1])] if named else []
-    if shared and (max(keys[0]) == max(keys[1]) if numbered else len(shared) >= _LEAST_OVERLAP * len(own)):
+    if shared and (max(keys[0]) == max(keys[1]) if numbered else len(shared) >= _LEAST_OVERLAP * len(training)):
         sources = np.array(shared)
-        return Match(np.array([keys[1].index(keys[0][i]) for i in shared]), own.take(sources), sources)
-    if len(own) == len(other):
-        return Match(np.arange(len(own)), own, np.arange(len(own)), by_position=True)
+        return Match(np.array([keys[1].index(keys[0][i]) for i in shared]), training.take(sources), sources)
+    if len(training) == len(other):
+        return Match(np.arange(len(training)), training, np.arange(len(training)), by_position=True)
     raise OrfError(
-        f"{name} does not fit the training spectra. Training spectra: {describe(own)}. {name}: {describe(other)}. "
+        f"{name} does not fit the training spectra. Training spectra: {describe(training)}. {name}: {describe(other)}. "
         "Bands can be matched only if both sides have wavelengths: supply them, or train on this image."
     )
 
@@ -128,13 +128,17 @@ def _widths(bands: Bands) -> np.ndarray:
     return np.minimum(_spacing(centres), _widest_step(centres)) if bands.fwhm is None else bands.fwhm
 
 
-def _pairs(own: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _pairs(training: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The bands with the same centre on both sides, each used once: own indices, ascending, and the other's."""
-    spacing = _spacing(own)
-    tolerance = np.where(spacing > _widest_step(own), 0.01 * own, np.clip(_SPACING_SHARE * spacing, 1e-3, _ROUNDING))
+    spacing = _spacing(training)
+    tolerance = np.where(
+        spacing > _widest_step(training), 0.01 * training, np.clip(_SPACING_SHARE * spacing, 1e-3, _ROUNDING)
+    )
     order = np.argsort(other, kind="stable")
-    first, last = (np.searchsorted(other[order], own + sign * tolerance) for sign in (-1, 1))
-    near = sorted((abs(own[i] - other[j]), i, j) for i in range(len(own)) for j in order[first[i] : last[i]][:8])
+    first, last = (np.searchsorted(other[order], training + sign * tolerance) for sign in (-1, 1))
+    near = sorted(
+        (abs(training[i] - other[j]), i, j) for i in range(len(training)) for j in order[first[i] : last[i]][:8]
+    )
     paired: dict[int, int] = {}
     taken = set()
     for _, i, j in near:
@@ -144,23 +148,23 @@ def _pairs(own: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.array(sorted(paired), int), np.array([paired[i] for i in sorted(paired)], int)
 
 
-def _wider(own: Bands, other: Bands, same: Match, declared_only: bool = False) -> bool:
+def _wider(training: Bands, other: Bands, same: Match, declared_only: bool = False) -> bool:
     """Whether the input's bands are much wider than the training bands that have the same centres."""
     if declared_only and other.fwhm is None:
         return False
-    return bool(np.median(_widths(other)[same.columns] / np.maximum(_widths(own)[same.sources], 1e-9)) > 1.8)
+    return bool(np.median(_widths(other)[same.columns] / np.maximum(_widths(training)[same.sources], 1e-9)) > 1.8)
 
 
-def _resampling(own: Bands, other: Bands, steps: Steps) -> np.ndarray:
+def _resampling(training: Bands, other: Bands, steps: Steps) -> np.ndarray:
     """Input bands x training bands. A row is 0 where the response reaches past an end or into a gap."""
-    axis = Axis.of(own, steps.dropped)
-    weights = np.zeros((len(other), len(own)))
-    if len(own) < 2:
+    axis = Axis.of(training, steps.dropped)
+    weights = np.zeros((len(other), len(training)))
+    if len(training) < 2:
         return weights
     places, responses = _responses(
-        other, np.interp(np.asarray(other.wavelengths), axis.places, _widths(own)[axis.order])
+        other, np.interp(np.asarray(other.wavelengths), axis.places, _widths(training)[axis.order])
     )
-    left = np.clip(np.searchsorted(axis.places, places, side="right") - 1, 0, len(own) - 2)
+    left = np.clip(np.searchsorted(axis.places, places, side="right") - 1, 0, len(training) - 2)
     step = np.diff(axis.places)
     share = (places - axis.places[left]) / np.maximum(step[left], 1e-9)
     joined = (np.diff(axis.runs) == 0) & (step <= _widest_step(axis.places[1:]))

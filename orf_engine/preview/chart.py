@@ -21,8 +21,8 @@ def draw_lesson(axes: Axes, lesson: Lesson, pixel: Pixel | None) -> None:
     for mean, colour in zip(lesson.means, lesson.classes.colours, strict=True):
         axes.plot(*broken_line(places, mean), color=colour, linewidth=1.2)
     if pixel is not None:
-        own = broken_line(band_axis(axes, pixel.bands), pixel.values)
-        axes.plot(*own, color="black", linewidth=1.2, linestyle=(0, (3, 1)), label="This pixel")
+        line = broken_line(band_axis(axes, pixel.bands), pixel.values)
+        axes.plot(*line, color="black", linewidth=1.2, linestyle=(0, (3, 1)), label="This pixel")
         axes.legend(frameon=False, fontsize=8, borderpad=0)
     axes.relim()
     axes.autoscale(axis="y")

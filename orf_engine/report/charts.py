@@ -58,8 +58,8 @@ def draw_class_spectra(axes: Axes, values: np.ndarray, bands: Bands, index: np.n
     """Each class's mean spectrum, with one standard deviation shaded where the classes are few."""
     places = band_axis(axes, bands)
     for k in np.unique(index):
-        own = values[index == k]
-        x, mean, spread = broken_line(places, own.mean(axis=0), own.std(axis=0))
+        members = values[index == k]
+        x, mean, spread = broken_line(places, members.mean(axis=0), members.std(axis=0))
         axes.plot(x, mean, color=classes.colours[k], linewidth=1.2, label=literal(classes.names[k][:32]))
         if len(classes) <= 6:
             axes.fill_between(x, mean - spread, mean + spread, color=classes.colours[k], alpha=0.12, linewidth=0)

@@ -88,7 +88,10 @@ def _data(found: Comparison, classes: Classes) -> dict[str, Any]:
         "tested_spectra": found.trials.n_rows,
         "tested_units": found.trials.n_units,
         "classifiers": results,
-        "pairs": [{"first": a, "second": b, **columns("difference", own)} for (a, b), own in found.differences.items()],
+        "pairs": [
+            {"first": a, "second": b, **columns("difference", difference)}
+            for (a, b), difference in found.differences.items()
+        ],
     }
 
 
@@ -96,7 +99,7 @@ def _add_differences(report: Report, found: Comparison) -> None:
     if not found.differences:
         return
     report.heading("Which differences are real?")
-    rows = [[f"{a} over {b}", *difference_cells(own)] for (a, b), own in found.differences.items()]
+    rows = [[f"{a} over {b}", *difference_cells(difference)] for (a, b), difference in found.differences.items()]
     report.table(["Pair", "Lead in overall accuracy", "p"], rows, tests_note(found.trials))
 
 
@@ -105,7 +108,7 @@ def _add_classes(report: Report, entries: list[Entry], classes: Classes) -> None
     report.text(ACCURACY_TERMS)
     for name, title in _CLASS_FIGURES.items():
         figures = np.column_stack([getattr(entry.matrix, name) for entry in entries])
-        rows = [[own, *map(percent, row)] for own, row in zip(classes.names, figures, strict=True)]
+        rows = [[class_name, *map(percent, row)] for class_name, row in zip(classes.names, figures, strict=True)]
         report.table([title, *(entry.name for entry in entries)], rows, colours=classes.colours)
 
 

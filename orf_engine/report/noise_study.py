@@ -56,7 +56,7 @@ def noise_study_report(
         report.heading(f"{job.by} {value}" if job.by else "Results")
         _add_findings(report, study, found)
         where = {"by": value} if job.by else {}
-        report.data["results"] += [where | _result(*case, own, found) for case, own in found.outcomes.items()]
+        report.data["results"] += [where | _result(*case, outcome, found) for case, outcome in found.outcomes.items()]
     if job.noise != "labels":
         report.heading("What the noise looks like")
         report.figure(_examples(study, data), f"Spectra from the data as they are, and with simulated {noise}.")
@@ -111,11 +111,11 @@ def _add_findings(report: Report, study: Study, found: Findings) -> None:
     report.figure(_curves(study, found), "Overall accuracy on the test spectra, with 95% intervals.")
     names = [name if not level else "" for name, level in found.outcomes]
     figures, tests = [], []
-    for name, ((_, level), own) in zip(names, found.outcomes.items(), strict=True):
-        training = [percent(own.training.overall), number(own.training.kappa), percent(own.oob_accuracy)]
-        held_out = [accuracy_text(own.accuracy), kappa_text(own.kappa), number(own.equalised_loss)]
+    for name, ((_, level), outcome) in zip(names, found.outcomes.items(), strict=True):
+        training = [percent(outcome.training.overall), number(outcome.training.kappa), percent(outcome.oob_accuracy)]
+        held_out = [accuracy_text(outcome.accuracy), kappa_text(outcome.kappa), number(outcome.equalised_loss)]
         figures.append([name, f"{level:g}%", *training, *held_out])
-        tests.append([name, f"{level:g}%", *difference_cells(own.change), *difference_cells(own.lead)])
+        tests.append([name, f"{level:g}%", *difference_cells(outcome.change), *difference_cells(outcome.lead)])
     header = ["Training accuracy", "Training kappa", "Out of bag", "Test accuracy", "Test kappa"]
     report.table(["Classifier", "Noise", *header, "Equalised loss"], figures, _TERMS)
     header = ["Change from clean", "p", f"Lead over {study.baseline}", "p"]

@@ -125,7 +125,7 @@ def _add_comparison(report: Report, found: Validation, noun: str) -> None:
     entries = [entry for entry in predicted if not entry.size]
     others = [entry for entry in entries if entry.kind != "chosen"]
     differences = holm(
-        {own: trials.difference(predicted[own], predicted[own._replace(kind="chosen")]) for own in others}
+        {entry: trials.difference(predicted[entry], predicted[entry._replace(kind="chosen")]) for entry in others}
     )
     names = {"chosen": f"Selected {noun}s", "all": "All bands", "even": "As many evenly spaced bands"}
     rows, results = [], []
@@ -151,7 +151,8 @@ def _add_features(
         report.figure(figure, "Class means, and the weight of each band in the first features, scaled alike.")
         shares = selection.details["variance_shares"]
         rows = [
-            [name, *map(percent, own)] for name, *own in zip(features.names, shares, np.cumsum(shares), strict=True)
+            [name, *map(percent, explained)]
+            for name, *explained in zip(features.names, shares, np.cumsum(shares), strict=True)
         ]
         what = "variance" if study.method == "pca" else "separation"
         report.table(["Feature", f"Share of the {what}", "With those above"], rows, "Each feature needs every band.")
@@ -170,9 +171,11 @@ def _stretches(features: FeatureSet) -> str:
     """The chosen bands by wavelength, with three or more neighbours as one stretch."""
     axis, label, phrases = Axis.of(features.bands), features.bands.label, []
     places = np.flatnonzero(np.isin(axis.order, features.used))
-    for own in np.split(axis.order[places], np.flatnonzero(np.diff(places + axis.runs[places]) > 1) + 1):
+    for stretch in np.split(axis.order[places], np.flatnonzero(np.diff(places + axis.runs[places]) > 1) + 1):
         phrases += (
-            [f"{label(own[0])} to {label(own[-1])} ({len(own)} bands)"] if len(own) > 2 else list(map(label, own))
+            [f"{label(stretch[0])} to {label(stretch[-1])} ({len(stretch)} bands)"]
+            if len(stretch) > 2
+            else list(map(label, stretch))
         )
     return ", ".join(phrases)
 
@@ -189,7 +192,7 @@ def _add_search(report: Report, selection: Selection, features: FeatureSet) -> N
             charts.elimination_chart(details["elimination"], len(features)),
             "The error of the random forest that guided the selection. It is biased: quote the accuracy above.",
         )
-        rows = [[own["trees"], own["bands_tried"], percent(own["oob_error"])] for own in details["search"]]
+        rows = [[trial["trees"], trial["bands_tried"], percent(trial["oob_error"])] for trial in details["search"]]
         caption = f"The search on all bands chose {details['trees']} trees and {details['bands_tried']} bands a split."
         report.table(["Trees", "Bands tried at a split", "Out-of-bag error"], rows, caption)
     if "confirmed" in details:

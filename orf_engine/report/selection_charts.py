@@ -40,7 +40,7 @@ def spectra_chart(study: Study, features: FeatureSet, folds: Sequence[Features])
     look = {"color": INK, "linewidth": 0.7, "alpha": min(0.6, 25 / len(features.used)), "zorder": 1}
     above.vlines(places[features.used], 0, 1, transform=above.get_xaxis_transform(), **look)
     if below is not None:
-        marks = [places[sorted(bands_in(*own))] for own in folds]
+        marks = [places[sorted(bands_in(*formulas))] for formulas in folds]
         below.eventplot(marks, lineoffsets=np.arange(1, len(folds) + 1), linelengths=0.7, color=_CHOSEN, linewidth=1)
         below.set(ylabel="Fold", yticks=sorted({1, len(folds)}))
     return figure
@@ -81,7 +81,7 @@ def score_chart(features: FeatureSet, scores: np.ndarray, title: str) -> Figure:
 def elimination_chart(steps: Sequence[Mapping[str, Any]], chosen: int) -> Figure:
     """The out-of-bag error at each step of the elimination."""
     figure, axes = new_chart(height=2.8)
-    axes.plot([own["bands"] for own in steps], [own["oob_error"] for own in steps], "o-", color=INK, markersize=3.5)
+    axes.plot([step["bands"] for step in steps], [step["oob_error"] for step in steps], "o-", color=INK, markersize=3.5)
     axes.axvline(chosen, color=_CHOSEN, linestyle=":", linewidth=1)
     _count_axis(axes, "Bands left", steps[0]["bands"], "Out-of-bag error")
     return figure
@@ -90,9 +90,9 @@ def elimination_chart(steps: Sequence[Mapping[str, Any]], chosen: int) -> Figure
 def pareto_chart(front: Sequence[Mapping[str, Any]]) -> Figure:
     """Redundancy against information, with the chosen individual marked."""
     figure, axes = new_chart()
-    points = np.array([(own["information"], own["redundancy"]) for own in front])
+    points = np.array([(point["information"], point["redundancy"]) for point in front])
     axes.plot(*points.T, "o-", color=INK, markersize=3.5, linewidth=0.6, label="Pareto front")
-    axes.plot(*points[[own["chosen"] for own in front]].T, "o", color=_CHOSEN, markersize=10, label="Chosen")
+    axes.plot(*points[[point["chosen"] for point in front]].T, "o", color=_CHOSEN, markersize=10, label="Chosen")
     axes.set(xlabel="Information (bits)", ylabel="Redundancy (bits)")
     side_legend(axes)
     return figure

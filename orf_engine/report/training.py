@@ -100,8 +100,8 @@ def _figures(estimate: Estimate | None, trained: Trained) -> dict[str, Any]:
         }
     matrix = estimate.matrix
     for k, entry in enumerate(classes):
-        own = {"users_accuracy": matrix.users[k], "producers_accuracy": matrix.producers[k], "f1": matrix.f1[k]}
-        entry |= own if entry["validated"] else dict.fromkeys(own)
+        accuracies = {"users_accuracy": matrix.users[k], "producers_accuracy": matrix.producers[k], "f1": matrix.f1[k]}
+        entry |= accuracies if entry["validated"] else dict.fromkeys(accuracies)
     return {
         "overall_accuracy": matrix.overall,
         "overall_accuracy_ci95": estimate.interval,

@@ -38,8 +38,8 @@ def select_by_importance(task: Task, progress: Progress) -> Selection:
         trees=trees,
         bands_tried=_tried(factor, task.n_bands),
         search=[
-            {"trees": own, "bands_tried": _tried(share, task.n_bands), "oob_error": error}
-            for (own, share), error in zip(settings, searched, strict=True)
+            {"trees": n_trees, "bands_tried": _tried(share, task.n_bands), "oob_error": error}
+            for (n_trees, share), error in zip(settings, searched, strict=True)
         ],
         elimination=[{"bands": size, "oob_error": error} for size, error in zip(sizes, errors, strict=True)],
     )

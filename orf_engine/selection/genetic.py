@@ -36,14 +36,19 @@ def evolve_features(task: Task, progress: Progress) -> Selection:
         candidates = list(scored.items())
         scored = dict(candidates[i] for i in survival_order(_costs(scored))[:_POPULATION])
     front = sorted(
-        (own for own, rank in zip(scored, pareto_ranks(_costs(scored)), strict=True) if not rank),
+        (individual for individual, rank in zip(scored, pareto_ranks(_costs(scored)), strict=True) if not rank),
         key=scored.__getitem__,
     )
-    information, redundancy = np.array([scored[own] for own in front]).T
+    information, redundancy = np.array([scored[individual] for individual in front]).T
     chosen = front[knee(information, redundancy)]
     points = [
-        {"features": len(own), "information": scored[own][0], "redundancy": scored[own][1], "chosen": own is chosen}
-        for own in front
+        {
+            "features": len(individual),
+            "information": scored[individual][0],
+            "redundancy": scored[individual][1],
+            "chosen": individual is chosen,
+        }
+        for individual in front
     ]
     return Selection(len(chosen), len(chosen), lambda n: chosen[:n], details={"pareto_front": points})
 
@@ -110,15 +115,15 @@ class _Breeder:
         cut = self.random.randint(1, len(mother))
         return mother[:cut] + father[cut if self.count else self.random.randint(0, len(father)) :]
 
-    def _regrow_subtree(self, own: Individual) -> Individual:
-        return self._grafted(own, self._tree(1))
+    def _regrow_subtree(self, individual: Individual) -> Individual:
+        return self._grafted(individual, self._tree(1))
 
-    def _replace_tree(self, own: Individual) -> Individual:
-        return _with(own, self.random.randrange(len(own)), self._tree(_DEPTH))
+    def _replace_tree(self, individual: Individual) -> Individual:
+        return _with(individual, self.random.randrange(len(individual)), self._tree(_DEPTH))
 
-    def _grafted(self, own: Individual, subtree: Formula) -> Individual:
-        place = self.random.randrange(len(own))
-        return _with(own, place, _replaced(own[place], self._path(own[place]), subtree))
+    def _grafted(self, individual: Individual, subtree: Formula) -> Individual:
+        place = self.random.randrange(len(individual))
+        return _with(individual, place, _replaced(individual[place], self._path(individual[place]), subtree))
 
     def _tree(self, depth: int) -> Formula:
         if depth and self.random.random() < _BRANCHING:

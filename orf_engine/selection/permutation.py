@@ -61,14 +61,14 @@ def try_forest(
     n_classes = int(index.max()) + 1
 
     def batch(seed: int) -> tuple[np.ndarray, np.ndarray]:
-        own = np.random.default_rng(seed)
+        tree_rng = np.random.default_rng(seed)
         lost, votes = np.zeros(len(ranks)), np.zeros((len(index), n_classes), np.int32)
         tree = _Tree(*np.empty((5, 2 * _MAX_ROWS), np.int32))
         sizes = (_MAX_ROWS, _LEVELS + 1, n_classes, n_classes)
         scratch = _Scratch(np.arange(len(ranks), dtype=np.int32), *(np.empty(size, np.int32) for size in sizes))
         for _ in range(_BATCH):
-            bag, held = _bootstrap(units, own)
-            _grow(ranks, index, bag, tried, own.integers(2**31), tree, scratch)
+            bag, held = _bootstrap(units, tree_rng)
+            _grow(ranks, index, bag, tried, tree_rng.integers(2**31), tree, scratch)
             _test(ranks, index, held, tree, lost, votes)
         return lost, votes
 
@@ -104,21 +104,21 @@ def _grow(
     tree.low[0], tree.high[0] = 0, len(rows)
     node, count = 0, 1
     while node < count:
-        own = rows[tree.low[node] : tree.high[node]]
+        node_rows = rows[tree.low[node] : tree.high[node]]
         total[:] = 0
-        for row in own:
+        for row in node_rows:
             total[index[row]] += 1
         best, band, cut = 0.0, -1, total.argmax()
-        for draw in range(tried if total[cut] < len(own) else 0):
+        for draw in range(tried if total[cut] < len(node_rows) else 0):
             other = np.random.randint(draw, len(bands))
             bands[draw], bands[other] = bands[other], bands[draw]
-            _sort_keys(ranks[bands[draw]], index, own, scratch)
-            purity, rank = _best_cut(len(own), scratch)
+            _sort_keys(ranks[bands[draw]], index, node_rows, scratch)
+            purity, rank = _best_cut(len(node_rows), scratch)
             if purity > best:
                 best, band, cut = purity, bands[draw], rank
         tree.band[node], tree.cut[node], tree.child[node] = band, cut, count
         if band >= 0:
-            middle = tree.low[node] + _partition(ranks[band], own, cut)
+            middle = tree.low[node] + _partition(ranks[band], node_rows, cut)
             tree.low[count], tree.high[count] = tree.low[node], middle
             tree.low[count + 1], tree.high[count + 1] = middle, tree.high[node]
             count += 2

@@ -111,7 +111,7 @@ class Classes:
 
     def index(self, name: object) -> int:
         """The index of the class that the user names, by name or else by code."""
-        for keys in ([label_key(own) for own in self.names], [str(code) for code in self.codes]):
+        for keys in ([label_key(known) for known in self.names], [str(code) for code in self.codes]):
             if label_key(name) in keys:
                 return keys.index(label_key(name))
         raise OrfError(f"There is no class '{name}'. The classes are: {', '.join(self.names)}.")
@@ -136,8 +136,8 @@ def encode_labels(
         values = np.array([codes[name] for name in names])
         order = np.argsort(values)
         names, found, index = [names[i] for i in order], values[order], np.argsort(order)[index]
-    own = found.dtype.kind in "iu" and len(found) > 0 and found[0] >= 0 and found[-1] <= MAX_CODE
-    numbers = tuple(int(code) for code in found) if own else tuple(range(1, len(names) + 1))
+    keeps_codes = found.dtype.kind in "iu" and len(found) > 0 and found[0] >= 0 and found[-1] <= MAX_CODE
+    numbers = tuple(int(code) for code in found) if keeps_codes else tuple(range(1, len(names) + 1))
     return Classes(tuple(names), numbers, class_colours(names, colours or {})), index
 
 

@@ -62,11 +62,11 @@ def refuse_mixed_quantities(training: Spectra, other: Spectra, name: str) -> Non
     """Raise OrfError if one side is plainly radiance or counts, and the other plainly reflectance."""
     kinds = [is_radiance(side.values, side.bands) for side in (training, other)]
     if None not in kinds and kinds[0] != kinds[1]:
-        own, theirs = ("radiance or raw counts" if kind else "reflectance" for kind in kinds)
+        training_kind, other_kind = ("radiance or raw counts" if kind else "reflectance" for kind in kinds)
         raise NotRepresented(
             name,
-            f"by their shape the training spectra are {own} (values from {value_range(training.values)}), "
-            f"but {name} holds {theirs} (values from {value_range(other.values)})",
+            f"by their shape the training spectra are {training_kind} (values from {value_range(training.values)}), "
+            f"but {name} holds {other_kind} (values from {value_range(other.values)})",
             "Convert the radiance to surface reflectance, or train on labels drawn on the image",
         )
 
@@ -79,10 +79,10 @@ def unit_factor(training: Spectra, other: Spectra, name: str) -> tuple[float, st
     levels = [max(upper_level(side.values), 1e-30) for side in (training, other)]
     if abs(np.log(levels[0] / levels[1])) < np.log(_LIKE_MAGNITUDE):
         return 1.0, ""
-    own, theirs = (reflectance_scale(side.values, side.bands) for side in (training, other))
-    if own is None or theirs is None or own == theirs:
+    training_scale, other_scale = (reflectance_scale(side.values, side.bands) for side in (training, other))
+    if training_scale is None or other_scale is None or training_scale == other_scale:
         return 1.0, ""
-    return own / theirs, (
-        f"The training spectra are taken as {_SCALES[own][0]} (values from {value_range(training.values)}), "
-        f"and {name} as {_SCALES[theirs][0]} (values from {value_range(other.values)})."
+    return training_scale / other_scale, (
+        f"The training spectra are taken as {_SCALES[training_scale][0]} (values from {value_range(training.values)}), "
+        f"and {name} as {_SCALES[other_scale][0]} (values from {value_range(other.values)})."
     )

@@ -51,7 +51,7 @@ class Validation:
     @property
     def counts(self) -> list[int]:
         """The number of features that each fold chose."""
-        return [len(own.weights if isinstance(own, Projection) else own) for own in self.features]
+        return [len(subset.weights if isinstance(subset, Projection) else subset) for subset in self.features]
 
 
 class Study:
@@ -98,10 +98,10 @@ class Study:
             selection = select(self.method, task, part.part(0, 0.4))
             features.append(selection.features)
             held, answers = self._prepared(test), {}
-            for (entry, own), step in part.part(0.4, 1).steps(self._entries(selection, count)):
-                key = (entry.classifier, len(own.weights) if isinstance(own, Projection) else own)
+            for (entry, subset), step in part.part(0.4, 1).steps(self._entries(selection, count)):
+                key = (entry.classifier, len(subset.weights) if isinstance(subset, Projection) else subset)
                 if key not in answers:
-                    answers[key] = classes[self._predict(task, own, entry, held, step)]
+                    answers[key] = classes[self._predict(task, subset, entry, held, step)]
                 predicted[entry].append(answers[key])
         trials = Trials(self.data.index, len(self.data.classes), self.data.scheme.units, splits, self._seed)
         whole = {entry: np.concatenate(parts) for entry, parts in predicted.items() if len(parts) == len(splits)}
@@ -142,7 +142,7 @@ class Study:
     def _predict(
         self, task: Task, features: Features | None, entry: Entry, held: np.ndarray, progress: Progress
     ) -> np.ndarray:
-        known, held = (own if features is None else feature_table(features, own) for own in (task.values, held))
+        known, held = (table if features is None else feature_table(features, table) for table in (task.values, held))
         fit = fit_classifier(
             ClassifierOptions(trees=CURVE_TREES) if entry.size else ClassifierOptions(classifier=entry.classifier),
             known,

@@ -87,8 +87,8 @@ class Study:
         silent = Progress(cancelled=progress.cancelled)
         done = thread_map(lambda task: self._run_levels(data, *task, silent), tasks, job.threads, progress)
         runs: dict[Case, list[Run]] = {}
-        for (name, _, _), own in zip(tasks, list(done), strict=True):
-            for level, run in zip(self.levels, own, strict=True):
+        for (name, _, _), case_runs in zip(tasks, list(done), strict=True):
+            for level, run in zip(self.levels, case_runs, strict=True):
                 runs.setdefault((name, level), []).append(run)
         trials = Trials(data.index, len(data.classes), data.scheme.units, splits, job.seed)
         return Findings(self._outcomes(runs, trials), trials, data.scheme)
@@ -120,7 +120,7 @@ class Study:
         return runs
 
     def _outcomes(self, runs: Mapping[Case, list[Run]], trials: Trials) -> dict[Case, Outcome]:
-        predicted = {case: np.concatenate([run.predicted for run in own]) for case, own in runs.items()}
+        predicted = {case: np.concatenate([run.predicted for run in case_runs]) for case, case_runs in runs.items()}
 
         def against(references: Mapping[Case, Case]) -> dict[Case, Difference]:
             pairs = {case: other for case, other in references.items() if case != other}
@@ -128,14 +128,14 @@ class Study:
 
         changes = against({(name, level): (name, 0.0) for name, level in runs})
         leads = against({(name, level): (self.baseline, level) for name, level in runs})
-        accuracy = {case: trials.accuracy(own) for case, own in predicted.items()}
+        accuracy = {case: trials.accuracy(answers) for case, answers in predicted.items()}
         outcomes = {}
-        for case, own in runs.items():
-            errors = [run.oob_error for run in own if run.oob_error is not None]
+        for case, case_runs in runs.items():
+            errors = [run.oob_error for run in case_runs if run.oob_error is not None]
             outcomes[case] = Outcome(
                 accuracy[case],
                 trials.kappa(predicted[case]),
-                ErrorMatrix(np.sum([run.training for run in own], axis=0)),
+                ErrorMatrix(np.sum([run.training for run in case_runs], axis=0)),
                 1 - float(np.mean(errors)) if errors else None,
                 equalised_loss(accuracy[case].value, accuracy[case[0], 0.0].value),
                 changes.get(case),
