@@ -17,7 +17,7 @@ from ..geo.alignment import reproject
 from ..geo.vectors import read_features
 from ..options.fields import VectorSink, VectorSource, source_name
 from ..options.layer import Features
-from ..options.reference import LABEL_FIELD, NUMBER_FIELD, STRATUM_FIELD, STRATUM_SIZE_FIELD, WEIGHT_FIELD, ZONE_FIELD
+from ..options.reference import DATE_FIELD, MAP_FIELD, LABEL_FIELD, NUMBER_FIELD, STRATUM_FIELD, STRATUM_SIZE_FIELD, WEIGHT_FIELD, ZONE_FIELD
 from ..readers.column_names import COORDINATE_NAMES, key
 from ..readers.header import full_rows, header_and_body, text_columns
 from ..readers.numbers import decimal_mark, to_number
@@ -32,6 +32,8 @@ _NOTES = ("cmt", "comment", "desc", "description", "type", "name")
 #: Before a waypoint's number, this says that it was drawn by zone, in case a GPS unit drops all else.
 _BY_ZONE = "ZP"
 _PROMPT = "Class:"
+#: Headings that a crew may tidy, as "Map date".
+_RESPELLED = {key(name): name for name in (DATE_FIELD, MAP_FIELD, STRATUM_SIZE_FIELD)}
 #: Columns of degrees come first: they need no coordinate system.
 _DEGREES = [pair for pair in COORDINATE_NAMES if pair[1].startswith("lat")]
 
@@ -86,8 +88,9 @@ def read_reference(source: VectorSource, classes: Classes) -> Features:
         features = replace(read_features(f"{source}|layername=waypoints"), name=source_name(source))
     else:
         features = read_features(source)
+    features = replace(features, fields={_RESPELLED.get(key(name), name): column for name, column in features.fields.items()})
     if len(features) and not any(features.geometries):
-        features = _placed(features)
+        features = _placed(_without_strays(features, classes))
     if Path(features.path.partition("|")[0]).suffix.lower() in _WAYPOINTS or "src" in features.fields:
         features = _with_typed_labels(_unpacked(features), classes)
         names = features.fields.get(_field(features, "name") or "", ())
@@ -157,6 +160,8 @@ def _placed(table: Features) -> Features:
             f"{table.name}, record {beyond.argmax() + 1}: {names[0]} and {names[1]} are not in decimal degrees. "
             "Check that the decimal marks were kept."
         )
+    if STRATUM_SIZE_FIELD in table.fields and (lost := np.isnan(places).any(axis=1)).any():
+        raise OrfError(f"{table.name}, record {lost.argmax() + 1}, has no coordinates. Fill them in, or delete the row.")
     points = [{"type": "Point", "coordinates": xy} if np.isfinite(xy).all() else None for xy in places.tolist()]
     return replace(table, geometries=points, crs=WGS84 if degrees else table.crs)
 
