@@ -17,7 +17,16 @@ from ..geo.alignment import reproject
 from ..geo.vectors import read_features
 from ..options.fields import VectorSink, VectorSource, source_name
 from ..options.layer import Features
-from ..options.reference import DATE_FIELD, MAP_FIELD, LABEL_FIELD, NUMBER_FIELD, STRATUM_FIELD, STRATUM_SIZE_FIELD, WEIGHT_FIELD, ZONE_FIELD
+from ..options.reference import (
+    DATE_FIELD,
+    LABEL_FIELD,
+    MAP_FIELD,
+    NUMBER_FIELD,
+    STRATUM_FIELD,
+    STRATUM_SIZE_FIELD,
+    WEIGHT_FIELD,
+    ZONE_FIELD,
+)
 from ..readers.column_names import COORDINATE_NAMES, key
 from ..readers.header import full_rows, header_and_body, text_columns
 from ..readers.numbers import decimal_mark, to_number
@@ -88,7 +97,9 @@ def read_reference(source: VectorSource, classes: Classes) -> Features:
         features = replace(read_features(f"{source}|layername=waypoints"), name=source_name(source))
     else:
         features = read_features(source)
-    features = replace(features, fields={_RESPELLED.get(key(name), name): column for name, column in features.fields.items()})
+    features = replace(
+        features, fields={_RESPELLED.get(key(name), name): column for name, column in features.fields.items()}
+    )
     if len(features) and not any(features.geometries):
         features = _placed(_without_strays(features, classes))
     if Path(features.path.partition("|")[0]).suffix.lower() in _WAYPOINTS or "src" in features.fields:
@@ -161,7 +172,9 @@ def _placed(table: Features) -> Features:
             "Check that the decimal marks were kept."
         )
     if STRATUM_SIZE_FIELD in table.fields and (lost := np.isnan(places).any(axis=1)).any():
-        raise OrfError(f"{table.name}, record {lost.argmax() + 1}, has no coordinates. Fill them in, or delete the row.")
+        raise OrfError(
+            f"{table.name}, record {lost.argmax() + 1}, has no coordinates. Fill them in, or delete the row."
+        )
     points = [{"type": "Point", "coordinates": xy} if np.isfinite(xy).all() else None for xy in places.tolist()]
     return replace(table, geometries=points, crs=WGS84 if degrees else table.crs)
 

@@ -1,0 +1,151 @@
+"""Validation points go out in a crew's format, are labelled as its program would do it, and come back."""
+
+import csv
+import datetime
+import json
+import re
+
+import numpy as np
+import openpyxl
+import pytest
+from affine import Affine
+
+from orf_engine.assessment.field_points import read_reference
+from orf_engine.cli import main
+from orf_engine.errors import OrfError
+from orf_engine.jobs import SampleValidation
+from orf_engine.spectra.classes import Classes
+from tests.assessment.test_what_points_stand_for import NAMES, SITE, areas, visited
+from tests.assessment.test_zone_estimates import HALVES, TRUTH
+
+pytest.importorskip("pyogrio")
+COUNT = 40
+
+
+@pytest.fixture
+def path(site):
+    return site.map(SITE, NAMES, date="2024-03-04")
+
+
+@pytest.fixture
+def labels(path):
+    return visited(path, TRUTH, count=COUNT).fields["reference"]
+
+
+def drawn(path, suffix):
+    file = path.with_name(f"points{suffix}")
+    assert main(["sample", str(path), "--count", str(COUNT), "--output", str(file)]) == 0
+    return file
+
+
+def in_a_spreadsheet(file, labels):
+    """Sorted, under a title, with a column of notes, and saved in a German locale."""
+    header, *rows = csv.reader(file.read_text(encoding="utf-8-sig").splitlines())
+    for row, label in zip(rows, labels, strict=True):
+        row[:] = [
+            re.sub(r"^(-?\d+)\.(\d{1,7})\d*$", r"\1,\2", cell).replace("2024-03-04", "04.03.2024") for cell in row
+        ]
+        row[1] = f"{label.lower()} "
+        row.append("calm; sunny")
+    with file.open("w", encoding="utf-8-sig", newline="") as out:
+        table = [
+            ["Boat survey"],
+            [],
+            [*(name.replace("_", " ").title() for name in header), "Notes"],
+            *sorted(rows, key=lambda row: row[3]),
+        ]
+        csv.writer(out, delimiter=";").writerows(table)
+
+
+def in_a_workbook(file, labels):
+    book = openpyxl.load_workbook(file)
+    for row, label in zip(book.active.iter_rows(min_row=2), labels, strict=True):
+        row[1].value, row[4].value = label, datetime.datetime(2024, 3, 4)
+    book.active.insert_rows(1)
+    book.active["A1"] = "Boat survey"
+    book.create_sheet("Notes", 0)["A1"] = "Take the long oars"
+    book.save(file)
+
+
+def in_google_earth(file, labels):
+    typed = iter(labels)
+    file.write_text(re.sub("Class:", lambda _: f"Class: {next(typed)}", file.read_text(encoding="utf-8")), "utf-8")
+
+
+def edited(template):
+    def edit(file, labels):
+        def label(match):
+            return template.format(number=match[1], label=labels[int(match[1]) - 1])
+
+        text = re.sub(r"<name>(\d+)</name>", label, file.read_text(encoding="utf-8"))
+        file.write_text(text.replace("</gpx>", '<wpt lat="-29.9" lon="33"><name>Ramp</name></wpt></gpx>'), "utf-8")
+
+    return edit
+
+
+@pytest.mark.parametrize(
+    "suffix, label",
+    [
+        (".csv", in_a_spreadsheet),
+        (".xlsx", in_a_workbook),
+        (".gpx", edited("<name>{number}</name><cmt>{label}; by the reeds</cmt>")),
+        (".gpx", edited("<name>{number}</name><cmt>04-MAR-24 10:{number}</cmt><desc>{label}</desc>")),
+        (".gpx", edited("<name>{number} {label}</name>")),
+        (".kml", in_google_earth),
+        (".kml", edited("<name>{label}</name>")),
+    ],
+)
+def test_labels_come_back_and_are_never_overwritten(site, path, labels, suffix, label):
+    drawn(path, suffix)
+    label(file := drawn(path, suffix), labels)
+    report = site.folder / "crew.html"
+    assert main(["assess", str(path), "--reference", str(file), "--report", str(report)]) == 0
+    figures, expected = (
+        json.loads(report.with_suffix(".json").read_text()),
+        site.assess(path, visited(path, TRUTH, count=COUNT)),
+    )
+    assert (figures["design"], figures["error_matrix"]) == ("own strata", expected["error_matrix"])
+    assert [entry["area_ha"] for entry in figures["classes"]] == pytest.approx(areas(expected))
+    with pytest.raises(OrfError, match="is of 2024-06-01"):
+        site.assess(site.map(SITE, NAMES, "june.tif", date="2024-06-01"), file)
+    with pytest.raises(OrfError, match="would be lost"):
+        SampleValidation(map=path, output=file).run()
+
+
+def test_waypoints_drawn_by_zone_need_their_weights(site, path):
+    file = site.folder / "points.gpx"
+    SampleValidation(map=path, count=COUNT, zones=site.boxes(HALVES, "name"), output=file).run()
+    file.write_text(re.sub("<src>.*</src>", "<cmt>Water</cmt>", file.read_text()))
+    with pytest.raises(OrfError, match="drawn by zone, and have lost their weights"):
+        site.assess(path, file)
+
+
+def test_a_map_without_georeferencing_has_x_and_y_and_no_waypoints(site):
+    path = site.map(SITE, NAMES, transform=Affine.identity(), crs=None)
+    assert site.assess(path, drawn(path, ".csv"), label_field="stratum")["overall_accuracy"] == pytest.approx(1)
+    with pytest.raises(OrfError, match="no georeferencing"):
+        SampleValidation(map=path, output=site.folder / "points.gpx").run()
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".gpx", ".kml"])
+def test_misclassified_points_can_be_found_again(site, path, suffix):
+    file = site.folder / f"errors{suffix}"
+    site.assess(path, site.points([(0, 0), (0, 1), (0, 60)], ["Healthy", "Water", "Infested"]), errors=file)
+    (point,) = read_reference(file, Classes((), (), ())).geometries
+    np.testing.assert_allclose(point["coordinates"], (33.00155, -29.83092), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        ("point,reference\n1,Water\n", "does not say where its points are"),
+        ("lon,lat,reference\n33.1,29°50'S,Water\n", "record 1: the lat '29°50'S' is not a number"),
+        ("lon,lat,reference\n33.1,-2983046,Water\n", "not in decimal degrees"),
+        ("lon,lat,reference,weight,stratum_sz\n33.1,,Water,1,1\n", "record 1, has no coordinates"),
+        ("lon,lat,reference\n", "Label them first"),
+    ],
+)
+def test_a_table_that_cannot_be_placed_is_refused(site, path, text, message):
+    (file := site.folder / "points.csv").write_text(text, encoding="utf-8")
+    with pytest.raises(OrfError, match=message):
+        site.assess(path, file)
