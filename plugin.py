@@ -2,28 +2,40 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from qgis.core import QgsApplication
+from qgis.core import Qgis, QgsApplication
 from qgis.PyQt.QtCore import Qt
-from qgis.PyQt.QtWidgets import QAction, QMessageBox
+from qgis.PyQt.QtWidgets import QAction, QPushButton
 
-from .ui import dependencies
-from .ui.common import NAME, icon, tr
+from .orf_engine.installation import bundled_gdal, libraries
+from .ui.common import NAME, icon, profile_store, tr
 from .ui.processing.provider import Provider
 
 if TYPE_CHECKING:
+    from .ui.doctor import DoctorDialog
+    from .ui.installer import InstallerDialog
     from .ui.panel.dock import Panel
 
 
 class Plugin:
-    """The Processing provider, and in the desktop the button that opens the panel."""
+    """The Processing provider, and in the desktop the panel's button and the menu."""
 
     def __init__(self, interface: Any) -> None:
         self.iface = interface
         self.provider: Provider | None = None
         self.action: QAction | None = None
         self.panel: Panel | None = None
+        self.installer: InstallerDialog | None = None
+        self.doctor: DoctorDialog | None = None
+        self._menu: list[QAction] = []
+        self._offer: Any = None  # in the message bar
+        self.store = profile_store()
+        self.store.sweep()
+        self.store.activate()
+        bundled_gdal.keep_apart()
 
     def initProcessing(self) -> None:
         if self.provider is None:
@@ -32,17 +44,69 @@ class Plugin:
 
     def initGui(self) -> None:
         self.initProcessing()
-        self.action = QAction(icon("plugin"), tr("Oblique Forest panel"), self.iface.mainWindow())
-        self.action.setObjectName("obliqueForestAction")
-        self.action.triggered.connect(self.show_panel)
+        self.action = self._add_to_menu("Oblique Forest panel", "obliqueForestAction", self.show_panel)
+        self.action.setIcon(icon("plugin"))
         self.iface.addToolBarIcon(self.action)
-        self.iface.addPluginToRasterMenu(NAME, self.action)
+        self._add_to_menu("Install libraries…", "obliqueForestInstall", self.show_installer)
+        self._add_to_menu("Check the installation…", "obliqueForestDoctor", self.show_doctor)
+        if libraries.missing():
+            self._offer_libraries()
+
+    def _add_to_menu(self, text: str, name: str, show: Callable[[], None]) -> QAction:
+        action = QAction(tr(text), self.iface.mainWindow())
+        action.setObjectName(name)
+        action.triggered.connect(lambda: show())
+        self.iface.addPluginToRasterMenu(NAME, action)
+        self._menu.append(action)
+        return action
+
+    def _offer_libraries(self) -> None:
+        upgraded = tr("QGIS has changed, so the plugin's Python libraries must be installed again.")
+        text = upgraded if self.store.changes() else tr("Some Python libraries must be installed first.")
+        self._offer = self.iface.messageBar().createMessage(NAME, text)
+        button = QPushButton(tr("Install libraries…"))
+        button.clicked.connect(lambda: self.show_installer())
+        self._offer.layout().addWidget(button)
+        self.iface.messageBar().pushWidget(self._offer, Qgis.MessageLevel.Warning, 0)
+
+    def _withdraw_offer(self) -> None:
+        if self._offer is not None:
+            with suppress(RuntimeError):  # The user has closed it.
+                self.iface.messageBar().popWidget(self._offer)
+        self._offer = None
+
+    def show_installer(self) -> None:
+        """Open the dialog that installs, repairs and removes libraries."""
+        if self.installer is None:
+            from .ui.installer import InstallerDialog
+
+            self.installer = InstallerDialog(self.store, self.iface.mainWindow())
+            self.installer.ready.connect(self._libraries_ready)
+        self.installer.refresh()
+        self.installer.show()
+        self.installer.raise_()
+
+    def _libraries_ready(self) -> None:
+        self._withdraw_offer()
+        if self.provider is not None:
+            self.provider.refreshAlgorithms()  # which renews the toolbox's warning
+        if not libraries.unusable():
+            self.show_panel()
+
+    def show_doctor(self) -> None:
+        """Check the installation, and show the report."""
+        if self.doctor is None:
+            from .ui.doctor import DoctorDialog
+
+            self.doctor = DoctorDialog(self.store, self.iface.mainWindow())
+        self.doctor.check()
+        self.doctor.show()
 
     def show_panel(self) -> None:
-        """Open the panel, or say which libraries it lacks."""
+        """Open the panel, or offer the libraries that it lacks."""
         if self.panel is None:
-            if advice := dependencies.advice(dependencies.unusable()):
-                QMessageBox.warning(self.iface.mainWindow(), NAME, advice)
+            if libraries.missing() or libraries.unusable():
+                self.show_installer()
                 return
             from .ui.panel.dock import Panel
 
@@ -55,10 +119,19 @@ class Plugin:
             self.panel.shut_down()
             self.iface.removeDockWidget(self.panel)
             self.panel.deleteLater()
+        for dialog in (self.installer, self.doctor):
+            if dialog is not None:
+                dialog.shut_down()
+                dialog.deleteLater()
+        self._withdraw_offer()
         if self.action is not None:
             self.iface.removeToolBarIcon(self.action)
-            self.iface.removePluginRasterMenu(NAME, self.action)
-            self.action.deleteLater()
+        for action in self._menu:
+            self.iface.removePluginRasterMenu(NAME, action)
+            action.deleteLater()
         if self.provider is not None:
             QgsApplication.processingRegistry().removeProvider(Provider.ID)
-        self.panel = self.action = self.provider = None
+        bundled_gdal.withdraw()
+        self.store.deactivate()
+        self.panel = self.action = self.provider = self.installer = self.doctor = None
+        self._menu = []

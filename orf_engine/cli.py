@@ -35,6 +35,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     values = vars(_parser(arguments[0] if arguments else "").parse_args(arguments))
+    if values.get("doctor"):
+        from .installation import doctor
+
+        return doctor.main()
     job, quiet = values.pop("job"), values.pop("quiet")
     progress = Progress(warn=_warn) if quiet else Progress(_log, _warn, _draw_bar)
     try:
@@ -69,6 +73,8 @@ def _parser(command: str) -> argparse.ArgumentParser:
         own = commands.add_parser(job.command, help=job.title, description=_plain(inspect.getdoc(job) or ""))
         if job.command == command:
             _add_options(own, job)
+    checks = "Shows the libraries' versions and places, tries a tiny map, and gives the remedy for each fault."
+    commands.add_parser("doctor", help="Check the installation", description=checks).set_defaults(doctor=True)
     return parser
 
 

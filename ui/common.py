@@ -2,8 +2,11 @@
 
 from pathlib import Path
 
+from qgis.core import QgsApplication
 from qgis.PyQt.QtCore import QCoreApplication
 from qgis.PyQt.QtGui import QIcon
+
+from ..orf_engine.installation.store import Store
 
 NAME = "Oblique Forest"
 RESOURCES = Path(__file__).parents[1] / "resources"
@@ -22,3 +25,8 @@ def icon_path(name: str) -> str:
 def icon(name: str) -> QIcon:
     """One of the plugin's icons."""
     return QIcon(icon_path(name))
+
+
+def profile_store() -> Store:
+    """The libraries' folder. It lies beside the plugins' folder, so that an upgrade of the plugin leaves it alone."""
+    return Store(Path(QgsApplication.qgisSettingsDirPath(), "python", "orf-libraries"))

@@ -4,7 +4,6 @@ import sys
 import pytest
 from oblique_forest.orf_engine import __version__
 from oblique_forest.orf_engine.jobs import JOBS, job_class
-from oblique_forest.ui import dependencies
 from oblique_forest.ui.processing.arguments import arguments_of
 from qgis.core import QgsProcessingContext, QgsProcessingFeedback, QgsProcessingParameterDefinition
 
@@ -68,10 +67,3 @@ def test_a_missing_library_is_named_before_the_algorithm_runs(provider, monkeypa
     assert provider.warningMessage() == ""
     monkeypatch.setitem(sys.modules, "sklearn", None)
     assert "scikit-learn is not installed" in provider.warningMessage()
-
-
-@pytest.mark.parametrize(("platform", "advice"), [("win32", "OSGeo4W Shell"), ("darwin", "qpip"), ("freebsd", "pip")])
-def test_install_advice_fits_the_platform(platform, advice, tmp_path):
-    assert advice in dependencies.how_to_install(["sklearn"], False, platform, str(tmp_path))
-    (tmp_path / "conda-meta").mkdir()
-    assert "conda-forge scikit-learn" in dependencies.how_to_install(["sklearn"], False, platform, str(tmp_path))

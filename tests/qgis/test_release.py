@@ -51,10 +51,10 @@ def test_the_zip_meets_the_plugin_repositorys_rules(plugin_zip):
 
 
 def test_requirements_list_the_libraries_that_the_plugin_looks_for():
-    from oblique_forest.ui.dependencies import LIBRARIES
+    from orf_engine.installation.libraries import LIBRARIES
 
     lines = (ROOT / "requirements.txt").read_text().split()
-    assert {re.split(">=", line)[0] for line in lines} == {*LIBRARIES.values(), "openpyxl"}
+    assert set(lines) == {f"{library.name}>={library.minimum}" for library in LIBRARIES.values()}
     assert all(f'"{line}"' in (ROOT / "pyproject.toml").read_text() for line in lines)
 
 

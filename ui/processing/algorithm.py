@@ -24,7 +24,7 @@ from ...orf_engine.geo.layer_files import LayerFile
 from ...orf_engine.jobs.job import Job, Result
 from ...orf_engine.options.fields import Kind
 from ...orf_engine.runtime.progress import Progress
-from .. import dependencies
+from ...orf_engine.installation import libraries
 from ..common import icon, icon_path, tr
 from ..layers import read_snapshots
 from .arguments import arguments_of
@@ -97,7 +97,7 @@ class JobAlgorithm(QgsProcessingAlgorithm):
     def processAlgorithm(
         self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> Parameters:
-        if refusal := dependencies.advice(dependencies.missing()) or self._refusal:
+        if refusal := libraries.advice(libraries.missing()) or self._refusal:
             raise QgsProcessingException(refusal)
         progress, arguments, self._arguments = _progress_of(feedback), self._arguments, {}
         with _explained():
@@ -166,8 +166,8 @@ def _explained() -> Iterator[None]:
         raise QgsProcessingException(str(error)) from None
     except MemoryError:
         raise QgsProcessingException(tr("The computer ran out of memory.")) from None
-    except dependencies.IMPORT_FAILURES:
-        if advice := dependencies.advice(dependencies.unusable()):
+    except libraries.IMPORT_FAILURES:
+        if advice := libraries.advice(libraries.unusable()):
             raise QgsProcessingException(advice) from None
         raise
 

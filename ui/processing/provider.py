@@ -6,8 +6,8 @@ from qgis.core import QgsApplication, QgsProcessingModelAlgorithm, QgsProcessing
 from qgis.PyQt.QtGui import QIcon
 
 from ...orf_engine import __version__
+from ...orf_engine.installation import libraries
 from ...orf_engine.jobs import JOBS, job_class
-from .. import dependencies
 from ..common import NAME, RESOURCES, icon, icon_path
 from .algorithm import JobAlgorithm
 
@@ -49,7 +49,7 @@ class Provider(QgsProcessingProvider):
         return icon_path("plugin")
 
     def warningMessage(self) -> str:
-        return dependencies.advice(dependencies.missing())
+        return libraries.advice(libraries.missing())
 
     def supportedOutputRasterLayerExtensions(self) -> list[str]:
         return ["tif", "tiff"]

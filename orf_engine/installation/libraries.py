@@ -1,0 +1,103 @@
+"""The libraries that the engine needs, which of them cannot be used, and what to do about it on this computer."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Mapping
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Library(NamedTuple):
+    """A package on the Python Package Index."""
+
+    name: str
+    minimum: str
+    #: Its wheels and those that it brings along, on Windows and elsewhere. pip cannot tell without downloading them.
+    megabytes: tuple[float, float]
+    needed: bool = True  # False if all but one kind of file can be read without it
+
+
+#: By import name.
+LIBRARIES = {
+    "numpy": Library("numpy", "1.24", (13, 16)),
+    "scipy": Library("scipy", "1.10", (37, 35)),
+    "sklearn": Library("scikit-learn", "1.2", (10, 11)),
+    "rasterio": Library("rasterio", "1.3", (31, 39)),
+    "numba": Library("numba", "0.56", (45, 64)),
+    "matplotlib": Library("matplotlib", "3.6", (21, 27)),
+    "jinja2": Library("jinja2", "3.0", (0.2, 0.2)),
+    "openpyxl": Library("openpyxl", "3.0", (0.3, 0.3), needed=False),
+}
+#: What importing a compiled library raises when it was built for another NumPy, or lacks a shared library.
+IMPORT_FAILURES = (ImportError, OSError, ValueError, AttributeError, RuntimeError, SystemError)
+ABSENT = "is not installed"
+INSTALLER = "Raster > Oblique Forest > Install libraries"
+
+
+def missing() -> dict[str, str]:
+    """Import name -> fault, of the needed libraries that are not installed. Quick: it imports nothing."""
+    return {module: ABSENT for module, library in LIBRARIES.items() if library.needed and _is_absent(module)}
+
+
+def unusable() -> dict[str, str]:
+    """Import name -> fault, of the needed libraries that are missing or fail to import."""
+    faults = {module: import_fault(module) for module, library in LIBRARIES.items() if library.needed}
+    return {module: fault for module, fault in faults.items() if fault}
+
+
+def import_fault(module: str) -> str:
+    """Why a library cannot be imported; empty if it can."""
+    if _is_absent(module):
+        return ABSENT
+    try:
+        import_module(module)
+    except IMPORT_FAILURES as error:
+        reason = str(error).strip().partition("\n")[0][:200]
+        return f"is installed but does not load ({reason})"
+    return ""
+
+
+def _is_absent(module: str) -> bool:
+    return sys.modules.get(module) is None and not find_spec(module)
+
+
+def download_megabytes(modules: Iterable[str]) -> float:
+    """About how much pip downloads for these libraries."""
+    return sum(LIBRARIES[module].megabytes[sys.platform != "win32"] for module in modules)
+
+
+def advice(faults: Mapping[str, str]) -> str:
+    """What to tell a user of QGIS about these faults; empty if there are none."""
+    if not faults:
+        return ""
+    causes = "; ".join(f"{LIBRARIES[module].name} {fault}" for module, fault in faults.items())
+    broken = any(fault != ABSENT for fault in faults.values())
+    return f"Oblique Forest needs Python libraries that QGIS cannot use yet: {causes}.\n{remedy(faults, broken)}"
+
+
+def remedy(modules: Iterable[str], repair: bool) -> str:
+    """How a user of QGIS installs or repairs these libraries."""
+    text = f"In QGIS, open {INSTALLER}{', which says how to repair this. Then restart QGIS' if repair else ''}."
+    command = system_command(modules, repair)
+    return f"{text}\nOr run this in a terminal, and restart QGIS:\n    {command}" if command else text
+
+
+def package_manager(prefix: str = sys.prefix) -> str:
+    """'conda' or 'apt' if one of them owns the Python at `prefix`; otherwise empty."""
+    if Path(prefix, "conda-meta").is_dir():
+        return "conda"
+    return "apt" if prefix == "/usr" and Path("/etc/debian_version").exists() else ""
+
+
+def system_command(modules: Iterable[str], repair: bool = False, prefix: str = sys.prefix) -> str:
+    """The command with which conda or apt installs these libraries; empty where neither owns the Python."""
+    manager = package_manager(prefix)
+    if manager == "conda":
+        names = " ".join(LIBRARIES[module].name if module in LIBRARIES else module for module in modules)
+        return f'conda {"update" if repair else "install"} -p "{prefix}" -c conda-forge {names}'
+    if manager == "apt":
+        return f"sudo apt install {'--reinstall ' * repair}{' '.join(f'python3-{module}' for module in modules)}"
+    return ""
