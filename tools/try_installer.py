@@ -107,8 +107,11 @@ def first_start() -> None:
 
     pyplugin_installer.instance().installFromZipFile(os.environ["ORF_ZIP"])
     plugin, before = utils.plugins[PLUGIN], qgis_itself()
+    for item in utils.iface.messageBar().items():
+        if item.title() != "Oblique Forest":
+            utils.iface.messageBar().popWidget(item)
     picture(utils.iface.mainWindow(), "1-offer")
-    assert "is not installed" in examine(plugin, "2-doctor-before")
+    assert "Not installed" in examine(plugin, "2-doctor-before")
     plugin.action.trigger()
     dialog = plugin.installer
     picture(dialog, "3-consent")

@@ -12,7 +12,7 @@ from qgis.PyQt.QtCore import QUrl, pyqtSignal
 from qgis.PyQt.QtNetwork import QNetworkProxy, QNetworkProxyFactory, QNetworkProxyQuery
 
 from ..orf_engine.errors import Cancelled, OrfError
-from ..orf_engine.progress import Progress
+from ..orf_engine.runtime.progress import Progress
 from .common import NAME
 
 _STOP_SECONDS = 15

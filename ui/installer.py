@@ -42,7 +42,7 @@ class InstallerDialog(QDialog):
         self._restart = False
         self.setWindowTitle(tr("Libraries for Oblique Forest"))
         self.setWindowIcon(icon("plugin"))
-        self.setMinimumWidth(600)
+        self.setMinimumWidth(680)
         self.summary, self.status = _label(), _label()
         self.bar = QProgressBar(visible=False)
         self.log = QPlainTextEdit(readOnly=True, minimumHeight=140)
@@ -94,7 +94,8 @@ class InstallerDialog(QDialog):
         self.resize(self.width(), self.layout().totalHeightForWidth(max(self.width(), self.minimumWidth())))
 
     def _paragraphs(self, lacking: list[str], fitting: bool) -> Iterable[str]:
-        size = max(1, round(libraries.download_megabytes(lacking)))
+        megabytes = libraries.download_megabytes(lacking)
+        size = max(1, int(round(megabytes, -1 if megabytes > 20 else 0)))
         place = f"<small>{html.escape(str(self.store.folder))}</small>"
         if fitting and (installed := self.store.current()):
             names = (LIBRARIES[module].name for module in LIBRARIES)
@@ -105,13 +106,13 @@ class InstallerDialog(QDialog):
             if changes := self.store.changes():
                 yield tr("QGIS has changed since the libraries were installed: {}.").format(html.escape(changes[0]))
             yield tr("Oblique Forest needs Python libraries that QGIS does not have: <b>{}</b>.").format(
-                _names(lacking)
+                ", ".join(map(libraries.package_name, lacking))
             )
             yield tr(
                 "<b>Install</b> downloads them, with the packages that they depend on, from the Python Package Index: "
                 "<b>about {} MB</b>, which take about {} MB of disk. No administrator rights are needed."
             ).format(size, 4 * size)
-            yield tr("QGIS's own libraries stay as they are. The new ones go into your profile, in<br>{}").format(place)
+            yield tr("QGIS's own libraries stay as they are. The new ones go into your profile:<br>{}").format(place)
             if command := libraries.system_command(lacking):
                 yield tr("Or run this in a terminal, and restart QGIS:<br>{}").format(_code(command))
         yield from self._faults(lacking)
@@ -223,10 +224,6 @@ class InstallerDialog(QDialog):
 def _label() -> QLabel:
     flags = Qt.TextInteractionFlag.TextSelectableByMouse
     return QLabel(wordWrap=True, textFormat=Qt.TextFormat.RichText, textInteractionFlags=flags)
-
-
-def _names(modules: list[str]) -> str:
-    return ", ".join(LIBRARIES[module].name for module in modules)
 
 
 def _code(command: str) -> str:

@@ -17,7 +17,7 @@ from typing import NamedTuple
 from .. import __version__
 from ..errors import OrfError
 from . import libraries
-from .libraries import ABSENT, INSTALLER, LIBRARIES, import_fault, package_manager, system_command
+from .libraries import ABSENT, INSTALLER, LIBRARIES, import_fault, package_manager, package_name, system_command
 
 #: GDAL's name for a driver -> what it reads, and conda's package of it.
 DRIVERS = {
@@ -25,8 +25,6 @@ DRIVERS = {
     "ENVI": ("ENVI images", "libgdal-core"),
     "VRT": ("virtual rasters", "libgdal-core"),
     "JP2OpenJPEG": ("Sentinel-2", "libgdal-jp2openjpeg"),
-    "HDF5": ("PRISMA, NEON and Tanager", "libgdal-hdf5"),
-    "netCDF": ("EMIT", "libgdal-netcdf"),
 }
 _WITHOUT_QGIS = ("pyogrio", "shapely")  # for vector files
 _REPORT_IT = "If that does not help, send us this report."
@@ -40,7 +38,7 @@ class Finding(NamedTuple):
     remedy: str = ""
 
     def __str__(self) -> str:
-        line = f"{'FAULT' if self.remedy else 'ok':<6}{self.subject:<20}{self.state}"
+        line = f"{'FAULT' if self.remedy else 'ok':<6}{self.subject}: {self.state}"
         return "\n".join([line, *(f"{'':<6}{text}" for text in self.remedy.splitlines())])
 
 
@@ -59,16 +57,19 @@ def findings(in_qgis: bool) -> Iterator[Finding]:
     yield Finding("Oblique Forest", f"{__version__}, in {Path(__file__).parents[1]}")
     yield Finding("System", f"{platform.platform()}, {os.cpu_count()} cores")
     yield Finding("Python", f"{platform.python_version()}, in {sys.prefix}")
-    usable = set()
-    for module in (*LIBRARIES, *(() if in_qgis else _WITHOUT_QGIS)):
-        yield _library(module, in_qgis)
-        usable |= {module} if module in sys.modules and not import_fault(module) else set()
+    faults = {module: import_fault(module) for module in (*LIBRARIES, *(() if in_qgis else _WITHOUT_QGIS))}
+    usable = [module for module, fault in faults.items() if not fault]
+    yield from (_library(module, fault, in_qgis) for module, fault in faults.items() if fault != ABSENT)
+    if absent := [module for module, fault in faults.items() if fault == ABSENT]:
+        yield Finding("Not installed", ", ".join(map(package_name, absent)), _remedy(absent, in_qgis, False))
     if in_qgis or find_spec("qgis"):
         yield from _second_numpy()
-    repair = f"{_remedy('rasterio', in_qgis, True)}\n{_REPORT_IT}"
+    repair = f"{_remedy(['rasterio'], in_qgis, True)}\n{_REPORT_IT}"
     if "rasterio" in usable:
         yield from _drivers(repair)
         yield _attempt("Reprojection", try_reprojection, repair)
+    if "numpy" in usable:
+        yield _hdf5(in_qgis)
     if "numba" in usable:
         yield _attempt("Cache", _cache, "Until a folder can be written, each start compiles again. Set the "
                        "environment variable NUMBA_CACHE_DIR to one that you may write to.")  # fmt: skip
@@ -76,17 +77,16 @@ def findings(in_qgis: bool) -> Iterator[Finding]:
         yield _attempt("Train and map", _train_and_map, f"Mend any fault above. {_REPORT_IT}")
 
 
-def _library(module: str, in_qgis: bool) -> Finding:
+def _library(module: str, fault: str, in_qgis: bool) -> Finding:
     name, minimum = LIBRARIES[module][:2] if module in LIBRARIES else (module, "0")
-    if fault := import_fault(module):
-        spec = None if fault == ABSENT else find_spec(module)
-        place = f", in {spec.origin}" if spec else ""
-        return Finding(name, fault + place, _remedy(module, in_qgis, fault != ABSENT))
+    if fault:
+        spec = find_spec(module)
+        return Finding(name, f"{fault}, in {spec and spec.origin}", _remedy([module], in_qgis, True))
     loaded = sys.modules[module]
     version = getattr(loaded, "__version__", "?")
     state = f"{version}, in {Path(loaded.__file__ or '').parents[1]}"
     if version[0].isdigit() and _numbers(version) < _numbers(minimum):
-        newer = "Install a newer QGIS." if in_qgis else _remedy(module, in_qgis, True)
+        newer = "Install a newer QGIS." if in_qgis else _remedy([module], in_qgis, True)
         return Finding(name, state, f"Version {minimum} or later is needed. {newer}")
     return Finding(name, state)
 
@@ -95,15 +95,29 @@ def _numbers(version: str) -> list[int]:
     return [int(part) for part in re.findall(r"\d+", version)[:2]]
 
 
-def _remedy(module: str, in_qgis: bool, repair: bool) -> str:
-    if module in LIBRARIES and (in_qgis or find_spec("qgis")):
-        return libraries.remedy([module], repair)
-    if command := system_command([module], repair):
+def _remedy(modules: list[str], in_qgis: bool, repair: bool) -> str:
+    if in_qgis:
+        return libraries.remedy(modules, repair)
+    if command := system_command(modules, repair):
         return f"Run: {command}"
-    name = LIBRARIES[module].name if module in LIBRARIES else module
     if find_spec("qgis"):  # pip could put another NumPy in front of QGIS's
-        return "This is QGIS's Python. Use the tools in QGIS, or install the orf command in a virtual environment."
-    return f'Run: "{sys.executable}" -m pip install {"--upgrade " * repair}{name}'
+        return f"This is QGIS's Python. In QGIS, open {INSTALLER}; or install orf in a virtual environment."
+    return f'Run: "{sys.executable}" -m pip install {"--upgrade " * repair}{" ".join(map(package_name, modules))}'
+
+
+def _hdf5(in_qgis: bool) -> Finding:
+    """These products are read by h5py, or else by QGIS's GDAL."""
+    subject, products = "HDF5 driver", "PRISMA, EMIT, NEON and Tanager"
+    if not import_fault("h5py"):
+        return Finding(subject, f"h5py {sys.modules['h5py'].__version__} reads {products}")
+    has_gdal = not import_fault("osgeo") and not import_fault("osgeo.gdal")
+    if has_gdal and (gdal := sys.modules["osgeo.gdal"]).GetDriverByName("HDF5"):
+        return Finding(subject, f"GDAL {gdal.__version__} reads {products}")
+    if not in_qgis or package_manager():
+        remedy = _remedy(["h5py"], False, False)
+    else:
+        remedy = "Add GDAL's HDF5 driver to QGIS. In the OSGeo4W installer, its package is gdal-hdf5."
+    return Finding(subject, f"is missing, so {products} cannot be read", remedy)
 
 
 def _second_numpy() -> Iterator[Finding]:

@@ -64,6 +64,11 @@ def _is_absent(module: str) -> bool:
     return sys.modules.get(module) is None and not find_spec(module)
 
 
+def package_name(module: str) -> str:
+    """What pip and conda call a library."""
+    return LIBRARIES[module].name if module in LIBRARIES else module
+
+
 def download_megabytes(modules: Iterable[str]) -> float:
     """About how much pip downloads for these libraries."""
     return sum(LIBRARIES[module].megabytes[sys.platform != "win32"] for module in modules)
@@ -96,7 +101,7 @@ def system_command(modules: Iterable[str], repair: bool = False, prefix: str = s
     """The command with which conda or apt installs these libraries; empty where neither owns the Python."""
     manager = package_manager(prefix)
     if manager == "conda":
-        names = " ".join(LIBRARIES[module].name if module in LIBRARIES else module for module in modules)
+        names = " ".join(map(package_name, modules))
         return f'conda {"update" if repair else "install"} -p "{prefix}" -c conda-forge {names}'
     if manager == "apt":
         return f"sudo apt install {'--reinstall ' * repair}{' '.join(f'python3-{module}' for module in modules)}"

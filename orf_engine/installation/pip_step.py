@@ -15,7 +15,7 @@ from importlib import import_module
 from pathlib import Path
 
 from ..errors import OrfError
-from ..progress import SILENT, Progress
+from ..runtime.progress import SILENT, Progress
 from .libraries import IMPORT_FAILURES, LIBRARIES, download_megabytes, package_manager
 from .processes import Finished, Python, run
 from .store import Store, canonical, versions

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import OrfError
-from ..progress import SILENT, Progress
+from ..runtime.progress import SILENT, Progress
 
 _POLL_SECONDS = 0.2
 _NO_CONSOLE_WINDOW = 0x08000000

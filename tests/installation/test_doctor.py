@@ -8,6 +8,7 @@ import pytest
 import orf_engine
 from orf_engine.cli import main
 from orf_engine.installation import doctor, libraries
+from orf_engine.installation.processes import Python
 
 
 def test_a_sound_installation_has_no_faults(capsys):
@@ -24,7 +25,8 @@ def test_the_doctor_works_without_any_library():
         [sys.executable, "-S", "-m", "orf_engine.cli", "doctor"], env=environment, capture_output=True, text=True
     )
     assert (done.returncode, done.stderr) == (1, "")
-    assert all(f"FAULT {library.name:<20}is not installed" in done.stdout for library in libraries.LIBRARIES.values())
+    (listed,) = [line for line in done.stdout.splitlines() if line.startswith("FAULT Not installed")]
+    assert all(library.name in listed for library in libraries.LIBRARIES.values())
 
 
 def test_a_second_numpy_and_a_missing_driver_are_faults_with_remedies(host, monkeypatch):
@@ -33,9 +35,9 @@ def test_a_second_numpy_and_a_missing_driver_are_faults_with_remedies(host, monk
     monkeypatch.setitem(doctor.DRIVERS, "Absent", ("nothing", "libgdal-absent"))
     monkeypatch.setitem(sys.modules, "numba", None)
     faults = {finding.subject: finding for finding in doctor.findings(in_qgis=True) if finding.remedy}
-    assert set(faults) == {"numba", "A second NumPy", "Absent driver"}
+    assert set(faults) == {"Not installed", "A second NumPy", "Absent driver"}
     assert faults["A second NumPy"].state.startswith(str(folder.resolve()))
-    assert "Install libraries" in faults["numba"].remedy
+    assert "Install libraries" in faults["Not installed"].remedy
 
 
 def test_conda_and_apt_get_their_command_and_nobody_is_told_to_run_pip(tmp_path):
@@ -45,3 +47,12 @@ def test_conda_and_apt_get_their_command_and_nobody_is_told_to_run_pip(tmp_path)
     if sys.platform == "linux" and Path("/etc/debian_version").exists():
         assert libraries.system_command(["sklearn"], prefix="/usr") == "sudo apt install python3-sklearn"
     assert "pip" not in libraries.advice({"numba": libraries.ABSENT, "rasterio": "is installed but does not load"})
+
+
+def test_rasterios_wheel_keeps_to_its_own_coordinate_systems(tmp_path):
+    if not Path(pytest.importorskip("rasterio").__file__).with_name("proj_data").is_dir():
+        pytest.skip("this rasterio is not from a wheel")
+    (tmp_path / "proj.db").write_text("of another version of PROJ")
+    python = Python.find(sys.path, {"PROJ_DATA": str(tmp_path), "PROJ_LIB": str(tmp_path)})
+    assert python.run(["-c", "import rasterio; rasterio.CRS.from_epsg(32633)"]).status
+    assert python.call("trial", ["load", "", "rasterio"]) == (0, [])

@@ -17,7 +17,7 @@ from orf_engine.installation import pip_step
 from orf_engine.installation.pip_step import Request, install
 from orf_engine.installation.processes import Python
 from orf_engine.installation.store import Store
-from orf_engine.progress import Progress
+from orf_engine.runtime.progress import Progress
 
 
 @pytest.fixture

@@ -21,10 +21,10 @@ from qgis.PyQt.QtGui import QIcon
 
 from ...orf_engine.errors import OrfError
 from ...orf_engine.geo.layer_files import LayerFile
+from ...orf_engine.installation import libraries
 from ...orf_engine.jobs.job import Job, Result
 from ...orf_engine.options.fields import Kind
 from ...orf_engine.runtime.progress import Progress
-from ...orf_engine.installation import libraries
 from ..common import icon, icon_path, tr
 from ..layers import read_snapshots
 from .arguments import arguments_of
