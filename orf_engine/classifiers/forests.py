@@ -24,12 +24,14 @@ def fit_oblique_forest(problem: Problem, progress: Progress) -> Fit:
         max_features=options.max_features or None,
         recipe=options.recipe,
         weights=equal_class_weights(problem.index) if by_weights else None,
+        groups=problem.units,
         balance="none" if by_weights else options.balance,
         seed=problem.seed,
         threads=problem.threads,
         progress=progress,
     )
-    return Fit(forest.trees, forest.importance, forest.oob_error, {"trees": options.trees, "recipe": options.recipe})
+    details = {"trees": options.trees, "recipe": options.recipe, "band_trees": forest.band_trees}
+    return Fit(forest.trees, forest.importance, forest.oob_error, details)
 
 
 def fit_random_forest(problem: Problem, progress: Progress) -> Fit:

@@ -59,12 +59,3 @@ def solve(factor: np.ndarray, vector: np.ndarray) -> None:
             j = size - one - after
             total += factor[k, j] * vector[j]
         vector[k] -= total * factor[k, k]
-
-
-@subroutine
-def log_determinant(factor: np.ndarray) -> float:
-    """Of the matrix that was factorised."""
-    total = 0.0
-    for j in range(len(factor)):
-        total -= np.log(factor[j, j])
-    return total

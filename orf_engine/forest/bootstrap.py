@@ -9,6 +9,7 @@ import numpy as np
 BALANCES = ("none", "up", "down")
 _SORT_BANDS = 4
 _MAX_MEAN_COUNT = 8
+_GROUP_CHANCE = 1 - np.exp(-1)  # that of being in a bootstrap sample
 
 
 class Rows(NamedTuple):
@@ -17,9 +18,12 @@ class Rows(NamedTuple):
     indices: np.ndarray
     labels: np.ndarray
     counts: np.ndarray
+    groups: np.ndarray  # numbered in class order; a group that holds several classes counts as one for each
 
 
-def distinct_rows(features: np.ndarray, classes: np.ndarray, weights: np.ndarray, balance: str) -> Rows:
+def distinct_rows(
+    features: np.ndarray, classes: np.ndarray, weights: np.ndarray, groups: np.ndarray | None, balance: str
+) -> Rows:
     """Sort the rows that have a weight and merge repeats, so that a weight of two means the same as two copies."""
     indices = np.flatnonzero(weights)
     bands = np.linspace(0, features.shape[1] - 1, _SORT_BANDS).astype(int)
@@ -36,7 +40,12 @@ def distinct_rows(features: np.ndarray, classes: np.ndarray, weights: np.ndarray
     if balance != "none":
         sizes = np.bincount(labels, counts)[labels]
         counts *= (sizes.max() if balance == "up" else sizes.min()) / sizes
-    return Rows(indices.astype(np.uint32), labels, counts / max(1, counts.mean() / _MAX_MEAN_COUNT))
+    numbers = (
+        np.arange(len(indices))
+        if groups is None
+        else _numbered(_numbered(groups[indices]) + len(indices) * labels.astype(np.int64))
+    )
+    return Rows(indices.astype(np.uint32), labels, counts / max(1, counts.mean() / _MAX_MEAN_COUNT), numbers)
 
 
 def draw_counts(expected: np.ndarray, bootstrap: bool, rng: np.random.Generator) -> np.ndarray:
@@ -45,3 +54,15 @@ def draw_counts(expected: np.ndarray, bootstrap: bool, rng: np.random.Generator)
         return rng.multinomial(round(expected.sum()), expected / expected.sum()).astype(np.uint32)
     counts = (expected + rng.random(len(expected))).astype(np.uint32)
     return counts if counts.any() else np.ceil(expected).astype(np.uint32)
+
+
+def draw_groups(rows: Rows, rng: np.random.Generator) -> np.ndarray:
+    """A mask of the rows in a random choice of whole groups, with at least one group of each class."""
+    lots = rng.random(len(rows.groups))[rows.groups]
+    firsts = np.searchsorted(rows.labels, np.arange(rows.labels[-1] + 1, dtype=np.uint32))
+    lowest = np.minimum.reduceat(lots, firsts)
+    return lots <= np.maximum(lowest, _GROUP_CHANCE)[rows.labels]
+
+
+def _numbered(values: np.ndarray) -> np.ndarray:
+    return np.unique(values, return_inverse=True)[1]

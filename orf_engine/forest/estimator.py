@@ -74,8 +74,14 @@ class ObliqueForestClassifier(ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> ObliqueForestClassifier:
-        """Grow the forest on X (samples x bands) and the labels y."""
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> ObliqueForestClassifier:
+        """Grow the forest on X (samples x bands) and the labels y.
+
+        Samples with the same value in `groups`, such as the pixels of one polygon, are drawn and held out together.
+        Give them where you have them: the forest then does better on new groups.
+        """
         values, labels = _validate_data(self, X, y, dtype=np.float32)
         check_classification_targets(labels)
         self.classes_, classes = np.unique(labels, return_inverse=True)
@@ -86,7 +92,7 @@ class ObliqueForestClassifier(ClassifierMixin, BaseEstimator):
         if self.recipe != "published":
             used = slice(None) if weights.all() else weights != 0
             self.noisy_samples_[used] = noisy_rows(values[used], classes[used])
-        self.trees_, self.oob_error_, self.feature_importances_ = grow_forest(
+        forest = grow_forest(
             values,
             classes,
             len(self.classes_),
@@ -95,9 +101,11 @@ class ObliqueForestClassifier(ClassifierMixin, BaseEstimator):
             max_features=self.max_features,
             recipe=self.recipe,
             weights=np.where(self.noisy_samples_, 0, weights),
+            groups=None if groups is None else np.asarray(groups),
             seed=check_random_state(self.random_state).randint(2**31 - 1),
             threads=self._threads(),
         )
+        self.trees_, self.oob_error_, self.feature_importances_ = forest.trees, forest.oob_error, forest.importance
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:

@@ -3,33 +3,27 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 
 from ..runtime.progress import SILENT, Progress
-from ..runtime.threads import thread_map
-from . import node_models as nodes
-from . import splitter as cuts
-from .bootstrap import BALANCES, Rows, distinct_rows, draw_counts
+from . import mixture
+from .bootstrap import BALANCES, Rows, distinct_rows
+from .grow_tree import TreeArrays
+from .mixture import TreeSpec
 from .node_models import NODE_MODELS
 from .predict import subspaces_in_cache
-from .simd import DOT_LANES, aligned_empty
+from .simd import DOT_LANES
 from .subspaces import BandStatistics, draw_subspaces
-from .tree_builder import Data, Plan, TreeArrays, grow_tree
+from .tree_builder import TreeBuilder
 from .trees import Trees
 
 RECIPES = ("default", "published")
 
 _MAX_WIDTH = 2 * DOT_LANES
 _TREE_GROUPS = {"default": 8, "published": 32}  # A tree group is a run of trees that share their subspaces.
-_PRIOR_ROWS = 5.0  # The whole training set's covariance counts as this many rows at every node.
-_SPREAD_SHARE = 0.2
-_PENALTIES = (100.0, 1e-4)
-_MAX_COMPONENTS = 20
-_BATCH_ROWS = 50_000  # A thread takes trees in batches of about this many rows, so that a cancel is answered soon.
 
 
 class Forest(NamedTuple):
@@ -38,6 +32,7 @@ class Forest(NamedTuple):
     trees: Trees
     oob_error: float | None
     importance: np.ndarray
+    band_trees: int  # how many of the trees split on single bands and ratios
 
 
 def grow_forest(
@@ -50,6 +45,7 @@ def grow_forest(
     max_features: int | None = None,
     recipe: str = "default",
     weights: np.ndarray | None = None,
+    groups: np.ndarray | None = None,
     balance: str = "none",
     seed: int = 0,
     threads: int | None = None,
@@ -57,14 +53,17 @@ def grow_forest(
 ) -> Forest:
     """Grow a forest on rows x features, whose classes are 0..n_classes-1.
 
-    `max_features` is the number of bands that a split weighs. `balance` re-samples the classes inside each tree,
-    "up" to the largest or "down" to the smallest. The result does not depend on `threads`.
+    `max_features` is the number of bands that a split weighs. Rows with the same value in `groups`, such as the
+    pixels of a polygon, are drawn and held out together. `balance` re-samples the classes inside each tree, "up" to the
+    largest or "down" to the smallest. The result does not depend on `threads`.
     """
     _check_options(n_trees, node_model, max_features, recipe, balance)
     features, classes, weights = _checked_data(features, classes, n_classes, weights)
+    if groups is not None and np.shape(groups) != classes.shape:
+        raise ValueError(f"groups must hold one value for each of the {len(classes)} rows.")
     published = recipe == "published"
     rng = np.random.default_rng(seed)
-    rows = distinct_rows(features, classes, weights, balance)
+    rows = distinct_rows(features, classes, weights, groups, balance)
     statistics = BandStatistics(features, rows.indices, rows.labels)
     bands = features.shape[1]
     width = min(bands, max_features or _usual_width(bands, published))
@@ -72,81 +71,35 @@ def grow_forest(
     shape = min(n_trees, _TREE_GROUPS[recipe]), subspaces_in_cache(width), width
     group_subspaces = draw_subspaces(chances, shape[0] * shape[1], width, rng).reshape(shape)
 
-    builder = TreeBuilder(rows, statistics, group_subspaces, n_classes, node_model, published)
-    size = max(1, _BATCH_ROWS // len(rows.labels))
-    batches = [
-        (tree_group, seeds[first : first + size])
-        for tree_group, seeds in enumerate(np.array_split(rng.integers(2**32, size=n_trees), len(group_subspaces)))
-        for first in range(0, len(seeds), size)
-    ]
-    grown_trees, votes = [], np.zeros((len(rows.labels), n_classes if published else 0), np.int32)
-    for batch in thread_map(builder.grow, batches, threads, progress):
-        for arrays, held in batch:
-            grown_trees.append(arrays)
-            votes[held, arrays.held_votes] += 1
+    builder = TreeBuilder(rows, statistics, group_subspaces, n_classes, node_model, published, threads)
+    if published:
+        seeds = np.array_split(rng.integers(2**32, size=n_trees), shape[0])
+        specs = [TreeSpec(tree_group, 0, seed) for tree_group in range(shape[0]) for seed in seeds[tree_group].tolist()]
+        grown_trees, votes = builder.grow_and_vote(specs, progress)
+        oob_error = _oob_error(votes[0], rows)
+    else:
+        specs, grown_trees = _grow_mixture(builder, n_trees, rng, progress)
+        oob_error = None
     joined = TreeArrays(*map(np.concatenate, zip(*grown_trees, strict=True)))
     subspaces = group_subspaces.reshape(-1, width)
     trees = _assemble(grown_trees, joined, subspaces, statistics, n_classes)
-    return Forest(trees, _oob_error(votes, rows), _importance(joined, subspaces, statistics.scale > 0))
+    importance = _importance(joined, subspaces, statistics.scale > 0)
+    return Forest(trees, oob_error, importance, sum(spec.on_bands for spec in specs))
 
 
-@dataclass(frozen=True)
-class TreeBuilder:
-    """Everything that the trees of one forest share."""
-
-    rows: Rows
-    statistics: BandStatistics
-    group_subspaces: np.ndarray  # group_subspaces x subspaces x bands
-    n_classes: int
-    node_model: str
-    published: bool
-
-    def grow(self, batch: tuple[int, np.ndarray]) -> list[tuple[TreeArrays, np.ndarray]]:
-        """A tree for each seed, all from one tree group, each with its out-of-bag rows."""
-        tree_group, seeds = batch
-        per_group, width = self.group_subspaces[tree_group].shape
-        values, plan = (
-            self.statistics.values(self.group_subspaces[tree_group]),
-            self._plan(self.group_subspaces[tree_group]),
-        )
-        size = len(self.rows.labels)
-        sample, fit = nodes.workspace(width, self.n_classes)
-        active, _ = nodes.workspace(width, self.n_classes)
-        cutter = cuts.workspace(size, int(np.ceil(self.rows.counts).sum()) + size, self.n_classes, self.published)
-        stack, tree = np.empty((size + 1, 5), np.intp), _empty_tree(size, values.shape[2])
-        grown = []
-        for seed in seeds:
-            counts = draw_counts(self.rows.counts, self.published, np.random.default_rng(seed))
-            bag, held = (np.flatnonzero(mask).astype(np.uint32) for mask in (counts, (counts == 0) & self.published))
-            data = Data(values, self.rows.labels, counts, bag, held)
-            splits, leaves, entries = grow_tree(data, plan, seed, sample, fit, active, cutter, stack, tree)
-            lengths = (splits, splits, splits, splits, 2 * splits, leaves, entries, entries, len(held))
-            arrays = TreeArrays(*(array[:length].copy() for array, length in zip(tree, lengths, strict=True)))
-            arrays.subspaces[:] += tree_group * per_group
-            grown.append((arrays, held))
-        return grown
-
-    def _plan(self, subspaces: np.ndarray) -> Plan:
-        width = subspaces.shape[1]
-        model = NODE_MODELS.index(self.node_model)
-        priors = self.statistics.covariances(subspaces)
-        priors *= 0 if self.published else _PRIOR_ROWS
-        settings = np.array(_settings(model, width, self.published), np.float64)
-        penalised = priors[:, None, :, :width] + settings[:, None, None] * np.eye(width)
-        spread_share = 1.0 if self.published else _SPREAD_SHARE
-        return Plan(model, settings, not self.published, spread_share, priors, np.linalg.slogdet(penalised)[1])
-
-
-def _settings(model: int, width: int, published: bool) -> tuple[float, ...]:
-    """What a node chooses from: penalties, or numbers of components. Of equally good settings it takes the first."""
-    if model == nodes.PLS:
-        most = min(_MAX_COMPONENTS, width)
-        return tuple(range(most, 0, -1)) if published else (most,)
-    if not published:
-        return _PENALTIES
-    if model == nodes.RIDGE:
-        return tuple(10.0**power for power in range(-5, 6))
-    return tuple(1 / (2 * cost) for cost in (10, 0.1, 0.001)) if model == nodes.SVM else (1e-6,)
+def _grow_mixture(
+    builder: TreeBuilder, n_trees: int, rng: np.random.Generator, progress: Progress
+) -> tuple[list[TreeSpec], list[TreeArrays]]:
+    """The default recipe: a trial of both kinds of tree, then the rest of the forest."""
+    n_tree_groups = len(builder.group_subspaces)
+    trial = mixture.trial_specs(n_trees, n_tree_groups, rng)
+    tried = sorted(trial[0] + trial[1])
+    trees, votes = builder.grow_and_vote(tried, progress.part(0, 0.2))
+    grown = {(spec.seed, spec.on_bands): tree for spec, tree in zip(tried, trees, strict=True)}
+    band_trees = int(n_trees * mixture.band_share(votes[0], votes[1], builder.rows))
+    specs = mixture.forest_specs(trial, n_trees - band_trees, band_trees, n_tree_groups, rng)
+    rest = iter(builder.grow_and_vote([spec for spec in specs if not spec.on_trial], progress.part(0.2, 1))[0])
+    return specs, [grown[spec.seed, spec.on_bands] if spec.on_trial else next(rest) for spec in specs]
 
 
 def _usual_width(bands: int, published: bool) -> int:
@@ -159,20 +112,6 @@ def _chances(relevance: np.ndarray) -> np.ndarray:
     """Relevant bands are drawn more often, but none is shut out: it may matter in a way that means do not show."""
     roots = np.sqrt(relevance)
     return roots + 0.1 * roots.mean() if roots.any() else np.ones(len(roots))
-
-
-def _empty_tree(rows: int, padded_width: int) -> TreeArrays:
-    return TreeArrays(
-        subspaces=np.empty(rows, np.int32),
-        weights=aligned_empty((rows, padded_width), np.float32),
-        thresholds=np.empty(rows, np.float32),
-        gains=np.empty(rows),
-        children=np.empty(2 * rows, np.int32),
-        leaf_sizes=np.empty(rows, np.int32),
-        leaf_classes=np.empty(rows, np.int32),
-        leaf_shares=np.empty(rows),
-        held_votes=np.empty(rows, np.int32),
-    )
 
 
 def _assemble(

@@ -11,17 +11,18 @@ from typing import NamedTuple
 import numpy as np
 
 from ..runtime.compiled import subroutine
-from .algebra import add_scaled, add_scatter, factorise, inner, log_determinant, solve
+from .algebra import add_scaled, add_scatter, factorise, inner, solve
 from .simd import ROW_LANES, add_rows, aligned_zeros, padded
 
 NODE_MODELS = ("ridge", "svm", "pls", "logistic", "random")
-RIDGE, SVM, PLS, LOGISTIC, RANDOM = range(len(NODE_MODELS))
+RIDGE, SVM, PLS, LOGISTIC, RANDOM, BANDS = range(len(NODE_MODELS) + 1)  # BANDS: one band or one ratio
 
 _FIT_ROWS = 256  # A larger node fits its direction to a stratified sample of about this size.
 _GROUPING_PENALTY = 1e-4
 _NEWTON_STEPS = 4
-# The evidence's usual charge for complexity is 1/2. A forest averages out variance, so its trees may fit more closely.
-_COMPLEXITY_COST = 0.25
+#: Standard deviations of the errors that a split allows for: a gain on all bands, and one that tilts the spectrum,
+#: given at its ends.
+_GAIN_ERROR, _TILT_ERROR = 0.05, 0.03
 
 
 class NodeWorkspace(NamedTuple):
@@ -42,6 +43,7 @@ class Fit(NamedTuple):
     """Workspace for a node model."""
 
     centres: np.ndarray  # 2 x lanes: the means of the negative and the positive side
+    prior: np.ndarray  # bands x lanes: what the node adds to its scatter
     system: np.ndarray  # bands x lanes
     vectors: np.ndarray  # 3 x lanes
     direction: np.ndarray  # lanes: the result
@@ -66,7 +68,7 @@ def workspace(width: int, n_classes: int) -> tuple[NodeWorkspace, Fit]:
         scatter=matrix(width),
         scratch=np.zeros(rows),
     )
-    return sample, Fit(matrix(2), matrix(width), matrix(3), matrix(1)[0])
+    return sample, Fit(matrix(2), matrix(width), matrix(width), matrix(3), matrix(1)[0])
 
 
 @subroutine
@@ -104,14 +106,36 @@ def summarise(
 
 
 @subroutine
-def choose_sides(sample: NodeWorkspace, fit: Fit, slots: int, prior: np.ndarray) -> None:
+def allow_for_gain_errors(
+    sample: NodeWorkspace, fit: Fit, size: int, slots: int, prior: np.ndarray, zero: np.ndarray, tilt: np.ndarray
+) -> None:
+    """Set the node's prior to `prior`, plus the scatter that errors of gain would add to its rows.
+
+    That has the effect of training on endless copies with such errors (Bishop 1995), at the cost of two rows.
+    """
+    level, tilted = fit.vectors[0], fit.vectors[1]
+    level[:] = 0
+    tilted[:] = 0
+    add_rows(level, sample.masses, sample.means, slots)
+    for j in range(len(zero)):
+        level[j] = level[j] / size - zero[j]
+        tilted[j] = level[j] * tilt[j]
+    for j in range(len(zero)):
+        for k in range(prior.shape[1]):
+            fit.prior[j, k] = prior[j, k]
+        sample.scratch[0], sample.scratch[1] = size * _GAIN_ERROR**2 * level[j], size * _TILT_ERROR**2 * tilted[j]
+        add_rows(fit.prior[j], sample.scratch, fit.vectors, 2)
+
+
+@subroutine
+def choose_sides(sample: NodeWorkspace, fit: Fit, slots: int) -> None:
     """Draw two classes by their mass. Each other class joins the one whose mean is nearer by Mahalanobis distance."""
     first = _draw(sample.masses, slots, slots)
     second = _draw(sample.masses, slots, first)
     if slots > 2:
         axis = fit.direction
         _subtract(axis, sample.means[first], sample.means[second])
-        _penalise(fit.system, sample.scatter, prior, _GROUPING_PENALTY)
+        _penalise(fit.system, sample.scatter, fit.prior, _GROUPING_PENALTY)
         factorise(fit.system, sample.scratch)
         solve(fit.system, axis)
         middle = (inner(axis, sample.means[first]) + inner(axis, sample.means[second])) / 2
@@ -121,11 +145,8 @@ def choose_sides(sample: NodeWorkspace, fit: Fit, slots: int, prior: np.ndarray)
 
 
 @subroutine
-def pool_sides(sample: NodeWorkspace, fit: Fit, slots: int, spread_share: float) -> float:
-    """Find each side's centre, and add a share of the spread of its class means to the scatter.
-
-    Returns the two sides' effective size, a * b / (a + b) for masses a and b.
-    """
+def pool_sides(sample: NodeWorkspace, fit: Fit, slots: int) -> None:
+    """Find each side's centre, and add the spread of its class means to the scatter."""
     positive = negative = 0.0
     for slot in range(slots):
         positive += sample.masses[slot] * (sample.sides[slot] > 0)
@@ -138,37 +159,26 @@ def pool_sides(sample: NodeWorkspace, fit: Fit, slots: int, spread_share: float)
     for slot in range(slots if slots > 2 else 0):
         _subtract(offset, sample.means[slot], fit.centres[int(sample.sides[slot] > 0)])
         for j in range(len(sample.scatter)):
-            sample.scratch[0] = spread_share * sample.masses[slot] * offset[j]
+            sample.scratch[0] = sample.masses[slot] * offset[j]
             add_rows(sample.scatter[j], sample.scratch, fit.vectors, 1)
-    return positive * negative / (positive + negative)
 
 
 @subroutine
-def fit_ridge(sample: NodeWorkspace, fit: Fit, prior: np.ndarray, penalty: float) -> float:
-    """Ridge regression of the sides, as the discriminant that is parallel to it. Returns their squared distance."""
-    difference = fit.vectors[0]
-    _subtract(difference, fit.centres[1], fit.centres[0])
+def fit_ridge(sample: NodeWorkspace, fit: Fit, penalty: float) -> None:
+    """Ridge regression of the sides, as the discriminant that is parallel to it."""
     _subtract(fit.direction, fit.centres[1], fit.centres[0])
-    _penalise(fit.system, sample.scatter, prior, penalty)
+    _penalise(fit.system, sample.scatter, fit.prior, penalty)
     factorise(fit.system, sample.scratch)
     solve(fit.system, fit.direction)
-    return inner(difference, fit.direction)
 
 
 @subroutine
-def evidence(fit: Fit, size: int, separation: float, penalty_log_determinant: float) -> float:
-    """The log marginal likelihood of the last ridge fit, up to a constant and with a lighter charge for complexity."""
-    complexity = log_determinant(fit.system) - penalty_log_determinant
-    return (size - 2) / 2 * np.log(1 + separation) - _COMPLEXITY_COST * complexity
-
-
-@subroutine
-def fit_pls(sample: NodeWorkspace, fit: Fit, prior: np.ndarray, components: int) -> None:
+def fit_pls(sample: NodeWorkspace, fit: Fit, components: int) -> None:
     """Partial least squares, which for one target is conjugate gradients stopped early."""
     residual, search, image = fit.vectors[0], fit.vectors[1], fit.vectors[2]
     _subtract(residual, fit.centres[1], fit.centres[0])
     _subtract(search, fit.centres[1], fit.centres[0])
-    _penalise(fit.system, sample.scatter, prior, _GROUPING_PENALTY)
+    _penalise(fit.system, sample.scatter, fit.prior, _GROUPING_PENALTY)
     fit.direction[:] = 0
     initial = error = inner(residual, residual)
     for _ in range(components):
@@ -186,7 +196,7 @@ def fit_pls(sample: NodeWorkspace, fit: Fit, prior: np.ndarray, components: int)
 
 @subroutine
 def fit_margin(
-    sample: NodeWorkspace, fit: Fit, active: NodeWorkspace, size: int, logistic: bool, prior: np.ndarray, penalty: float
+    sample: NodeWorkspace, fit: Fit, active: NodeWorkspace, size: int, logistic: bool, penalty: float
 ) -> None:
     """A linear SVM (squared hinge loss) or a logistic regression, by Newton steps that start from zero.
 
@@ -215,7 +225,7 @@ def fit_margin(
         add_rows(fit.direction, targets, rows, count)
         active.scatter[:] = 0
         add_scatter(active.scatter, rows, weights, count, sample.scratch)
-        _penalise(fit.system, active.scatter, prior, penalty)
+        _penalise(fit.system, active.scatter, fit.prior, penalty)
         factorise(fit.system, sample.scratch)
         solve(fit.system, fit.direction)
         intercept = _total(targets, count) / mass - inner(mean, fit.direction)

@@ -74,6 +74,27 @@ def best_cut(cutter: Cutter, rows: np.ndarray, labels: np.ndarray, counts: np.nd
 
 
 @subroutine
+def gain_at(cutter: Cutter, rows: np.ndarray, labels: np.ndarray, counts: np.ndarray, threshold: float) -> float:
+    """The gain in entropy of cutting the scored rows at a threshold, or -1 if they all fall on one side."""
+    purity, below, above = cutter.purity, cutter.below, cutter.above
+    below[:] = 0
+    above[:] = 0
+    size = size_above = np.uintp(0)
+    for i in range(len(rows)):
+        count = counts[rows[i]]
+        count_above = count * np.uint32(cutter.scores[i] > threshold)
+        above[labels[rows[i]]] += count_above
+        below[labels[rows[i]]] += count - count_above
+        size, size_above = size + count, size_above + count_above
+    if size_above == 0 or size_above == size:
+        return -1.0
+    gain = purity[size] - purity[size_above] - purity[size - size_above]
+    for label in range(len(above)):
+        gain += purity[below[label]] + purity[above[label]] - purity[below[label] + above[label]]
+    return max(gain, 0.0)
+
+
+@subroutine
 def partition(rows: np.ndarray, scores: np.ndarray, threshold: float, spare: np.ndarray) -> int:
     """Move the rows that score above the threshold to the end, keeping their order. Returns the number of others."""
     low = high = np.uintp(0)

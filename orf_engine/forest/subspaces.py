@@ -13,6 +13,7 @@ from .algebra import add_scatter
 from .simd import DOT_LANES, ROW_LANES, aligned_zeros, padded
 
 _SAMPLE_ROWS = 1000
+_WILD = 3
 _RELEVANCE_PENALTY = 1e-4
 
 
@@ -33,7 +34,9 @@ class BandStatistics:
         _, firsts, sizes = np.unique(labels[::step], return_index=True, return_counts=True)
         means = np.add.reduceat(sample, firsts) / sizes[:, None]
         sample -= np.repeat(means, sizes, axis=0)
-        self._residuals = sample
+        lengths = np.sqrt(np.einsum("ij,ij->i", sample, sample))
+        # One wild spectrum would drown the faint directions of the covariance, in which fine detail lies.
+        self._residuals = sample[lengths <= _WILD * np.quantile(lengths, 0.95)]
         self._offsets = means * np.sqrt(sizes / len(sample))[:, None]
 
     def values(self, subspaces: np.ndarray) -> np.ndarray:

@@ -1,216 +1,130 @@
-"""The kernel that grows one tree."""
+"""Growing batches of trees on threads: each tree's rows, and the workspaces of the kernel."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from itertools import groupby
 
 import numpy as np
 
-from ..runtime.compiled import kernel, subroutine
-from .algebra import inner
-from .node_models import (
-    LOGISTIC,
-    PLS,
-    RANDOM,
-    RIDGE,
-    Fit,
-    NodeWorkspace,
-    choose_sides,
-    evidence,
-    fit_margin,
-    fit_pls,
-    fit_random,
-    fit_ridge,
-    pool_sides,
-    summarise,
-)
-from .splitter import Cutter, best_cut, partition, project
+from ..runtime.progress import Progress
+from ..runtime.threads import thread_map
+from . import node_models, splitter
+from .bootstrap import Rows, draw_counts, draw_groups
+from .grow_tree import Data, Plan, TreeArrays, grow_tree
+from .mixture import TreeSpec
+from .node_models import NODE_MODELS
+from .simd import aligned_empty
+from .subspaces import BandStatistics
+
+_PRIOR_ROWS = 5.0  # The whole training set's covariance counts as this many rows at every node.
+_PENALTY = 1e-4
+_MAX_COMPONENTS = 20
+_BATCH_ROWS = 50_000  # A thread takes trees in batches of about this many rows, so that a cancel is answered soon.
 
 
-class Plan(NamedTuple):
-    """How nodes are fitted."""
+class TreeBuilder:
+    """Everything that the trees of one forest share. `group_subspaces` is tree groups x subspaces x bands."""
 
-    model: int
-    settings: np.ndarray  # the penalties to choose from, or for PLS the numbers of components
-    by_evidence: bool  # choose by the ridge model's evidence; otherwise on the node's out-of-bag rows
-    spread_share: float  # how much of the spread between the classes of one side counts as scatter
-    priors: np.ndarray  # subspaces x bands x lanes, added to every node's scatter
-    log_determinants: np.ndarray  # subspaces x settings, of the prior with that penalty
+    def __init__(
+        self,
+        rows: Rows,
+        statistics: BandStatistics,
+        group_subspaces: np.ndarray,
+        n_classes: int,
+        node_model: str,
+        published: bool,
+        threads: int | None,
+    ) -> None:
+        self.rows, self.group_subspaces = rows, group_subspaces
+        self._statistics, self._n_classes, self._threads = statistics, n_classes, threads
+        self._model, self._published = NODE_MODELS.index(node_model), published
+        self._plans: dict[int, Plan] = {}
 
+    def grow_and_vote(self, specs: Sequence[TreeSpec], progress: Progress) -> tuple[list[TreeArrays], np.ndarray]:
+        """The trees, and their out-of-bag votes as (oblique trees, band trees) x rows x classes."""
+        size = max(1, _BATCH_ROWS // len(self.rows.labels))
+        runs = [list(run) for _, run in groupby(specs, lambda spec: spec.tree_group)]
+        batches = [run[first : first + size] for run in runs for first in range(0, len(run), size)]
+        trees, votes = [], np.zeros((2, len(self.rows.labels), self._n_classes), np.int32)
+        for batch, grown in zip(batches, thread_map(self._grow, batches, self._threads, progress), strict=True):
+            for spec, (tree, held) in zip(batch, grown, strict=True):
+                trees.append(tree)
+                if len(held):
+                    votes[int(spec.on_bands), held, tree.held_votes] += 1
+        return trees, votes
 
-class Data(NamedTuple):
-    """What one tree learns from. The kernel reorders `bag` and `held` so that a node is a range of each."""
+    def _grow(self, specs: list[TreeSpec]) -> list[tuple[TreeArrays, np.ndarray]]:
+        """Trees of one tree group, each with its out-of-bag rows."""
+        tree_group, size = specs[0].tree_group, len(self.rows.labels)
+        subspaces = self.group_subspaces[tree_group]
+        if tree_group not in self._plans:
+            self._plans[tree_group] = self._plan(subspaces)
+        tilted = self._plans[tree_group]
+        # A spectrum's tilt can be an error or a sign of its class, so half of the oblique trees may use it.
+        oblique_plans, band_plan = (
+            (tilted, tilted._replace(tilts=0 * tilted.tilts)),
+            tilted._replace(model=node_models.BANDS),
+        )
+        values = self._statistics.values(subspaces)
+        sample, fit = node_models.workspace(subspaces.shape[1], self._n_classes)
+        plain_ridge = self._model == node_models.RIDGE and not self._published
+        active = None if plain_ridge else node_models.workspace(subspaces.shape[1], self._n_classes)[0]
+        cutter = splitter.workspace(size, int(np.ceil(self.rows.counts).sum()) + size, self._n_classes, self._published)
+        stack, tree = np.empty((size + 1, 5), np.intp), _empty_tree(size, values.shape[2])
+        grown = []
+        for spec in specs:
+            data = Data(values, self.rows.labels, *self._draw(spec))
+            plan = band_plan if spec.on_bands else oblique_plans[spec.seed % 2]
+            splits, leaves, entries = grow_tree(data, plan, spec.seed, sample, fit, active, cutter, stack, tree)
+            lengths = (splits, splits, splits, splits, 2 * splits, leaves, entries, entries, len(data.held))
+            arrays = TreeArrays(*(array[:length].copy() for array, length in zip(tree, lengths, strict=True)))
+            arrays.subspaces[:] += tree_group * len(subspaces)
+            grown.append((arrays, data.held))
+        return grown
 
-    subspaces: np.ndarray  # subspaces x rows x padded bands, float32
-    labels: np.ndarray  # by row, ascending
-    counts: np.ndarray  # by row: how many times the tree drew it
-    bag: np.ndarray  # the rows with a count
-    held: np.ndarray  # the out-of-bag rows
+    def _draw(self, spec: TreeSpec) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """How often a tree draws each row, the rows that it draws, and the rows that it votes on."""
+        rng = np.random.default_rng(spec.seed)
+        counts = draw_counts(self.rows.counts, self._published, rng)
+        held = (counts == 0) & self._published
+        if spec.on_bands or spec.on_trial:
+            drawn = draw_groups(self.rows, rng)
+            if counts[drawn].any():
+                counts, held = counts * drawn, ~drawn & spec.on_trial
+        return counts, counts.nonzero()[0].astype(np.uint32), held.nonzero()[0].astype(np.uint32)
 
-
-class TreeArrays(NamedTuple):
-    """A tree as the kernel writes it, in the terms of `Trees`. Its root is split 0, or leaf 0 if there is no split."""
-
-    subspaces: np.ndarray
-    weights: np.ndarray
-    thresholds: np.ndarray
-    gains: np.ndarray
-    children: np.ndarray
-    leaf_sizes: np.ndarray
-    leaf_classes: np.ndarray
-    leaf_shares: np.ndarray
-    held_votes: np.ndarray  # the class that the tree gives each row of `held`
-
-
-@kernel(_nrt=False)
-def grow_tree(
-    data: Data,
-    plan: Plan,
-    seed: int,
-    sample: NodeWorkspace,
-    fit: Fit,
-    active: NodeWorkspace,
-    cutter: Cutter,
-    stack: np.ndarray,
-    tree: TreeArrays,
-) -> tuple[int, int, int]:
-    """Grow a tree until its leaves are pure, depth first. Returns its numbers of splits, leaves and leaf entries.
-
-    A row of the stack is a node's range in the bag, its range in the held rows and its place in `tree.children`.
-    """
-    np.random.seed(seed)
-    splits = leaves = entries = 0
-    waiting = _push(stack, 0, (0, len(data.bag), 0, len(data.held), len(tree.children) - 1))
-    while waiting:
-        waiting -= 1
-        node = stack[waiting]
-        first, stop, held_first, held_stop, place = node[0], node[1], node[2], node[3], node[4]
-        rows, held, weights = data.bag[first:stop], data.held[held_first:held_stop], tree.weights[splits]
-        gain, threshold, subspace = -1.0, np.float32(0), 0
-        if data.labels[rows[0]] != data.labels[rows[-1]]:
-            # If the model finds no cut in any subspace, as when the class means coincide, random directions may.
-            start = int(np.random.random() * len(data.subspaces))
-            for attempt in range(2 * len(data.subspaces)):
-                subspace = (start + attempt) % len(data.subspaces)
-                model = plan.model if attempt < len(data.subspaces) else RANDOM
-                _find_weights(data, rows, held, subspace, plan, model, sample, fit, active, cutter, weights)
-                project(data.subspaces[subspace], rows, weights, cutter.scores)
-                gain, threshold = best_cut(cutter, rows, data.labels, data.counts)
-                if gain >= 0:
-                    break
-        if gain < 0:
-            size, winner = _tally(
-                rows, data.labels, data.counts, tree.leaf_classes[entries:], tree.leaf_shares[entries:]
-            )
-            tree.children[place], tree.leaf_sizes[leaves] = ~leaves, size
-            tree.held_votes[held_first:held_stop] = winner
-            leaves, entries = leaves + 1, entries + size
-            continue
-        tree.children[place] = splits
-        tree.subspaces[splits], tree.thresholds[splits], tree.gains[splits] = subspace, threshold, gain
-        middle = first + partition(rows, cutter.scores, threshold, cutter.order)
-        project(data.subspaces[subspace], held, weights, cutter.scores)
-        held_middle = held_first + partition(held, cutter.scores, threshold, cutter.order)
-        waiting = _push(stack, waiting, (middle, stop, held_middle, held_stop, 2 * splits + 1))
-        waiting = _push(stack, waiting, (first, middle, held_first, held_middle, 2 * splits))
-        splits += 1
-    return splits, leaves, entries
+    def _plan(self, subspaces: np.ndarray) -> Plan:
+        statistics = self._statistics
+        settings = np.array(_settings(self._model, subspaces.shape[1], self._published), np.float64)
+        priors = statistics.covariances(subspaces)
+        priors *= _PRIOR_ROWS
+        zeros = -statistics.centre[subspaces].astype(np.float64) * statistics.scale[subspaces]
+        tilts = subspaces * (2 / max(1, len(statistics.centre) - 1)) - 1
+        return Plan(self._model, settings, self._published, priors, zeros, tilts)
 
 
-@subroutine(forceinline=True)
-def _find_weights(
-    data: Data,
-    rows: np.ndarray,
-    held: np.ndarray,
-    subspace: int,
-    plan: Plan,
-    model: int,
-    sample: NodeWorkspace,
-    fit: Fit,
-    active: NodeWorkspace,
-    cutter: Cutter,
-    weights: np.ndarray,
-) -> None:
-    """Fit the node model with the best of the plan's settings."""
-    values, prior = data.subspaces[subspace], plan.priors[subspace]
-    if model == RANDOM:
-        fit_random(fit)
-        _normalise(fit.direction, weights)
-        return
-    size, slots = summarise(sample, values, rows, data.labels, data.counts)
-    choose_sides(sample, fit, slots, prior)
-    effective_size = pool_sides(sample, fit, slots, plan.spread_share)
-    choices = len(plan.settings) if plan.by_evidence or len(held) else 1
-    best, best_merit = 0, -np.inf
-    # Each setting is tried; then the best is fitted, unless that was the last fit made.
-    for trial in range(choices + 1):
-        final = trial == choices or choices == 1
-        choice = best if final else trial
-        setting, distance = plan.settings[choice], 0.0
-        if model == RIDGE or (plan.by_evidence and not final):
-            distance = fit_ridge(sample, fit, prior, setting)
-        elif model == PLS:
-            fit_pls(sample, fit, prior, min(int(setting), size - 1))
-        else:
-            fit_margin(sample, fit, active, size, model == LOGISTIC, prior, setting)
-        _normalise(fit.direction, weights)
-        if final:
-            return
-        if plan.by_evidence:
-            merit = evidence(fit, size, effective_size * distance, plan.log_determinants[subspace, choice])
-        else:
-            project(values, rows, weights, cutter.scores)
-            threshold = best_cut(cutter, rows, data.labels, data.counts)[1]
-            project(values, held, weights, cutter.scores)
-            merit = _agreement(held, data.labels, cutter.scores, threshold, sample.labels[:slots], sample.sides)
-        if merit > best_merit:
-            best, best_merit = choice, merit
-            if trial == choices - 1 and (model == RIDGE or not plan.by_evidence):
-                return
+def _settings(model: int, width: int, published: bool) -> tuple[float, ...]:
+    """What a node chooses from: penalties, or numbers of components. Of equally good settings it takes the first."""
+    if model == node_models.PLS:
+        most = min(_MAX_COMPONENTS, width)
+        return tuple(range(most, 0, -1)) if published else (most,)
+    if not published:
+        return (_PENALTY,)
+    if model == node_models.RIDGE:
+        return tuple(10.0**power for power in range(-5, 6))
+    return tuple(1 / (2 * cost) for cost in (10, 0.1, 0.001)) if model == node_models.SVM else (1e-6,)
 
 
-@subroutine
-def _agreement(
-    held: np.ndarray, labels: np.ndarray, scores: np.ndarray, threshold: float, present: np.ndarray, sides: np.ndarray
-) -> float:
-    """How many of the scored rows fall on the side of their class."""
-    right, slot = 0.0, 0
-    for i in range(len(held)):
-        while slot < len(present) - 1 and present[slot] < labels[held[i]]:
-            slot += 1
-        right += present[slot] == labels[held[i]] and (scores[i] > threshold) == (sides[slot] > 0)
-    return right
-
-
-@subroutine
-def _normalise(direction: np.ndarray, weights: np.ndarray) -> None:
-    length = np.sqrt(inner(direction, direction))
-    for j in range(len(weights)):
-        weights[j] = direction[j] / length
-
-
-@subroutine
-def _tally(
-    rows: np.ndarray, labels: np.ndarray, counts: np.ndarray, classes: np.ndarray, shares: np.ndarray
-) -> tuple[int, int]:
-    """Write the classes of a leaf's rows and their shares. Returns their number and the commonest."""
-    size, total = 0, 0.0
-    for i in range(len(rows)):
-        if size == 0 or labels[rows[i]] != classes[size - 1]:
-            classes[size], shares[size] = labels[rows[i]], 0
-            size += 1
-        shares[size - 1] += counts[rows[i]]
-        total += counts[rows[i]]
-    commonest = 0
-    for entry in range(size):
-        shares[entry] /= total
-        if shares[entry] > shares[commonest]:
-            commonest = entry
-    return size, classes[commonest]
-
-
-@subroutine
-def _push(stack: np.ndarray, height: int, node: tuple[int, ...]) -> int:
-    for j in range(len(node)):
-        stack[height, j] = node[j]
-    return height + 1
+def _empty_tree(rows: int, padded_width: int) -> TreeArrays:
+    return TreeArrays(
+        subspaces=np.empty(rows, np.int32),
+        weights=aligned_empty((rows, padded_width), np.float32),
+        thresholds=np.empty(rows, np.float32),
+        gains=np.empty(rows),
+        children=np.empty(2 * rows, np.int32),
+        leaf_sizes=np.empty(rows, np.int32),
+        leaf_classes=np.empty(rows, np.int32),
+        leaf_shares=np.empty(rows),
+        held_votes=np.empty(rows, np.int32),
+    )

@@ -1,0 +1,248 @@
+"""The kernel that grows one tree."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..runtime.compiled import kernel, subroutine
+from .algebra import inner
+from .band_splits import split_on_bands
+from .node_models import (
+    BANDS,
+    LOGISTIC,
+    PLS,
+    RANDOM,
+    RIDGE,
+    Fit,
+    NodeWorkspace,
+    allow_for_gain_errors,
+    choose_sides,
+    fit_margin,
+    fit_pls,
+    fit_random,
+    fit_ridge,
+    pool_sides,
+    summarise,
+)
+from .splitter import Cutter, best_cut, gain_at, partition, project
+
+
+class Plan(NamedTuple):
+    """How nodes are fitted."""
+
+    model: int
+    settings: np.ndarray  # the penalties to choose from, or for PLS the numbers of components
+    published: bool
+    priors: np.ndarray  # subspaces x bands x lanes, added to every node's scatter
+    zeros: np.ndarray  # subspaces x bands: a spectrum of zeros, standardised
+    tilts: np.ndarray  # subspaces x bands: the band's place in the spectrum, from -1 to 1
+
+
+class Data(NamedTuple):
+    """What one tree learns from. The kernel reorders `bag` and `held` so that a node is a range of each."""
+
+    subspaces: np.ndarray  # subspaces x rows x padded bands, float32
+    labels: np.ndarray  # by row, ascending
+    counts: np.ndarray  # by row: how many times the tree drew it
+    bag: np.ndarray  # the rows with a count
+    held: np.ndarray  # the out-of-bag rows
+
+
+class TreeArrays(NamedTuple):
+    """A tree as the kernel writes it, in the terms of `Trees`. Its root is split 0, or leaf 0 if there is no split."""
+
+    subspaces: np.ndarray
+    weights: np.ndarray
+    thresholds: np.ndarray
+    gains: np.ndarray
+    children: np.ndarray
+    leaf_sizes: np.ndarray
+    leaf_classes: np.ndarray
+    leaf_shares: np.ndarray
+    held_votes: np.ndarray  # the class that the tree gives each row of `held`
+
+
+@kernel(_nrt=False)
+def grow_tree(
+    data: Data,
+    plan: Plan,
+    seed: int,
+    sample: NodeWorkspace,
+    fit: Fit,
+    active: NodeWorkspace | None,
+    cutter: Cutter,
+    stack: np.ndarray,
+    tree: TreeArrays,
+) -> tuple[int, int, int]:
+    """Grow a tree until its leaves are pure, depth first. Returns its numbers of splits, leaves and leaf entries.
+
+    A row of the stack is a node's range in the bag, its range in the held rows and its place in `tree.children`.
+    The default recipe's ridge needs no `active` workspace, and without one numba compiles no other node model.
+    """
+    np.random.seed(seed)
+    splits = leaves = entries = 0
+    waiting = _push(stack, 0, (0, len(data.bag), 0, len(data.held), len(tree.children) - 1))
+    while waiting:
+        waiting -= 1
+        node = stack[waiting]
+        first, stop, held_first, held_stop, place = node[0], node[1], node[2], node[3], node[4]
+        rows, held, weights = data.bag[first:stop], data.held[held_first:held_stop], tree.weights[splits]
+        gain, threshold, subspace = -1.0, np.float32(0), 0
+        if data.labels[rows[0]] != data.labels[rows[-1]]:
+            # If the model finds no cut in any subspace, as when the class means coincide, random directions may.
+            start = int(np.random.random() * len(data.subspaces))
+            for attempt in range(2 * len(data.subspaces)):
+                subspace = (start + attempt) % len(data.subspaces)
+                model = plan.model if attempt < len(data.subspaces) else RANDOM
+                threshold = _fit_split(data, rows, held, subspace, plan, model, sample, fit, active, cutter, weights)
+                project(data.subspaces[subspace], rows, weights, cutter.scores)
+                if not np.isnan(threshold):
+                    gain = gain_at(cutter, rows, data.labels, data.counts, threshold)
+                if gain < 0:
+                    gain, threshold = best_cut(cutter, rows, data.labels, data.counts)
+                if gain >= 0:
+                    break
+        if gain < 0:
+            size, winner = _tally(
+                rows, data.labels, data.counts, tree.leaf_classes[entries:], tree.leaf_shares[entries:]
+            )
+            tree.children[place], tree.leaf_sizes[leaves] = ~leaves, size
+            tree.held_votes[held_first:held_stop] = winner
+            leaves, entries = leaves + 1, entries + size
+            continue
+        tree.children[place] = splits
+        tree.subspaces[splits], tree.thresholds[splits], tree.gains[splits] = subspace, threshold, gain
+        middle = first + partition(rows, cutter.scores, threshold, cutter.order)
+        project(data.subspaces[subspace], held, weights, cutter.scores)
+        held_middle = held_first + partition(held, cutter.scores, threshold, cutter.order)
+        waiting = _push(stack, waiting, (middle, stop, held_middle, held_stop, 2 * splits + 1))
+        waiting = _push(stack, waiting, (first, middle, held_first, held_middle, 2 * splits))
+        splits += 1
+    return splits, leaves, entries
+
+
+@subroutine(forceinline=True)
+def _fit_split(
+    data: Data,
+    rows: np.ndarray,
+    held: np.ndarray,
+    subspace: int,
+    plan: Plan,
+    model: int,
+    sample: NodeWorkspace,
+    fit: Fit,
+    active: NodeWorkspace | None,
+    cutter: Cutter,
+    weights: np.ndarray,
+) -> float:
+    """Write a split's weights. Returns its threshold, or NaN if the best cut is to be searched for."""
+    values, zero = data.subspaces[subspace], plan.zeros[subspace]
+    if model == BANDS:
+        return np.float32(split_on_bands(cutter, values, zero, rows, data.labels, data.counts, weights))
+    if model == RANDOM:
+        fit_random(fit)
+        _normalise(fit.direction, weights)
+        return np.float32(np.nan)
+    size, slots = summarise(sample, values, rows, data.labels, data.counts)
+    if not plan.published:
+        allow_for_gain_errors(sample, fit, size, slots, plan.priors[subspace], zero, plan.tilts[subspace])
+    choose_sides(sample, fit, slots)
+    pool_sides(sample, fit, slots)
+    if active is None:
+        fit_ridge(sample, fit, plan.settings[0])
+    else:
+        _fit_tuned(data, rows, held, values, plan, size, slots, sample, fit, active, cutter, weights)
+    _normalise(fit.direction, weights)
+    if plan.published:
+        return np.float32(np.nan)
+    midway = 0.0
+    for j in range(len(zero)):
+        midway += weights[j] * (fit.centres[0, j] + fit.centres[1, j]) / 2
+    return np.float32(midway)
+
+
+@subroutine(forceinline=True)
+def _fit_tuned(
+    data: Data,
+    rows: np.ndarray,
+    held: np.ndarray,
+    values: np.ndarray,
+    plan: Plan,
+    size: int,
+    slots: int,
+    sample: NodeWorkspace,
+    fit: Fit,
+    active: NodeWorkspace,
+    cutter: Cutter,
+    weights: np.ndarray,
+) -> None:
+    """Fit the node model with that of the plan's settings which does best on the node's out-of-bag rows."""
+    choices = len(plan.settings) if len(held) else 1
+    best, best_merit = 0, -np.inf
+    for trial in range(choices + 1):
+        final = trial == choices or choices == 1
+        setting = plan.settings[best if final else trial]
+        if plan.model == RIDGE:
+            fit_ridge(sample, fit, setting)
+        elif plan.model == PLS:
+            fit_pls(sample, fit, min(int(setting), size - 1))
+        else:
+            fit_margin(sample, fit, active, size, plan.model == LOGISTIC, setting)
+        if final:
+            return
+        _normalise(fit.direction, weights)
+        project(values, rows, weights, cutter.scores)
+        threshold = best_cut(cutter, rows, data.labels, data.counts)[1]
+        project(values, held, weights, cutter.scores)
+        merit = _agreement(held, data.labels, cutter.scores, threshold, sample.labels[:slots], sample.sides)
+        if merit > best_merit:
+            best, best_merit = trial, merit
+
+
+@subroutine
+def _agreement(
+    held: np.ndarray, labels: np.ndarray, scores: np.ndarray, threshold: float, present: np.ndarray, sides: np.ndarray
+) -> float:
+    """How many of the scored rows fall on the side of their class."""
+    right, slot = 0.0, 0
+    for i in range(len(held)):
+        while slot < len(present) - 1 and present[slot] < labels[held[i]]:
+            slot += 1
+        right += present[slot] == labels[held[i]] and (scores[i] > threshold) == (sides[slot] > 0)
+    return right
+
+
+@subroutine
+def _normalise(direction: np.ndarray, weights: np.ndarray) -> None:
+    length = np.sqrt(inner(direction, direction))
+    for j in range(len(weights)):
+        weights[j] = direction[j] / length
+
+
+@subroutine
+def _tally(
+    rows: np.ndarray, labels: np.ndarray, counts: np.ndarray, classes: np.ndarray, shares: np.ndarray
+) -> tuple[int, int]:
+    """Write the classes of a leaf's rows and their shares. Returns their number and the commonest."""
+    size, total = 0, 0.0
+    for i in range(len(rows)):
+        if size == 0 or labels[rows[i]] != classes[size - 1]:
+            classes[size], shares[size] = labels[rows[i]], 0
+            size += 1
+        shares[size - 1] += counts[rows[i]]
+        total += counts[rows[i]]
+    commonest = 0
+    for entry in range(size):
+        shares[entry] /= total
+        if shares[entry] > shares[commonest]:
+            commonest = entry
+    return size, classes[commonest]
+
+
+@subroutine
+def _push(stack: np.ndarray, height: int, node: tuple[int, ...]) -> int:
+    for j in range(len(node)):
+        stack[height, j] = node[j]
+    return height + 1
