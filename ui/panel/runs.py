@@ -6,13 +6,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-from processing.gui.Postprocessing import handleAlgorithmResults
 from qgis.core import (
     QgsApplication,
     QgsProcessingAlgorithm,
     QgsProcessingAlgRunnerTask,
     QgsProcessingContext,
     QgsProcessingFeedback,
+    QgsProcessingUtils,
     QgsProject,
 )
 from qgis.gui import QgsGui
@@ -73,7 +73,7 @@ class Runner(QObject):
         _add_to_history(algorithm, parameters, context)
         task = QgsProcessingAlgRunnerTask(algorithm, parameters, context, log)
         task.context, task.log = context, log  # The task uses both, but owns neither.
-        task.executed.connect(partial(self._finish, algorithm, done))
+        task.executed.connect(partial(self._finish, done))
         log.progressChanged.connect(self.progressed)
         log.logged.connect(self.logged)
         self._task = task
@@ -93,15 +93,13 @@ class Runner(QObject):
             task.waitForFinished()
             self.busyChanged.emit(False)
 
-    def _finish(
-        self, algorithm: QgsProcessingAlgorithm, done: Callable[[Outcome], None], ok: bool, outputs: dict[str, Any]
-    ) -> None:
+    def _finish(self, done: Callable[[Outcome], None], ok: bool, outputs: dict[str, Any]) -> None:
         task, self._task = self._task, None
         if task is None:
             return
         self.busyChanged.emit(False)
         if ok:
-            handleAlgorithmResults(algorithm, task.context, task.log)
+            _load_layers(task.context)
             done(Outcome(outputs, "\n".join([outputs["SUMMARY"], *task.log.warnings]), failed=False))
         elif task.log.isCanceled():
             done(Outcome({}, tr("Cancelled."), failed=False))
@@ -114,6 +112,16 @@ def project_context() -> QgsProcessingContext:
     context = QgsProcessingContext()
     context.setProject(QgsProject.instance())
     return context
+
+
+def _load_layers(context: QgsProcessingContext) -> None:
+    """Add a run's layers to the project. The dialogs' function for this is no part of QGIS's stable API."""
+    waiting = context.layersToLoadOnCompletion().items()
+    for source, details in sorted(waiting, key=lambda item: getattr(item[1], "layerSortKey", 0)):  # not in QGIS 3.22
+        layer = QgsProcessingUtils.mapLayerFromString(source, context)
+        if layer is not None and context.temporaryLayerStore().takeMapLayer(layer) is not None:
+            details.setOutputLayerName(layer)
+            details.project.addMapLayer(layer)
 
 
 def _add_to_history(
