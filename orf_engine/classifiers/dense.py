@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..files.checks import checked, require
 from ..runtime.compiled import kernel
 from ..spectra.classes import MAX_CLASSES
 
@@ -82,25 +83,6 @@ def softmax(scores: np.ndarray) -> np.ndarray:
     """Probabilities from classes x pixels scores."""
     shares = np.exp(np.nan_to_num(scores - scores.max(axis=0)))
     return shares / sum(shares)  # class by class: NumPy would add up a lone pixel in another order
-
-
-def require(condition: object, problem: str) -> None:
-    """Refuse arrays that do not make a predictor."""
-    if not condition:
-        raise ValueError(f"inconsistent predictor: {problem}")
-
-
-def checked(arrays: Mapping[str, np.ndarray], name: str, dtype: type, shape: tuple[int | None, ...]) -> np.ndarray:
-    """The named array, finite and of this type and shape. None stands for any length but 0."""
-    require(name in arrays, f"{name} is missing")
-    values = np.asarray(arrays[name])
-    if not shape and values.size == 1:
-        values = values.reshape(())
-    require(values.dtype.kind == np.dtype(dtype).kind and np.can_cast(values.dtype, dtype), f"{name} has a wrong type")
-    fits = values.ndim == len(shape) and all(want in (None, got) for want, got in zip(shape, values.shape, strict=True))
-    require(fits and values.size, f"{name} has a wrong shape")
-    require(np.isfinite(values).all(), f"{name} is not finite")
-    return np.array(values, dtype, order="C")
 
 
 def affine(weights: np.ndarray, inputs: np.ndarray, offsets: np.ndarray) -> np.ndarray:

@@ -10,7 +10,8 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from .dense import Frame, Framed, affine, checked, require
+from ..files.checks import checked, require
+from .dense import Frame, Framed, affine
 
 #: A kernel's code in a model file is its place here.
 KERNEL_CODES = ("rbf", "linear", "polynomial", "sigmoid")

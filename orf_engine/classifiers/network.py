@@ -8,7 +8,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from .dense import Frame, Framed, affine, checked, require
+from ..files.checks import checked, require
+from .dense import Frame, Framed, affine
 
 #: The codes of the hidden layers' activation in a model file.
 RELU, LOGISTIC = 0, 1

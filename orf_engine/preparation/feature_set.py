@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import OrfError
+from ..files.checks import positive, reals, require, texts
 from ..spectra.core import Bands, Spectra
 from ..spectra.units import is_radiance, reflectance_scale, upper_level
 from . import formulas
 from .filters import Axis
 from .formulas import Formula
-from .stages import Formulas, Linear, positive, reals, require, texts
+from .stages import Formulas, Linear
 
 #: The most bands that features are selected among, and so the most features.
 MAX_BANDS = 10_000

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import OrfError
+from ..files.checks import MAX_ROWS, indices, require
 from ..runtime.progress import SILENT, Progress
 from ..spectra.core import Bands, Spectra
 from ..spectra.replicates import average_replicates
@@ -17,7 +18,7 @@ from .components import noise_fraction_components
 from .feature_set import extent, stored_bands
 from .filters import Axis, savitzky_golay
 from .indices import index_stage
-from .stages import MAX_ROWS, STAGES, Brightness, Continuum, Formulas, Linear, Stage, indices, require, rows_of
+from .stages import STAGES, Brightness, Continuum, Formulas, Linear, Stage, rows_of
 from .steps import Steps, checking
 
 __all__ = ["Preparation", "Steps", "average_replicates", "fit_preparation"]

@@ -12,10 +12,10 @@ from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
+from ..files.checks import MAX_ROWS, indices, positive, reals, require
 from . import formulas
 from .formulas import Formula
 
-MAX_ROWS = 100_000
 _HULL_TILE = 32  # pixels
 _FORMULA_TILE = 16_384
 
@@ -151,43 +151,3 @@ STAGES: dict[str, type[Stage]] = {
 def rows_of(block: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """`block[rows]`, without a copy if that is the whole block."""
     return block if np.array_equal(rows, np.arange(len(block))) else block[rows]
-
-
-def require(condition: object, problem: str) -> None:
-    """Raise ValueError with the problem unless the condition holds."""
-    if not condition:
-        raise ValueError(problem)
-
-
-def indices(plain: object, limit: int, dimensions: int = 1) -> np.ndarray:
-    """Stored whole numbers from 0 to below `limit`, as int64. Raises ValueError for anything else."""
-    values = _array(plain, "iu", dimensions)
-    require(values.min() >= 0 and values.max() < limit, "an index is out of range")
-    return np.array(values, np.int64)
-
-
-def reals(plain: object, dimensions: int = 1) -> np.ndarray:
-    """Stored numbers that fit float32, as float64. Raises ValueError for anything else."""
-    values = np.array(_array(plain, "iuf", dimensions), float)
-    require(np.all(np.abs(values) < 1e38), "a number is not finite")
-    return values
-
-
-def positive(plain: Any) -> float:
-    """A stored number above zero. Raises ValueError for anything else."""
-    require(isinstance(plain, int | float) and 1e-30 < plain < 1e30, "a scale is not a positive number")
-    return float(plain)
-
-
-def texts(plain: Any) -> tuple[str, ...]:
-    """A stored list of names. Raises ValueError for anything else."""
-    require(isinstance(plain, list | tuple) and 0 < len(plain) <= MAX_ROWS, "a list of names is empty or too long")
-    require(all(isinstance(name, str) for name in plain), "a name is not text")
-    return tuple(plain)
-
-
-def _array(plain: object, kinds: str, dimensions: int) -> np.ndarray:
-    values = np.asarray(plain)
-    require(values.dtype.kind in kinds and values.ndim == dimensions, "an array has the wrong type or shape")
-    require(values.size > 0 and len(values) <= MAX_ROWS, "an array is empty or too long")
-    return values

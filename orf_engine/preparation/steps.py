@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 
 from ..errors import OrfError
+from ..files.checks import reals, require
 from ..options.fields import PathLike, source_name
 from ..options.preparation import WATER_RANGES, PreparationOptions, SpectralOptions
 from ..spectra.core import Bands, Spectra
 from .feature_set import FeatureSet
-from .stages import reals, require
 
 FORMAT = "oblique-forest-features"
 VERSION = 1
