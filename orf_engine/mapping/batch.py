@@ -15,7 +15,7 @@ from ..files.destinations import full_path
 from ..options.fields import source_name
 from ..options.layer import Features
 from ..raster.dataset import open_raster
-from ..raster.finding import MAP_SUFFIX
+from ..raster.finding import MAP_SUFFIX, image_stem
 from ..raster.writing import MapOrigin, is_whole, read_origin
 
 
@@ -35,7 +35,7 @@ class MapFolder:
         self.maps = {file: origin for file, origin in origins.items() if origin and origin.run_id}
         self._taken = {file.name.casefold() for file in files}
         self._given: set[Path] = set()
-        self._stems = Counter(_stem(image).casefold() for image in images)
+        self._stems = Counter(image_stem(image).casefold() for image in images)
 
     def place(self, image: str, image_id: str, run_id: str) -> Path:
         """Where the map of an image belongs: on its earlier map, or else under a name that no file has.
@@ -44,7 +44,7 @@ class MapFolder:
         """
         earlier = [file for file, origin in self.maps.items() if origin.image_id == image_id]
         earlier += [file for file, origin in self.maps.items() if origin.run_id == run_id]
-        stem = _stem(image)
+        stem = image_stem(image)
         in_folder = f"{identify(image, None)[0].partition('/')[0]}_{stem}"
         stems = chain([stem] * (self._stems[stem.casefold()] == 1), [in_folder], (f"{in_folder}_{n}" for n in count(2)))
         names = (re.sub(r'[<>:"/\\|?*]', "_", stem) + MAP_SUFFIX for stem in stems)
@@ -57,13 +57,6 @@ class MapFolder:
     def is_current(self, path: Path, run_id: str) -> bool:
         """Whether the map is whole, and came from the same image, model and options."""
         return path in self.maps and self.maps[path].run_id == run_id and is_whole(path)
-
-
-def _stem(image: str) -> str:
-    """The name without its suffixes, or the * that stands for a band."""
-    name = source_name(os.path.abspath(image) if os.path.isdir(image) else image)
-    stem = name if os.path.isdir(image) else Path(name).stem
-    return re.sub(r"(?i)[_ -]?\*|(\.SAFE|\.tar|_MTL)$", "", stem)
 
 
 def _origin(path: Path) -> MapOrigin | None:

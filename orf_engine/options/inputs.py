@@ -20,6 +20,19 @@ SENSORS = (
     "DJI Mavic 3 Multispectral",
     "Parrot Sequoia",
 )
+TRUE_COLOUR = "True colour"
+#: Name -> the wavelengths in nm that are shown as red, green and blue.
+COMPOSITES = {
+    TRUE_COLOUR: (640, 550, 470),
+    "Colour infrared": (850, 650, 550),
+    "Short-wave infrared": (1650, 850, 650),
+}
+
+
+def sensor_option(advanced: bool = True) -> Any:
+    """The choice of a sensor's wavelengths."""
+    help = "Gives its wavelengths to an image that lacks them. Bands without names must be in order of wavelength."
+    return option(Kind.CHOICE, "Sensor", help, AUTOMATIC, choices=(AUTOMATIC, *SENSORS), advanced=advanced)
 
 
 def report_option(default: Any = None, suggested: bool = True) -> Any:
@@ -69,15 +82,7 @@ class ImageOptions(Options):
         "or the sensor's response table, with a row a wavelength and a column a band.",
         advanced=True,
     )
-    sensor: str = option(
-        Kind.CHOICE,
-        "Sensor",
-        "Gives its wavelengths to an image that does not state them. Bands without names must be in order of "
-        "wavelength.",
-        AUTOMATIC,
-        choices=(AUTOMATIC, *SENSORS),
-        advanced=True,
-    )
+    sensor: str = sensor_option()
     provider_mask: bool = option(
         Kind.FLAG,
         "Leave out what the provider marks as cloud",

@@ -160,4 +160,4 @@ def _preset(source: ImageSource, options: ImageOptions) -> str:
     """A preset describes only an image that has no wavelengths."""
     if source.declared.bands.wavelengths is not None:
         return ""
-    return sensor_by_names(source.declared) if options.sensor == AUTOMATIC else options.sensor
+    return source.preset or sensor_by_names(source.declared) if options.sensor == AUTOMATIC else options.sensor

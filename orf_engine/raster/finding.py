@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ..errors import OrfError
 from ..files.destinations import full_path
-from ..options.fields import PathLike
+from ..options.fields import PathLike, source_name
 from .products import PRODUCTS, band_files, emit, hdf
 from .products.delivery import Delivery, delivery_of, is_archive
 from .view import VIEW_SUFFIX, product_behind
@@ -91,6 +91,13 @@ def find_images(sources: Iterable[PathLike]) -> list[str]:
         for path in _downloads(Path(source)) if holds_images else [source]:
             images.setdefault(str(full_path(path)) if os.path.exists(path) else path, path)
     return list(images.values())
+
+
+def image_stem(image: str) -> str:
+    """A name for what is made from an image: its own without the suffixes, or the * that stands for a band."""
+    name = source_name(os.path.abspath(image) if os.path.isdir(image) else image)
+    stem = re.sub(r"(?i)[_ -]?\*|(\.SAFE|\.tar|_MTL)$", "", name if os.path.isdir(image) else Path(name).stem)
+    return re.sub(r'[<>:"/\\|?*]', "_", stem) or "image"
 
 
 def _downloads(top: Path) -> list[str]:

@@ -11,11 +11,12 @@ from ..errors import OrfError
 from ..options.fields import PathLike
 from ..runtime.wording import listed
 from .finding import images_in
+from .presets import PRESETS
 from .products import HDF_READERS, PRODUCTS, band_files, hdf
 from .products.delivery import Archive, Delivery, delivery_of
 from .raster_file import read_file
 from .source import ImageSource
-from .view import product_behind
+from .view import product_behind, view_tags
 
 #: The names that QGIS gives to a layer from a part of a product, and from a file in an archive.
 _SUBDATASET = re.compile(r'SENTINEL2_L(?:1C|2A):(.+):\w+:EPSG_\d+|(?:HDF5|NETCDF):"(.+)":.*')
@@ -25,8 +26,11 @@ _IN_ARCHIVE = re.compile(r"/vsi(?:zip|tar)/")
 def open_image(name: PathLike) -> ImageSource:
     """The image that a user means by this name. It holds no file open."""
     name = os.fspath(name)
-    path = product_behind(Path(name)) or _as_path(name)
+    behind = product_behind(Path(name))
+    path = _as_path(str(behind or name))
     delivery = delivery_of(path)
+    if behind and not (delivery.exists(path) or delivery.is_folder(path) or "*" in path.name):
+        raise OrfError(f"{Path(name).name} shows {behind}, which is no longer there. Add the product again.")
     if delivery.is_folder(path):
         path = _only_image(delivery, path)
     source = _product(delivery, path)
@@ -34,9 +38,10 @@ def open_image(name: PathLike) -> ImageSource:
         if isinstance(delivery, Archive) and not _IN_ARCHIVE.search(name):
             source = _file_in_archive(delivery, path)
         else:
-            source = read_file(path if os.path.isdir(name) else name)
+            source = read_file(path if behind or os.path.isdir(name) else name)
     source.pixels.close()
-    return replace(source, keeps=(source.keeps, delivery))
+    preset = view_tags(Path(name)).get("PRESET", source.preset)
+    return replace(source, preset=preset if preset in PRESETS else "", keeps=(source.keeps, delivery))
 
 
 def is_product(name: PathLike) -> bool:

@@ -100,6 +100,9 @@ PRESETS = {
     "DJI Mavic 3 Multispectral": Preset({**_DJI, "nir": (860, 52)}),
     "Parrot Sequoia": Preset({"green": (550, 40), "red": (660, 40), "rededge": (735, 10), "nir": (790, 40)}),
 }
+#: Rough wavelengths in nm, of bands that are named by their colour. They serve to order and to show them.
+COLOURS = {"coastal": 440, "blue": 480, "greeni": 530, "green": 560, "yellow": 610, "red": 660, "rededge": 720}
+COLOURS |= {"nir": 840, "swir": 1600}
 _SYNONYMS = {"nearinfrared": "nir", "nearir": "nir", "re": "rededge", "coastalblue": "coastal", "green1": "greeni"}
 #: Layers that are exported along with a sensor's bands, and are not among them.
 _NOT_SPECTRAL = re.compile(r"scl|aot|wvp|tci\w*|qa\w*|srqa\w+|sratmos\w+|srcloudqa|st\w+|msk\w+|pan\w*|lwir|thermal\w*")

@@ -28,16 +28,16 @@ def on_grid(file: RasterFile, grid: Grid) -> Pixels:
     """A file's pixels on a grid of the same ground, by nearest neighbour."""
     if not same_ground(grid, file.grid):
         raise OrfError(f"{file.name} does not cover the same ground as the image's other files. Download them again.")
-    return file if (file.grid.width, file.grid.height) == (grid.width, grid.height) else _Resampled(file, grid)
+    return file if (file.grid.width, file.grid.height) == (grid.width, grid.height) else Resampled(file, grid)
 
 
-class _Resampled:
+class Resampled:
     """Its blocks do not line up with the image's windows. JPEG 2000 is slow to decode, so two rows of them are kept."""
 
     by_pixel = False
 
     def __init__(self, file: RasterFile, grid: Grid) -> None:
-        self._file, self._lock = file, threading.Lock()
+        self.file, self._lock = file, threading.Lock()
         self._down, self._across = file.grid.height / grid.height, file.grid.width / grid.width
         self.count, self.dtype, self.block_bands = file.count, file.dtype, file.block_bands
         self.block_shape = file.block_shape
@@ -48,14 +48,14 @@ class _Resampled:
         down, across = self._down, self._across
         inner = Window(window.col_off * across, window.row_off * down, window.width * across, window.height * down)
         if inner.height > shape[0]:  # GDAL then has overviews to read
-            return self._file.read(indexes, inner, shape)
+            return self.file.read(indexes, inner, shape)
         rows, columns = nearest(inner, shape)
         top, left = int(rows[0]), int(columns[0])
         covered = Window(left, top, int(columns[-1]) - left + 1, int(rows[-1]) - top + 1)
-        if self._file.driver.startswith("JP2"):
+        if self.file.driver.startswith("JP2"):
             coarse = self._from_blocks(covered)[indexes - 1]
         else:
-            coarse = self._file.read(indexes, covered, (covered.height, covered.width))
+            coarse = self.file.read(indexes, covered, (covered.height, covered.width))
         return coarse.take(columns - left, axis=2).take(rows - top, axis=1)
 
     def _from_blocks(self, window: Window) -> np.ndarray:
@@ -75,7 +75,7 @@ class _Resampled:
 
     def close(self) -> None:
         self._block.cache_clear()
-        self._file.close()
+        self.file.close()
 
 
 def _read_block(file: RasterFile, row: int, column: int) -> np.ndarray:
@@ -89,12 +89,12 @@ class Stack:
     by_pixel = False
 
     def __init__(self, bands: Sequence[tuple[Pixels, int]]) -> None:
-        self._parts = list(dict.fromkeys(pixels for pixels, _ in bands))
+        self.bands, self._parts = bands, list(dict.fromkeys(pixels for pixels, _ in bands))
         numbers = {pixels: number for number, pixels in enumerate(self._parts)}
         self._part_of = np.array([numbers[pixels] for pixels, _ in bands])
         self._index_of = np.array([index for _, index in bands])
         self.count, self.dtype = len(bands), np.result_type(*{part.dtype for part in self._parts})
-        finest = next(part for part in self._parts if not isinstance(part, _Resampled))
+        finest = next(part for part in self._parts if not isinstance(part, Resampled))
         self.block_shape, self.block_bands = finest.block_shape, max(part.block_bands for part in self._parts)
 
     def read(self, indexes: np.ndarray, window: Window, shape: Shape) -> np.ndarray:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import html
+import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from rasterio.dtypes import dtype_rev, typename_fwd
@@ -12,7 +14,9 @@ from rasterio.dtypes import dtype_rev, typename_fwd
 from ..errors import OrfError
 from ..geo.grid import Grid
 from .dataset import open_raster
+from .raster_file import RasterFile
 from .source import SENSOR_TAG, ImageSource
+from .stack import Resampled, Stack
 
 #: Ends the name of the file that holds a view's pixels, where GDAL cannot read them from the product.
 VIEW_SUFFIX = "_view.tif"
@@ -20,35 +24,68 @@ VIEW_SUFFIX = "_view.tif"
 _DOMAIN = "ORF"
 
 
-def product_behind(path: Path) -> Path | None:
-    """The product that a file is a view of, if it is one."""
+class ViewBand(NamedTuple):
+    """A band of a view, and where GDAL reads it."""
+
+    band: int  # in the product
+    file: str  # without a folder if it lies beside the view
+    number: int  # in that file
+    grid: Grid  # of that file
+
+
+def view_tags(path: Path) -> dict[str, str]:
+    """What a view records of its product. It is empty for any other file."""
     if path.suffix.lower() != ".vrt":
-        return None
+        return {}
     try:
         with open_raster(path) as dataset:
-            tags, grid = dataset.tags(ns=_DOMAIN), Grid.of(dataset)
-            intact = tags.get("GRID") == _mark(grid, dataset.count)
+            tags = dataset.tags(ns=_DOMAIN)
+            return tags if tags.get("GRID") == _mark(Grid.of(dataset), dataset.count) else {}
     except OrfError:
-        return None
-    return Path(tags["PRODUCT"]) if intact and "PRODUCT" in tags else None
+        return {}
+
+
+def product_behind(path: Path) -> Path | None:
+    """The product that a file is a view of, if it is one."""
+    product = view_tags(path).get("PRODUCT")
+    return Path(product) if product else None
+
+
+def is_view_copy(path: Path) -> bool:
+    """Whether a file holds the pixels of a view."""
+    try:
+        with open_raster(path) as dataset:
+            return "ORF_VIEW" in dataset.tags()
+    except OrfError:
+        return False
+
+
+def bands_in_place(source: ImageSource) -> list[ViewBand] | None:
+    """All the bands, or None if GDAL cannot read them where they lie."""
+    pixels, bands = source.pixels, []
+    places = pixels.bands if isinstance(pixels, Stack) else [(pixels, n) for n in range(1, pixels.count + 1)]
+    for index, (part, number) in enumerate(places, 1):
+        file = part.file if isinstance(part, Resampled) else part
+        if not isinstance(file, RasterFile) or not (file.path.startswith("/vsi") or file.path in source.files):
+            return None
+        path = file.path if file.path.startswith("/vsi") else os.path.abspath(file.path)
+        bands.append(ViewBand(index, path, number, file.grid))
+    return bands
 
 
 def _mark(grid: Grid, count: int) -> str:
     return f"{grid.digest()} {count}"
 
 
-def view_text(source: ImageSource, product: Path, bands: Sequence[tuple[int, str, int, Grid]]) -> str:
-    """The VRT. `bands` has for each band its number in the product, and the file, band and grid that it is read from.
-
-    A file's name without a folder lies beside the VRT.
-    """
+def view_text(source: ImageSource, product: Path, preset: str, bands: Sequence[ViewBand]) -> str:
+    """The VRT. `preset` is the sensor that describes the bands, if the product does not."""
     grid, declared = source.grid, source.declared
     kind = typename_fwd[dtype_rev[source.pixels.dtype.name]]
     parts = [
         f'<VRTDataset rasterXSize="{grid.width}" rasterYSize="{grid.height}">',
         f"<SRS>{html.escape(grid.crs.to_wkt())}</SRS>" if grid.crs else "",
         "" if grid.transform.is_identity else f"<GeoTransform>{_listed(grid.transform.to_gdal())}</GeoTransform>",
-        _metadata({"PRODUCT": str(product), "GRID": _mark(grid, len(bands))}, _DOMAIN),
+        _metadata({"PRODUCT": str(product), "PRESET": preset, "GRID": _mark(grid, len(bands))}, _DOMAIN),
         _metadata({"acquisition_date": declared.date, SENSOR_TAG: source.sensor}),
     ]
     for number, (index, file, band, file_grid) in enumerate(bands, 1):
@@ -68,6 +105,21 @@ def view_text(source: ImageSource, product: Path, bands: Sequence[tuple[int, str
             f'<DstRect xOff="0" yOff="0" xSize="{grid.width}" ySize="{grid.height}"/></SimpleSource></VRTRasterBand>',
         ]
     return "\n".join([*filter(None, parts), "</VRTDataset>\n"])
+
+
+def view_style(stretches: Sequence[tuple[int, float, float]]) -> str:
+    """The QGIS style that draws three bands as red, green and blue, each from a low to a high value."""
+    channels = dict(zip(("red", "green", "blue"), stretches, strict=True))
+    numbers = " ".join(f'{colour}Band="{band}"' for colour, (band, _, _) in channels.items())
+    limits = "".join(
+        f"<{colour}ContrastEnhancement><minValue>{low:.6g}</minValue><maxValue>{high:.6g}</maxValue>"
+        f"<algorithm>StretchToMinimumMaximum</algorithm></{colour}ContrastEnhancement>\n"
+        for colour, (_, low, high) in channels.items()
+    )
+    return (
+        '<qgis version="3.22" styleCategories="Symbology"><pipe>'
+        f'<rasterrenderer type="multibandcolor" opacity="1" {numbers}>\n{limits}</rasterrenderer></pipe></qgis>\n'
+    )
 
 
 def _listed(values: Sequence[float]) -> str:

@@ -21,6 +21,7 @@ from ...orf_engine.geo.layer_files import LAYER_SUFFIXES, LayerFile
 from ...orf_engine.options.fields import LIST_KINDS, Kind, Option
 from ...orf_engine.runtime.progress import SILENT, Progress
 from ..layers import Snapshot, open_layer, raster_path
+from .images import is_for_engine
 from .sinks import QgisVectors, vector_output
 
 #: The method of QgsProcessingAlgorithm that reads each simple kind. The others are passed as text for the job to
@@ -60,10 +61,19 @@ def _argument(
         value, _ = value.value(context.expressionContext())
     if value is None or value == "" or (isinstance(value, QVariant) and value.isNull()):
         return None
+    if spec.kind is Kind.RASTER and is_for_engine(value, context):
+        return value
     if spec.kind is Kind.RASTER:
         return raster_path(_loaded(algorithm.parameterAsRasterLayer(*where), spec), progress)
     if spec.kind is Kind.RASTERS:
-        return [raster_path(layer, progress) for layer in algorithm.parameterAsLayerList(*where)]
+        paths = []
+        for item in value if isinstance(value, list) else [value]:
+            if is_for_engine(item, context):
+                paths.append(item)
+            else:
+                layers = algorithm.parameterAsLayerList({spec.key: [item]}, spec.key, context)
+                paths += [raster_path(layer, progress) for layer in _loaded(layers or None, spec)]
+        return paths
     if spec.kind in (Kind.VECTOR, Kind.TABLE):
         if not isinstance(value, QgsProcessingFeatureSourceDefinition):
             return Snapshot(_loaded(algorithm.parameterAsVectorLayer(*where), spec))

@@ -22,15 +22,14 @@ from qgis.core import (
     QgsProcessingParameterFile,
     QgsProcessingParameterFileDestination,
     QgsProcessingParameterFolderDestination,
-    QgsProcessingParameterMultipleLayers,
     QgsProcessingParameterNumber,
     QgsProcessingParameterRasterDestination,
-    QgsProcessingParameterRasterLayer,
     QgsProcessingParameterString,
 )
 
 from ...orf_engine.options.fields import OUTPUT_KINDS, REQUIRED, Kind, Option
 from ..common import tr
+from .images import ImageParameter, ImagesParameter
 
 _SOURCE = QgsProcessing.SourceType
 _NUMBER = QgsProcessingParameterNumber.Type
@@ -47,8 +46,8 @@ _PARAMETERS: dict[Kind, tuple[type, dict[str, Any]]] = {
     Kind.FIELD: (QgsProcessingParameterField, {}),
     Kind.FILE: (QgsProcessingParameterFile, {}),
     Kind.FOLDER: (QgsProcessingParameterFile, {"behavior": QgsProcessingParameterFile.Behavior.Folder}),
-    Kind.RASTER: (QgsProcessingParameterRasterLayer, {}),
-    Kind.RASTERS: (QgsProcessingParameterMultipleLayers, {"layerType": _SOURCE.TypeRaster}),
+    Kind.RASTER: (ImageParameter, {}),
+    Kind.RASTERS: (ImagesParameter, {"layerType": _SOURCE.TypeRaster}),
     Kind.VECTOR: (QgsProcessingParameterFeatureSource, {"types": [_SOURCE.TypeVectorAnyGeometry]}),
     Kind.TABLE: (QgsProcessingParameterFeatureSource, {"types": [_SOURCE.TypeVector]}),
     Kind.NEW_FILE: (QgsProcessingParameterFileDestination, {}),

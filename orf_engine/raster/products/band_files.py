@@ -20,7 +20,7 @@ from ...spectra.core import Bands
 from ...spectra.wavelengths import are_wavelengths
 from ..bands import RasterBands
 from ..dataset import open_raster
-from ..presets import band_key
+from ..presets import COLOURS, band_key
 from ..raster_file import RasterFile, is_transparent, read_file
 from ..source import MAX_BANDS, Flags, ImageSource
 from ..stack import on_grid, stacked
@@ -30,9 +30,6 @@ from .product import quality_layer
 from .sentinel2 import scl_flags
 
 SUFFIXES = (".tif", ".tiff", ".jp2", ".img")
-#: Rough wavelengths in nm, which serve only to put the bands in order.
-_COLOURS = {"coastal": 440, "blue": 480, "greeni": 530, "green": 560, "yellow": 610, "red": 660, "rededge": 720}
-_COLOURS |= {"nir": 840, "swir": 1600}
 _BAND = re.compile(
     r"(?<![a-z\d])(\d{3,4}(?:\.\d+)?[ _]?nm|(?:SR_)?B\d{1,3}A?|band[ _-]?\d{1,4}"
     r"|(?:coastal(?:[ _-]?blue)?|blue|green(?:[ _-]?i)?|yellow|red[ _-]?edge|red|re|nir|near[ _-]?infrared|swir)"
@@ -131,7 +128,7 @@ def read_files(delivery: Delivery, paths: Sequence[Path], names: Sequence[str]) 
 def _order(band: str) -> tuple[float, float]:
     key = band_key(band)
     number = next((float(text) for text in re.findall(r"\d+\.?\d*", band)), 0)
-    colour = _COLOURS.get(key.rstrip("0123456789"))
+    colour = COLOURS.get(key.rstrip("0123456789"))
     if colour is None:
         return number, key.endswith("a")
     return (number, 0) if number >= 400 else (colour, number)
