@@ -39,6 +39,13 @@ def pixel_hectares(grid: Grid, window: Window) -> np.ndarray | None:
     return _interpolate(by_row.T, node_columns, np.arange(left, right)).T
 
 
+def pixel_size(grid: Grid) -> float | None:
+    """The side in metres of a square as large as the middle pixel, or None without georeferencing."""
+    hectares = pixel_hectares(grid, Window(grid.width // 2, grid.height // 2, 1, 1))
+    size = np.nan if hectares is None else float(np.sqrt(hectares[0, 0] * _SQUARE_METRES))
+    return size if 0 < size < np.inf else None
+
+
 def is_georeferenced(grid: Grid) -> bool:
     """Whether the pixels have a size on the ground."""
     return grid.crs is not None and not grid.transform.is_identity

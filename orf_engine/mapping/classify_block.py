@@ -7,37 +7,58 @@ from collections.abc import Callable
 import numpy as np
 
 from ..model.model import Model
+from ..model.smoothing import DISCRIMINANTS
 from ..raster.block import Block
 from ..runtime.compiled import kernel
 
 #: The class index of a pixel without data.
-NO_DATA = 255
-#: Unlikeness is kept as a byte, in this many steps to the unit.
-UNLIKENESS_STEPS = 50
+NO_CLASS = 255
+#: The novelty score is kept as a byte, in this many steps to the unit, and each discriminant as two bytes.
+NOVELTY_STEPS, DISCRIMINANT_STEPS = 50, 32
 
 
-def record_type(n_classes: int, confidence: bool, probabilities: bool) -> np.dtype:
-    """What is kept of each pixel until the map is written."""
-    fields: list[tuple] = [("index", np.uint8), ("unlikeness", np.uint8)]
-    fields += [("confidence", np.float32)] if confidence else []
-    fields += [("probabilities", np.float32, (n_classes,))] if probabilities else []
+def record_type(n_classes: int, confidence: bool = False, probabilities: bool = False, edges: bool = False) -> np.dtype:
+    """What is kept of each pixel until the map is written. `edges` adds what smoothing within edges needs.
+
+    A confidence or float probabilities are exact. Where only smoothing reads them, the probabilities are bytes, and
+    come from as few trees as settle the class.
+    """
+    fields: list[tuple] = [("index", np.uint8), ("novelty", np.uint8)]
+    if confidence:
+        fields.append(("confidence", np.float32))
+    if edges:
+        fields.append(("discriminants", np.int16, (DISCRIMINANTS,)))
+    if probabilities or edges:
+        fields.append(("probabilities", np.float32 if probabilities or confidence else np.uint8, (n_classes,)))
     return np.dtype(fields)
 
 
 def classify_block(model: Model, block: Block, record: np.dtype, check: Callable[[], object] = bool) -> np.ndarray:
     """Rows x columns records. `check` is called often, and may raise to cancel."""
+    names = record.names or ()
+    exact = any(record[name].base == np.float32 for name in names)
     records = np.zeros(len(block), record)
-    records["index"] = NO_DATA
+    records["index"] = NO_CLASS
     for places, values in block.chunks():
         check()
         values = model.in_training_units(values)
-        probabilities = model.block_probabilities(values, winner_only=record.names == ("index", "unlikeness"))
+        probabilities = model.block_probabilities(values, winner_only=not exact)
         index, confidence = most_probable(probabilities)
-        steps = np.minimum(np.ceil(model.novelty.score(values) * UNLIKENESS_STEPS), 5 * UNLIKENESS_STEPS)
-        found = {"index": index, "unlikeness": steps, "confidence": confidence, "probabilities": probabilities.T}
-        for name in record.names or ():
-            records[name][places] = found[name]
+        steps = np.ceil(np.minimum(model.novelty.score(values), 5) * NOVELTY_STEPS)
+        found = {"index": index, "novelty": steps.astype(np.uint8), "confidence": confidence}
+        if "probabilities" in names:
+            found["probabilities"] = probabilities if exact else (probabilities * 255 + 0.5).astype(np.uint8)
+        if "discriminants" in names:
+            found["discriminants"] = _project(values, model.discriminants)
+        for name in names:
+            for field, plane in zip(np.atleast_2d(records[name].T), np.atleast_2d(found[name]), strict=True):
+                field[places] = plane
     return records.reshape(block.shape)
+
+
+def is_novel(records: np.ndarray) -> np.ndarray:
+    """Which pixels are unlike the training data."""
+    return records["novelty"] > NOVELTY_STEPS
 
 
 @kernel
@@ -50,3 +71,20 @@ def most_probable(probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             index[i] = np.uint8(k) if row[i] > best[i] else index[i]
             best[i] = max(row[i], best[i])
     return index, best
+
+
+@kernel
+def _project(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The discriminants of bands x pixels, in whole steps."""
+    steps, total = np.zeros((len(weights), values.shape[1]), np.int16), np.zeros(values.shape[1], np.float32)
+    most = np.float32(32767)
+    for axis in range(len(weights)):
+        for i in range(len(total)):
+            total[i] = weights[axis, -1]
+        for band in range(len(values)):
+            row, weight = values[band], weights[axis, band]
+            for i in range(len(total)):
+                total[i] += weight * row[i]
+        for i in range(len(total)):
+            steps[axis, i] = np.int32(min(max(total[i] * np.float32(DISCRIMINANT_STEPS), -most), most))
+    return steps

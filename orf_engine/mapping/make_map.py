@@ -2,32 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from rasterio.windows import Window
 
+from ..geo.area import pixel_hectares, pixel_size
+from ..geo.grid import Grid
 from ..model.adaptation import input_columns
 from ..model.model import Model
 from ..options.mapping import MapOptions
-from ..raster.class_raster import Census, pixel_areas, with_class
+from ..raster.class_raster import Census, with_class
 from ..raster.cube import Cube
 from ..raster.dataset import small_cache
 from ..raster.writing import TILE, MapOrigin, create_class_map, create_raster
 from ..runtime.progress import Progress
-from ..runtime.threads import thread_map
+from ..runtime.threads import thread_count, thread_map
 from ..spectra.classes import UNKNOWN, UNKNOWN_COLOUR, Classes, label_key
 from ..spectra.core import Bands
 from .batch import identify
-from .classify_block import NO_DATA, UNLIKENESS_STEPS, classify_block, most_probable, record_type
-from .postprocess import sieve_reach, sieved, smoothed
+from .classify_block import NO_CLASS, classify_block, is_novel, record_type
+from .decision import Decision
 from .scratch import Scratch
 
-_TILE_BYTES = 12 << 20
+#: The working arrays of a tile should fit the processor's cache, and those of all threads this much memory.
+_TILE_BYTES, _ALL_TILES_BYTES = 12 << 20, 160 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +68,7 @@ class Mapped:
     classes: Classes  # the model's, and Unknown if a pixel has it
     census: Census
     unlike: int  # pixels unlike the training data
+    decision: Decision
 
     @property
     def unlike_share(self) -> float:
@@ -80,24 +84,40 @@ def make_map(
     engine: Engine,
     progress: Progress,
     run_id: str = "",
+    threads: int | None = None,
 ) -> Mapped:
     """Write the rasters that `paths` name: "map", and any of "probabilities", "confidence" and "unlikeness"."""
-    keep_probabilities = "probabilities" in paths or options.smoothing > 0
-    record = record_type(len(model.classes), "confidence" in paths or options.min_confidence > 0, keep_probabilities)
+    with_unknown = _with_unknown(model.classes)
+    decision = _decision(cube, model, options, with_unknown.index(UNKNOWN))
+    if decision.sentence:
+        progress.info(decision.sentence)
+    record = record_type(
+        len(model.classes),
+        confidence="confidence" in paths or options.min_confidence > 0,
+        probabilities="probabilities" in paths or bool(options.smoothing),
+        edges=decision.within_edges,
+    )
     columns = input_columns(model, cube.bands)
     plan = Plan(model, cube, cube.indexes[columns], record, cube.windows(columns))
-    split = 0.7 if keep_probabilities else 0.95
+    split = 0.75 if "probabilities" in (record.names or ()) else 0.95
     with small_cache(), closing(Scratch(cube.grid, record, paths["map"].parent)) as scratch:
         unlike = 0
         with closing(engine(plan, progress.part(0, split))) as results:
             for window, records in zip(plan.windows, results, strict=True):
                 scratch.write(window, records)
-                unlike += int(np.count_nonzero(records["unlikeness"] > UNLIKENESS_STEPS))
-        classes = model.classes
-        if (unlike and options.unknown) or options.min_confidence:
-            classes = _with_unknown(classes)
+                unlike += int(np.count_nonzero(is_novel(records)))
+        classes = with_unknown if (unlike and options.unknown) or options.min_confidence else model.classes
         origin = _origin(cube, model, run_id).tags(cube.grid)
-        return Mapped(classes, _write(scratch, classes, model, options, paths, origin, progress.part(split, 1)), unlike)
+        with closing(_tiles(scratch, decision, paths.keys() - {"map"}, threads, progress.part(split, 1))) as tiles:
+            return Mapped(classes, _write(tiles, cube.grid, classes, model.classes, paths, origin), unlike, decision)
+
+
+def _decision(cube: Cube, model: Model, options: MapOptions, unknown: int) -> Decision:
+    radius, within_edges = options.smoothing or 0, False
+    if options.smoothing is None and model.smoothing is not None:
+        radius = model.smoothing.radius_for(pixel_size(cube.grid))
+        within_edges = radius > 0
+    return Decision(radius, within_edges, options.unknown, options.min_confidence, options.min_patch, unknown)
 
 
 def _with_unknown(classes: Classes) -> Classes:
@@ -113,61 +133,58 @@ def _origin(cube: Cube, model: Model, run_id: str) -> MapOrigin:
     return MapOrigin(model.id, model.classes.names, matrix, cube.date, pixels, run_id, *source)
 
 
+class _Tile(NamedTuple):
+    window: Window
+    rasters: dict[str, np.ndarray]  # as `Decision` gives them
+    census: Census  # of every value of a byte
+
+
+def _tiles(
+    scratch: Scratch, decision: Decision, extras: set[str], threads: int | None, progress: Progress
+) -> Generator[_Tile, None, None]:
+    """The finished tiles, each worked with as much of its surroundings as can affect it."""
+    grid, record = scratch.grid, scratch.record
+    planes = record["probabilities"].shape[0] + 1 if "probabilities" in (record.names or ()) else 0
+    pixel_bytes = 2 * record.itemsize + 16 * planes + 8
+    side = TILE * int(np.clip(np.sqrt(_TILE_BYTES / pixel_bytes) // TILE, 1, 4))
+
+    def finish(window: Window) -> _Tile:
+        outer, inner = grid.with_margin(window, decision.reach)
+        rasters = {name: found[(..., *inner)] for name, found in decision(scratch.read(outer), extras).items()}
+        index, hectares = rasters["index"].ravel(), pixel_hectares(grid, window)
+        pixels = np.bincount(index, minlength=NO_CLASS + 1)
+        if hectares is None or hectares.size == 1:
+            return _Tile(window, rasters, Census(pixels, pixels * (1.0 if hectares is None else hectares.item())))
+        weights = np.broadcast_to(hectares, rasters["index"].shape).ravel()
+        return _Tile(window, rasters, Census(pixels, np.bincount(index, weights, len(pixels))))
+
+    fitting = _ALL_TILES_BYTES // (pixel_bytes * (side + 2 * decision.reach) ** 2)
+    yield from thread_map(finish, grid.windows(side, side), max(1, min(thread_count(threads), fitting)), progress)
+
+
 def _write(
-    scratch: Scratch,
-    classes: Classes,
-    model: Model,
-    options: MapOptions,
+    tiles: Iterable[_Tile],
+    grid: Grid,
+    legend: Classes,
+    learnt: Classes,
     paths: Mapping[str, Path],
     tags: Mapping[str, str],
-    progress: Progress,
 ) -> Census:
-    grid = scratch.grid
-    layers = {"probabilities": model.classes.names, "confidence": ("Confidence",), "unlikeness": ("Unlikeness",)}
-    pixels, areas = np.zeros(NO_DATA + 1, np.int64), np.zeros(NO_DATA + 1)
-    side = TILE * int(np.clip(np.sqrt(_TILE_BYTES / scratch.record.itemsize) // TILE, 1, 4))
+    layers = {"probabilities": learnt.names, "confidence": ("Confidence",), "unlikeness": ("Unlikeness",)}
+    pixels, areas = np.zeros(len(legend), np.int64), np.zeros(len(legend))
     with ExitStack() as stack:
-        class_map = stack.enter_context(create_class_map(paths["map"], grid, classes, tags))
+        class_map = stack.enter_context(create_class_map(paths["map"], grid, legend, tags))
         extras: dict[str, Any] = {
             name: stack.enter_context(create_raster(paths[name], grid, len(names), np.float32, np.nan, Bands(names)))
             for name, names in layers.items()
             if name in paths
         }
-        codes = np.full(NO_DATA + 1, class_map.nodata, class_map.dtypes[0])
-        codes[: len(classes)] = classes.codes
-        for window, _ in progress.steps(grid.windows(side, side)):
-            index, records = _decide(scratch, window, classes, options)
-            class_map.write(codes[index], 1, window=window)
-            pixels += np.bincount(index.ravel(), minlength=len(pixels))
-            areas += np.bincount(index.ravel(), pixel_areas(grid, window).ravel(), len(areas))
+        codes = np.full(NO_CLASS + 1, class_map.nodata, class_map.dtypes[0])
+        codes[: len(legend)] = legend.codes
+        for window, rasters, census in tiles:
+            class_map.write(codes.take(rasters["index"])[None], window=window)
             for name, dataset in extras.items():
-                values = np.atleast_3d(records[name] / np.float32(UNLIKENESS_STEPS if name == "unlikeness" else 1))
-                dataset.write(np.where(index == NO_DATA, np.nan, values.transpose(2, 0, 1)), window=window)
-    return Census(pixels[: len(classes)], areas[: len(classes)])
-
-
-def _decide(scratch: Scratch, window: Window, classes: Classes, options: MapOptions) -> tuple[np.ndarray, np.ndarray]:
-    """The final class index of each pixel in a window, and its records after smoothing."""
-    grid, reach = scratch.grid, options.smoothing + sieve_reach(options.min_patch)
-    top, left = max(window.row_off - reach, 0), max(window.col_off - reach, 0)
-    bottom = min(window.row_off + window.height + reach, grid.height)
-    right = min(window.col_off + window.width + reach, grid.width)
-    records = scratch.read(Window(left, top, right - left, bottom - top))
-    index = records["index"].copy()
-    present = index != NO_DATA
-    unknown = (records["unlikeness"] > UNLIKENESS_STEPS) & options.unknown
-    if options.smoothing:
-        probabilities = smoothed(records["probabilities"].transpose(2, 0, 1), present & ~unknown, options.smoothing)
-        best, confidence = most_probable(np.require(probabilities.reshape(len(probabilities), -1), np.float32, "C"))
-        index[present] = best.reshape(index.shape)[present]
-        records["probabilities"] = probabilities.transpose(1, 2, 0)
-        if "confidence" in (records.dtype.names or ()):
-            records["confidence"] = confidence.reshape(index.shape)
-    if options.min_confidence:
-        unknown |= present & (records["confidence"] < options.min_confidence)
-    if unknown.any():
-        index[unknown] = classes.index(UNKNOWN)
-    if options.min_patch > 1:
-        index = sieved(index, options.min_patch, NO_DATA)
-    inner = Window(window.col_off - left, window.row_off - top, window.width, window.height).toslices()
-    return index[inner], records[inner]
+                dataset.write(rasters[name], window=window)
+            pixels += census.pixels[: len(legend)]
+            areas += census.areas[: len(legend)]
+    return Census(pixels, areas)

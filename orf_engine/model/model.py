@@ -18,6 +18,7 @@ from ..preparation.pipeline import Preparation, Steps
 from ..spectra.classes import Classes
 from ..spectra.core import Bands
 from .novelty import NoveltyDetector
+from .smoothing import Smoothing, fit_discriminants
 
 _TABLE_CHUNK = 4096
 
@@ -93,6 +94,7 @@ class Model:
     #: The digest of the training image's grid, and row * width + column of each training pixel on it.
     trained_on: tuple[str, np.ndarray] | None = None
     adaptations: tuple[str, ...] = ()  # a sentence for each way in which it was adapted to an input
+    smoothing: Smoothing | None = None  # of its maps, unless the user says otherwise
 
     @cached_property
     def id(self) -> str:
@@ -108,6 +110,11 @@ class Model:
         sample, columns = self.sample, self.preparation.columns
         wavelengths = self.bands.take(columns).wavelengths
         return NoveltyDetector.fit(sample.values[:, columns], wavelengths, sample.index, sample.units)
+
+    @cached_property
+    def discriminants(self) -> np.ndarray:
+        """The weights of `preparation.columns` in which smoothing looks for edges."""
+        return fit_discriminants(self.sample.values[:, self.preparation.columns], self.sample.index)
 
     def in_training_units(self, block: np.ndarray) -> np.ndarray:
         """Input values as the preparation and the novelty detector take them."""

@@ -24,6 +24,7 @@ from ..preparation.stages import require
 from ..spectra.classes import MAX_CLASSES, MAX_CODE, Classes
 from ..spectra.core import Bands
 from .model import Model, Recipe, Sample, Validation
+from .smoothing import Smoothing
 
 FORMAT = "oblique-forest-model"
 VERSION = 2
@@ -61,6 +62,7 @@ def save_model(model: Model, path: PathLike | IO[bytes]) -> None:
         "validation": model.validation and vars(model.validation),
         "training_grid": model.trained_on and model.trained_on[0],
         "adaptations": model.adaptations,
+        "smoothing": model.smoothing and vars(model.smoothing),
     }
     folders = {
         "preparation": preparation_arrays,
@@ -150,6 +152,7 @@ def _model(document: dict[str, Any], archive: zipfile.ZipFile) -> Model:
         scale,
         None if grid is None else (str(grid), np.unique(_arrays(archive, "training")["pixels"].astype(np.int64))),
         tuple(map(str, document["adaptations"])),
+        Smoothing(**document["smoothing"]) if document.get("smoothing") else None,
     )
 
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -95,23 +96,18 @@ def fit_model(data: Labelled, recipe: Recipe, threads: int | None = None, progre
     return Model(data.classes, data.spectra.bands, recipe, preparation, fit, sample)
 
 
-def cross_validate(
-    data: Labelled,
-    recipe: Recipe,
-    folds: Sequence[Split],
-    threads: int | None = None,
-    progress: Progress = SILENT,
-    test_values: np.ndarray | None = None,
-) -> np.ndarray:
-    """The class predicted for each row while it was held out; -1 if it never was, or its class was not in training.
+class Fold(NamedTuple):
+    """One round of cross-validation."""
 
-    `test_values` replace the rows' own when they are held out.
-    """
-    values = data.spectra.values if test_values is None else test_values
-    predicted = np.full(len(data), -1)
-    for (train, test), part in progress.quiet().steps(folds):
-        seen = np.unique(data.index[train])
-        test = test[np.isin(data.index[test], seen)]
-        if len(test):
-            predicted[test] = fit_model(data.take(train), recipe, threads, part).predict(values[test])
-    return predicted
+    model: Model
+    train: np.ndarray  # rows
+    test: np.ndarray  # those of the held-out rows whose class was in training
+
+
+def fit_folds(
+    data: Labelled, recipe: Recipe, splits: Sequence[Split], threads: int | None = None, progress: Progress = SILENT
+) -> Iterator[Fold]:
+    """A model for each split that has something to test."""
+    for (train, test), part in progress.quiet().steps(splits):
+        if len(test := test[np.isin(data.index[test], data.index[train])]):
+            yield Fold(fit_model(data.take(train), recipe, threads, part), train, test)

@@ -11,7 +11,7 @@ from ..accuracy.splits import Scheme, stratified_rows
 from ..runtime.progress import SILENT, Progress
 from ..runtime.wording import counted
 from .model import Model, Recipe, Validation
-from .training import Labelled, cross_validate, fit_model, set_aside
+from .training import Fold, Labelled, fit_folds, fit_model, set_aside
 
 #: A larger training set is validated on a sample of this size, which can only understate its accuracy.
 MAX_VALIDATION_ROWS = 20_000
@@ -24,6 +24,8 @@ class Estimate:
     scheme: Scheme
     matrix: ErrorMatrix  # of the spectra that could be validated
     interval: tuple[float, float]  # 95%, of the overall accuracy
+    data: Labelled  # all, or the sample to which the rows of `folds` refer
+    folds: tuple[Fold, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,12 +87,16 @@ def _estimate(
     progress: Progress,
     test_values: np.ndarray | None,
 ) -> Estimate | None:
-    predicted = cross_validate(data, recipe, scheme.folds(folds, recipe.seed), threads, progress, test_values)
+    fitted = tuple(fit_folds(data, recipe, scheme.folds(folds, recipe.seed), threads, progress))
+    values, predicted = data.spectra.values if test_values is None else test_values, np.full(len(data), -1)
+    for fold in fitted:
+        predicted[fold.test] = fold.model.predict(values[fold.test])
     tested = predicted >= 0
     if not tested.any():
         return None
     matrix = ErrorMatrix.of(predicted[tested], data.index[tested], len(data.classes))
-    return Estimate(scheme, matrix, overall_interval((predicted == data.index)[tested], scheme.units[tested]))
+    interval = overall_interval((predicted == data.index)[tested], scheme.units[tested])
+    return Estimate(scheme, matrix, interval, data, fitted)
 
 
 def _pixels(data: Labelled) -> tuple[str, np.ndarray] | None:

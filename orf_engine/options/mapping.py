@@ -60,11 +60,11 @@ class MapOptions(Options):
         maximum=1,
         advanced=True,
     )
-    smoothing: int = option(
+    smoothing: int | None = option(
         Kind.INTEGER,
         "Smoothing radius (pixels)",
-        "Averages the class probabilities over neighbouring pixels. 1 or 2 removes speckle; 0 does not smooth.",
-        0,
+        "If not set, the map is smoothed within edges where training showed that this helps. 0 does not smooth. A "
+        "number averages the class probabilities over that radius, across edges too; 1 or 2 removes speckle.",
         minimum=0,
         maximum=25,
     )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import OrfError
-from ..mapping.classify_block import NO_DATA, UNLIKENESS_STEPS, classify_block, record_type
+from ..mapping.classify_block import NO_CLASS, NOVELTY_STEPS, classify_block, is_novel, record_type
 from ..model.adaptation import input_columns
 from ..model.model import Model
 from ..options.layer import Features
@@ -81,11 +81,11 @@ class Preview:
         cube, lesson, _ = self._ready(progress)
         if (view := View.of(cube, extent)) is None:
             return None
-        palette = np.zeros((NO_DATA + 1, 4), np.uint8)
+        palette = np.zeros((NO_CLASS + 1, 4), np.uint8)
         for code, colour in enumerate((*lesson.classes.colours, UNKNOWN_COLOUR)):
             palette[code] = (*bytes.fromhex(colour[1:]), 255)
         records = self._records(view, progress)
-        index = np.where(records["unlikeness"] > UNLIKENESS_STEPS, len(lesson.classes), records["index"])
+        index = np.where(is_novel(records), len(lesson.classes), records["index"])
         height, width = view.shape
         corners = [view.transform(cube.grid) * corner for corner in ((0, 0), (width, 0), (width, height), (0, height))]
         return Picture(palette.take(index, axis=0), corners)
@@ -109,8 +109,8 @@ class Preview:
             raise OrfError("The image is not in view.")
         records = self._records(view, progress)
         # Both are 1 at their worst: when the likeliest class has half the votes, and at twice the limit of the known.
-        divided, strange = 2 * (1 - records["confidence"]), records["unlikeness"] / UNLIKENESS_STEPS - 1
-        doubt = np.where(records["index"] == NO_DATA, np.nan, np.maximum(divided, strange).clip(0, 1))
+        divided, strange = 2 * (1 - records["confidence"]), records["novelty"] / NOVELTY_STEPS - 1
+        doubt = np.where(records["index"] == NO_CLASS, np.nan, np.maximum(divided, strange).clip(0, 1))
         places = doubtful_places(doubt, view.marks(*lesson.places), _SUGGESTIONS)
         if not places:
             raise OrfError("The classifier is sure of everything in view. Look at another part of the image.")
@@ -132,12 +132,12 @@ class Preview:
         return self._cube, self._lesson, self._model
 
     def _records(self, view: View, progress: Progress) -> np.ndarray:
-        """The class index, confidence and unlikeness of each of the view's pixels."""
+        """The class index, confidence and novelty of each of the view's pixels."""
         cube, lesson, model = self._ready(progress)
         columns = input_columns(model, cube.bands)
         if self._cached[0] != (key := (view, columns.tolist())):
             self._cached = (None, [])  # Two views at once might not fit in memory.
             self._cached = (key, view.read(cube, columns, progress))
-        record = record_type(len(lesson.classes), confidence=True, probabilities=False)
+        record = record_type(len(lesson.classes), confidence=True)
         classify = partial(classify_block, model, record=record, check=progress.check)
         return np.concatenate(list(thread_map(classify, self._cached[1], progress=progress)))

@@ -46,6 +46,7 @@ def _add_summary(report: Report, trained: Trained, job: Train) -> None:
         "n_spectra": len(data),
         "n_bands": len(model.preparation.columns),
         "model_id": model.id,
+        "smoothing_radius": model.smoothing.radius if model.smoothing else 0,
     }
     sentence = (
         f"The model was trained on {counted(len(data) - trained.set_aside.sum(), 'spectrum', 'spectra')} of "
@@ -74,6 +75,11 @@ def _add_summary(report: Report, trained: Trained, job: Train) -> None:
             f"A random split gives {percent(random.matrix.overall)}. There the neighbours of each test spectrum are "
             "used in training, so it tells how well the model fills in between the labels, and not how it does on "
             "new ground. Use it only to compare with studies that split at random."
+        )
+    if model.smoothing is not None:
+        report.summary.append(
+            "Smoothing helped on the held-out labels, so this model's maps are smoothed within edges. The accuracy "
+            "here is that of single pixels, before smoothing."
         )
     if job.folds and (missed := not_validated(data, estimate)):
         report.caution(

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..files.outputs import Outputs
 from ..jobs.job import Result
 from ..jobs.train import Train
+from ..mapping.smoothing_trial import try_smoothing
 from ..model.model import Recipe
 from ..model.storage import save_model
 from ..model.validation import Trained, train
+from ..raster.cube import Cube
+from ..raster.dataset import small_cache
 from ..runtime.progress import Progress
-from ..runtime.wording import percent
+from ..runtime.wording import counted, percent
 from ..spectra.noise import add_white_noise
 from .inputs import load_training, lost_classes
 
@@ -25,7 +30,8 @@ def run(job: Train, outputs: Outputs, progress: Progress) -> Result:
         )
         progress.info(f"Simulated noise at a signal-to-noise ratio of {job.snr:g} is added to {len(hit):,} spectra.")
         data = data.with_values(values)
-    trained = train(data, Recipe.of(job), job.folds, job.threads, progress.part(0.1, 0.95), clean.spectra.values)
+    trained = train(data, Recipe.of(job), job.folds, job.threads, progress.part(0.1, 0.9), clean.spectra.values)
+    trained = _with_smoothing(trained, job, progress.part(0.9, 0.95))
     save_model(trained.model, outputs.stage(job.model))
     if job.report:
         from ..report.training import training_report
@@ -41,6 +47,21 @@ def run(job: Train, outputs: Outputs, progress: Progress) -> Result:
     matrix = trained.estimate.matrix
     summary = f"Overall accuracy {percent(matrix.overall)} ({trained.estimate.scheme.title}).{_beside(trained)}"
     return Result(summary + lost_classes(data), {"overall_accuracy": matrix.overall, "kappa": matrix.kappa})
+
+
+def _with_smoothing(trained: Trained, job: Train, progress: Progress) -> Trained:
+    """Only labels on an image can show that smoothing helps. The published recipe has none."""
+    estimate = trained.estimate
+    if estimate is None or trained.data.spectra.grid is None or job.raster is None or job.recipe == "published":
+        return trained
+    with Cube(job.raster, job) as cube, small_cache():
+        smoothing = try_smoothing(cube, estimate.data, estimate.folds, job.threads, progress)
+    if smoothing is None:
+        progress.info("Smoothing did not help on held-out labels, so maps will be made pixel by pixel.")
+    else:
+        reach = counted(smoothing.radius, "pixel")
+        progress.info(f"Smoothing helped on held-out labels, so maps will be smoothed within edges, up to {reach}.")
+    return replace(trained, model=replace(trained.model, smoothing=smoothing))
 
 
 def _beside(trained: Trained) -> str:

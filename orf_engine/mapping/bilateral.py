@@ -1,0 +1,95 @@
+"""Smoothing class probabilities within edges: a joint bilateral filter. See docs/methods/smoothing.md.
+
+It is worked a trous (Dammertz et al. 2010) and one axis at a time. Each round averages a pixel with the four that lie
+1, 2, 4 and then 8 pixels away, each weighted by how alike the two are in their discriminants and first probabilities.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..model.smoothing import RADII
+from ..runtime.compiled import kernel
+
+#: Pixels this far apart in the discriminants, whose unit is the spread within a class, do not mix at all...
+_EDGE = 3.5
+#: ...nor do those whose probabilities are this far apart. Two pixels that are sure of two classes are 1.41 apart.
+_DISAGREEMENT = 1.73
+#: Blank columns between the rows, so that a row's end does not reach the start of the next.
+_GUTTER = (RADII[-1] + 1) // 2
+_STRETCH = 1024
+
+
+def smoothed_within_edges(
+    probabilities: np.ndarray, discriminants: np.ndarray, counted: np.ndarray, radius: int, step: float = 1
+) -> Iterator[np.ndarray]:
+    """The probabilities after each round up to `radius`. Each result is overwritten by the next.
+
+    The first two arguments are planes x rows x columns, of any type: the probabilities in any unit, and the
+    discriminants in units of `step`. Pixels that are not `counted` neither give nor take.
+    """
+    classes, height, width = probabilities.shape
+    guide = np.zeros((len(discriminants) + classes, height, width + _GUTTER), np.float32)
+    current = np.zeros((classes, *guide.shape[1:]), np.float32)
+    current[:, :, :width] = probabilities
+    flat, spare = current.reshape(classes, -1), np.empty((classes, guide[0].size), np.float32)
+    _normalise(flat)
+    np.multiply(current, np.float32(1 / _DISAGREEMENT), out=guide[-classes:])
+    np.multiply(discriminants, np.float32(step / _EDGE), out=guide[:-classes, :, :width])
+    guide[0, :, width:] = guide[0, :, :width][~counted] = np.nan
+    guide = guide.reshape(len(guide), -1)
+    for reached in RADII[: RADII.index(radius) + 1]:
+        distance = (reached + 1) // 2
+        _mix(flat, guide, distance * (width + _GUTTER), spare)
+        _mix(spare, guide, distance, flat)
+        _normalise(flat)
+        yield current[:, :, :width]
+
+
+# The kernels take planes x pixels, with the rows end to end, and work on a stretch of pixels that stays in the cache.
+
+
+@kernel
+def _mix(planes: np.ndarray, guide: np.ndarray, offset: int, out: np.ndarray) -> None:
+    """Add to each pixel those `offset` before and after it, by Tukey's biweight of their distance in the guide."""
+    zero, one, count = np.float32(0), np.float32(1), planes.shape[1]
+    weights = np.zeros(offset + count, np.float32)  # between each pixel and the one before it
+    for start in range(0, count, _STRETCH):
+        stop = min(start + _STRETCH, count)
+        ahead = weights[start + offset : min(stop + offset, count)]
+        for plane in range(len(guide)):
+            here, there = guide[plane, start:], guide[plane, start + offset :]
+            for i in range(len(ahead)):
+                ahead[i] += (here[i] - there[i]) * (here[i] - there[i])
+        for i in range(len(ahead)):
+            ahead[i] = (one - ahead[i]) * (one - ahead[i]) if ahead[i] < one else zero  # NaN gives zero
+        first = min(max(start, offset), stop)
+        behind = weights[first:stop]
+        for plane in range(len(planes)):
+            here, there, total = planes[plane, start:stop], planes[plane, start + offset :], out[plane, start:stop]
+            for i in range(len(ahead)):
+                total[i] = here[i] + ahead[i] * there[i]
+            for i in range(len(ahead), len(total)):
+                total[i] = here[i]
+            there, total = planes[plane, max(first - offset, 0) :], out[plane, first:stop]
+            for i in range(len(behind)):
+                total[i] += behind[i] * there[i]
+
+
+@kernel(error_model="numpy")
+def _normalise(planes: np.ndarray) -> None:
+    """Make each pixel add up to 1, unless it is all zero."""
+    for start in range(0, planes.shape[1], _STRETCH):
+        factors = np.zeros(min(_STRETCH, planes.shape[1] - start), np.float32)
+        for plane in range(len(planes)):
+            row = planes[plane, start:]
+            for i in range(len(factors)):
+                factors[i] += row[i]
+        for i in range(len(factors)):
+            factors[i] = np.float32(1) / (factors[i] + np.float32(1e-30))
+        for plane in range(len(planes)):
+            row = planes[plane, start:]
+            for i in range(len(factors)):
+                row[i] *= factors[i]
