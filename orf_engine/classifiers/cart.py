@@ -11,8 +11,8 @@ from ..errors import OrfError
 from ..forest.trees import Trees
 from ..runtime.progress import Progress
 from ..runtime.threads import thread_map
-from .axis_tree import AxisTable, AxisTree
-from .criteria import grow_tree
+from .axis_tree import AxisTree
+from .criteria import SortedTable, grow_tree
 from .problem import Fit, Problem
 
 PRUNING_FOLDS = 10
@@ -44,7 +44,8 @@ class Pruned(NamedTuple):
 def fit_cart(problem: Problem, progress: Progress) -> Fit:
     """The pruned tree. Of several priors, those with the best mean F1: accuracy would always pick the data's own."""
     candidates = _priors(problem)
-    trials = [_cross_validate(problem, priors, part) for priors, part in progress.steps(candidates)]
+    table = SortedTable.of(problem.features)
+    trials = [_cross_validate(problem, table, priors, part) for priors, part in progress.steps(candidates)]
     grown, priors, price, _ = max(trials, key=lambda trial: trial.merit)
     tree, mass = _cut(grown, price)
     n_features = problem.features.shape[1]
@@ -81,11 +82,11 @@ def _with_priors(weights: np.ndarray, index: np.ndarray, priors: np.ndarray) -> 
     return weights * priors[index] / np.bincount(index, weights)[index]
 
 
-def _cross_validate(problem: Problem, priors: np.ndarray, progress: Progress) -> Pruned:
+def _cross_validate(problem: Problem, table: SortedTable, priors: np.ndarray, progress: Progress) -> Pruned:
     folds = problem.folds(PRUNING_FOLDS)
     parts = [np.arange(len(problem)), *(train for train, _ in folds)]
     whole, *others = thread_map(
-        lambda rows: _grow(problem.take(rows), priors, progress), parts, problem.threads, progress
+        lambda rows: _grow(problem, table, rows, priors, progress), parts, problem.threads, progress
     )
     if not folds:
         return Pruned(whole, priors, 0.0, 0.0)
@@ -119,13 +120,10 @@ def _predict(grown: Grown, features: np.ndarray, prices: np.ndarray) -> np.ndarr
     return np.array([verdicts[grown.ends(features, price)] for price in prices])
 
 
-def _grow(problem: Problem, priors: np.ndarray, progress: Progress) -> Grown:
-    weights, criterion = _with_priors(problem.weights(), problem.index, priors), problem.options.criterion
-    if criterion in ("gini", "entropy"):
-        table = AxisTable(problem.features, problem.index, problem.n_classes)
-        tree, _ = table.grow(weights * len(problem), criterion, problem.seed)
-    else:
-        tree = grow_tree(problem.features, problem.index, problem.n_classes, weights, criterion, progress)
+def _grow(problem: Problem, table: SortedTable, rows: np.ndarray, priors: np.ndarray, progress: Progress) -> Grown:
+    weights, part = np.zeros(len(problem)), problem.take(rows)
+    weights[rows] = _with_priors(part.weights(), part.index, priors)
+    tree = grow_tree(table, problem.index, problem.n_classes, weights, problem.options.criterion, progress)
     totals = _totals(tree, problem, weights)
     return Grown(tree, totals.sum(axis=1), weakest_links(tree, totals.sum(axis=1) - totals.max(axis=1)))
 

@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import entropy
+from sklearn.tree import DecisionTreeClassifier
 
 from orf_engine.classifiers.axis_tree import AxisTable
 from orf_engine.classifiers.cart import one_standard_error, weakest_links
-from orf_engine.classifiers.criteria import grow_tree
+from orf_engine.classifiers.criteria import SortedTable, grow_tree
 from orf_engine.errors import OrfError
 from orf_engine.options.classifier import ClassifierOptions
 from orf_engine.report.classifier import add_classifier
@@ -20,13 +21,14 @@ CRITERIA = ("gini", "entropy", "gain-ratio", "twoing")
 
 
 def merits(left, index, weights):
-    """Twoing, gain and gain ratio of a split, straight from their definitions."""
+    """Twoing, gain, gain ratio and Gini purity of a split, straight from their definitions."""
     a, b = (np.bincount(index[side], weights[side], 4) / weights.sum() for side in (left, ~left))
     gain = entropy(a + b) - a.sum() * entropy(a) - b.sum() * entropy(b)
     return (
         a.sum() * b.sum() / 4 * np.abs(a / a.sum() - b / b.sum()).sum() ** 2,
         gain,
         gain / entropy([a.sum(), b.sum()]),
+        a @ a / a.sum() + b @ b / b.sum(),
     )
 
 
@@ -39,12 +41,27 @@ def test_the_root_split_is_the_best_by_definition(seed, distinct):
     by_gain = np.array([own[own[:, 1].argmax()] for own in cuts])
     best = {
         "twoing": np.vstack(cuts)[:, 0].max(),
+        "entropy": np.vstack(cuts)[:, 1].max(),
+        "gini": np.vstack(cuts)[:, 3].max(),
         "gain-ratio": by_gain[by_gain[:, 1] >= by_gain[:, 1].mean(), 2].max(),
     }
-    for criterion, place in (("twoing", 0), ("gain-ratio", 2)):
-        tree = grow_tree(values, index, 4, weights, criterion, SILENT)
+    for criterion, place in (("twoing", 0), ("entropy", 1), ("gain-ratio", 2), ("gini", 3)):
+        tree = grow_tree(SortedTable.of(values), index, 4, weights, criterion, SILENT)
         found = merits(values[:, tree.feature[0]] <= tree.threshold[0], index, weights)[place]
         assert found == pytest.approx(best[criterion])
+
+
+@given(st.integers(0, 10_000), st.sampled_from(["gini", "entropy"]))
+def test_a_tree_on_one_feature_starts_as_scikit_learns_and_cuts_wherever_the_class_changes(seed, criterion):
+    rng = np.random.default_rng(seed)
+    values, index = rng.random((80, 1), np.float32), rng.integers(3, size=80)
+    weights = (rng.random(80) + 0.1) * (rng.random(80) < 0.8)
+    tree = grow_tree(SortedTable.of(values), index, 3, weights, criterion, SILENT)
+    theirs = DecisionTreeClassifier(criterion=criterion).fit(values, index, weights).tree_
+    assert tree.threshold[0] == pytest.approx(theirs.threshold[0])
+    order = np.flatnonzero(weights)[np.argsort(values[weights > 0, 0])]
+    middles = (values[order[1:], 0] + values[order[:-1], 0]) / 2
+    assert np.sort(tree.threshold[tree.left >= 0]) == pytest.approx(middles[np.diff(index[order]) != 0])
 
 
 @given(st.integers(0, 10_000), st.floats(0.001, 0.1))
