@@ -32,7 +32,8 @@ def run(job: Demo, outputs: Outputs, progress: Progress) -> Result:
     folder = _unused_folder(Path(job.folder).resolve())
     work = outputs.stage(folder / "README.txt").parent
     for file in SAMPLE_DATA.rglob("*.*"):
-        shutil.copyfile(file, outputs.stage(folder / file.relative_to(SAMPLE_DATA)))
+        beside = file.parent == SAMPLE_DATA  # The jobs read these from one folder.
+        shutil.copyfile(file, work / file.name if beside else outputs.stage(folder / file.relative_to(SAMPLE_DATA)))
     for step, part in progress.steps(_jobs(work)):
         progress.info(f"{step.title}...")
         summary = step.run(part).summary
