@@ -63,8 +63,8 @@ def grow_tree(
 
 
 def _best_split(scanned: np.ndarray, criterion: str) -> tuple[int, float] | None:
-    """The feature and threshold, or None if the rows are all alike."""
-    merit, cuts, left_share = scanned
+    """The feature and threshold, or None if the rows are all alike. Of equal cuts, the one in the widest gap wins."""
+    merit, cuts, left_share, gaps = scanned
     possible = np.flatnonzero(left_share >= 0)
     if not len(possible):
         return None
@@ -73,7 +73,8 @@ def _best_split(scanned: np.ndarray, criterion: str) -> tuple[int, float] | None
         # As in C4.5, only cuts with at least the mean gain compete: the ratio alone would peel off single rows.
         ratio = merit / -(left * np.log(left) + (1 - left) * np.log(1 - left))
         merit = np.where(merit >= merit.mean() - 1e-12, ratio, -np.inf)
-    feature = int(possible[merit.round(12).argmax()])
+    tied = possible[merit >= merit.max() - 1e-12]
+    feature = int(tied[gaps[tied].argmax()])
     return feature, float(cuts[feature])
 
 
@@ -104,8 +105,8 @@ def _twoing(left: np.ndarray, totals: np.ndarray, size: float) -> float:
 def _scan(
     table: SortedTable, low: int, high: int, index: np.ndarray, weights: np.ndarray, totals: np.ndarray, rule: int
 ) -> np.ndarray:
-    """The merit, threshold and left share of each feature's best cut, or -1. The node's weights sum to 1."""
-    found, left = np.full((3, len(table.rows)), -1.0), np.zeros(len(totals))
+    """The merit, threshold, left share and relative gap of each feature's best cut, or -1. The weights sum to 1."""
+    found, left = np.full((4, len(table.rows)), -1.0), np.zeros(len(totals))
     entropy, squares, last = -_gain(left, totals, 0.0), (totals * totals).sum(), high - low - 1
     for f in range(len(table.rows)):
         rows, values = table.rows[f, low:high], table.values[f, low:high]
@@ -130,6 +131,7 @@ def _scan(
             if merit > best + 1e-13:
                 best = merit
                 found[0, f], found[1, f], found[2, f] = merit, (np.float64(values[i]) + values[i + 1]) / 2, size
+                found[3, f] = (values[i + 1] - values[i]) / (values[last] - values[0])
     return found
 
 
