@@ -23,14 +23,15 @@ from orf_engine.spectra.core import Bands
 HEIGHT, WIDTH = 150, 80
 WAVELENGTHS = np.arange(450.0, 900, 25)
 REEDS, WATER = np.linspace(0.1, 0.5, len(WAVELENGTHS)), np.linspace(0.3, 0.05, len(WAVELENGTHS))
+ROOF = 0.23 + 0.2 * np.sin((WAVELENGTHS - 650) / 50)
 #: The image as QGIS draws it, with and without georeferencing.
 WHOLE = Extent(0, -HEIGHT, WIDTH, 0, WIDTH, HEIGHT)
 
 
 def write_image(path, grid):
-    """Reeds in the upper half, water in the lower, a mixture in rows 70 to 79, and no data in the first row."""
-    share = np.select([np.arange(HEIGHT) < 70, np.arange(HEIGHT) < 80], [1, 0.5], 0)[None, :, None]
-    values = share * REEDS[:, None, None] + (1 - share) * WATER[:, None, None]
+    """Reeds in the upper half, water in the lower, a roof in rows 70 to 79, and no data in the first row."""
+    rows = np.arange(HEIGHT)[:, None]
+    values = np.select([rows < 70, rows < 80], [REEDS, ROOF], WATER).T[:, :, None]
     values = values + np.random.default_rng(0).normal(0, 0.005, (len(WAVELENGTHS), HEIGHT, WIDTH))
     values[:, 0] = np.nan
     with create_raster(path, grid, len(WAVELENGTHS), np.float32, None, Bands.at(WAVELENGTHS)) as dataset:
@@ -116,7 +117,7 @@ def test_a_place_without_data_is_refused(preview, place):
         preview.inspect(*place)
 
 
-def test_suggestions_fall_on_the_mixture(preview):
+def test_suggestions_fall_on_the_roof(preview):
     points = preview.suggest(WHOLE)
     assert len(points) >= 3
     assert all(-80 < point["coordinates"][1] < -70 for point in points.geometries)
