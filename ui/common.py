@@ -1,9 +1,9 @@
-"""The plugin's name, icons and translation."""
+"""The plugin's name, icons, translation and folders."""
 
 from pathlib import Path
 
-from qgis.core import QgsApplication
-from qgis.PyQt.QtCore import QCoreApplication
+from qgis.core import QgsApplication, QgsProject
+from qgis.PyQt.QtCore import QCoreApplication, QStandardPaths
 from qgis.PyQt.QtGui import QIcon
 
 from ..orf_engine.installation.store import Store
@@ -25,6 +25,12 @@ def icon_path(name: str) -> str:
 def icon(name: str) -> QIcon:
     """One of the plugin's icons."""
     return QIcon(icon_path(name))
+
+
+def results_folder() -> Path:
+    """Where results go unless the user chooses: beside the project, or else among their documents."""
+    documents = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation)
+    return Path(QgsProject.instance().homePath() or documents, NAME)
 
 
 def profile_store() -> Store:

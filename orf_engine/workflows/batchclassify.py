@@ -30,6 +30,8 @@ from .classify import map_image, map_options
 
 #: On a cluster, this many images are in hand at once, so that small ones keep it busy too.
 _MOST_AT_ONCE = 8
+#: More maps than this would swamp a QGIS project.
+_MOST_LOADED = 24
 _HEADER = ("image", "map", "status", "class", "code", "pixels", "area_ha", "problem", "folder", "date")
 
 
@@ -74,7 +76,7 @@ def run(job: BatchClassify, outputs: Outputs, progress: Progress) -> Result:
     if failed:
         summary += f" Could not map: {', '.join(source_name(scene.path) for scene in failed)}."
     values = {"maps": [*map(str, maps)], "table": str(folder / table.name), "failed": len(failed)}
-    return Result(summary, values, complete=not failed)
+    return Result(summary, values, tuple(map(str, maps[-_MOST_LOADED:])), complete=not failed)
 
 
 def map_images(job: BatchClassify, progress: Progress) -> list[Scene]:

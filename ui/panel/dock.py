@@ -9,12 +9,11 @@ from typing import Any
 
 from qgis.core import QgsProcessingOutputLayerDefinition, QgsProject, QgsRasterLayer, QgsVectorLayer
 from qgis.gui import QgsDockWidget, QgsFileWidget, QgsScrollArea
-from qgis.PyQt.QtCore import QStandardPaths
 from qgis.PyQt.QtWidgets import QFormLayout, QFrame, QHBoxLayout, QInputDialog, QProgressBar, QVBoxLayout, QWidget
 
 from ...orf_engine.errors import OrfError
 from ...orf_engine.options.reference import LABEL_FIELD
-from ..common import NAME, tr
+from ..common import NAME, results_folder, tr
 from .inputs import FILTER, ImageStep, LabelsStep
 from .live import LiveView
 from .new_layers import put_above, training_layer
@@ -121,7 +120,7 @@ class Panel(QgsDockWidget):
         self.draw.setEnabled(idle and mapped is not None)
         self.assessing.run.setEnabled(idle and mapped is not None and self.reference.currentLayer() is not None)
         self.running.setVisible(not idle)
-        self.folder.lineEdit().setPlaceholderText(str(_default_folder()))
+        self.folder.lineEdit().setPlaceholderText(str(results_folder()))
 
     def _reset(self) -> None:
         """Start afresh with the next project."""
@@ -234,15 +233,10 @@ class Panel(QgsDockWidget):
 
     def _new_path(self, what: str, extension: str) -> Path:
         """A name in the results folder that no file has yet, with any extension."""
-        folder = Path(self.folder.filePath() or _default_folder())
+        folder = Path(self.folder.filePath() or results_folder())
         taken = {path.stem.casefold() for path in folder.glob(f"{what}_*")}
         stem = next(stem for number in itertools.count(1) if (stem := f"{what}_{number}") not in taken)
         return folder / f"{stem}.{extension}"
-
-
-def _default_folder() -> Path:
-    documents = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation)
-    return Path(QgsProject.instance().homePath() or documents, NAME)
 
 
 def _loaded(path: Path) -> QgsProcessingOutputLayerDefinition:

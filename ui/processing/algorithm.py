@@ -25,7 +25,7 @@ from ...orf_engine.installation import libraries
 from ...orf_engine.jobs.job import Job, Result
 from ...orf_engine.options.fields import Kind
 from ...orf_engine.runtime.progress import Progress
-from ..common import icon, icon_path, tr
+from ..common import icon, icon_path, results_folder, tr
 from ..layers import read_snapshots
 from .arguments import arguments_of
 from .parameters import output, parameter
@@ -79,7 +79,10 @@ class JobAlgorithm(QgsProcessingAlgorithm):
     def initAlgorithm(self, configuration: Parameters | None = None) -> None:
         keys = {spec.name: spec.key for spec in self.job.options()}
         for spec in self.job.options():
-            self.addParameter(parameter(spec, keys))
+            definition = parameter(spec, keys)
+            if spec.kind is Kind.NEW_FOLDER:  # Processing would offer a temporary one, which goes when QGIS closes.
+                definition.setGuiDefaultValueOverride(str(results_folder() / self.job.command))
+            self.addParameter(definition)
         for name, (kind, label) in self.job.returns.items():
             self.addOutput(output(name, kind, label))
         self.addOutput(output("summary", Kind.TEXT, "Summary"))

@@ -1,5 +1,7 @@
 """Processing's own dialogs, with the plugin's algorithms in them."""
 
+from pathlib import Path
+
 import pytest
 from oblique_forest.orf_engine.jobs import JOBS
 from oblique_forest.orf_engine.options.fields import OUTPUT_KINDS, REQUIRED
@@ -49,7 +51,16 @@ def test_the_log_shows_a_class_name_as_text(run_dialog, image, polygons):
     assert "Traceback" not in log
 
 
-def test_the_demo_is_one_click_and_loads_styled_layers(run_dialog, project):
+def test_a_batch_loads_its_maps_and_keeps_them_beside_the_project(run_dialog, project, site, model):
+    project.setPresetHomePath(str(site))
+    log = run_dialog("orf:batchclassify", INPUT=[str(path) for path in sorted(site.glob("image_*.tif"))], MODEL=model)
+    layers = project.mapLayers().values()
+    assert [layer.renderer().type() for layer in layers] == ["paletted"] * 3, log
+    assert {Path(layer.source()).parent for layer in layers} == {site / "Oblique Forest" / "batch"}
+
+
+def test_the_demo_is_one_click_and_loads_styled_layers(run_dialog, project, tmp_path):
+    project.setPresetHomePath(str(tmp_path))
     log = run_dialog("orf:demo")
     renderers = [layer.renderer().type() for layer in project.mapLayers().values()]
     assert "paletted" in renderers, log
