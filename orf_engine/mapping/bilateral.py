@@ -31,21 +31,23 @@ def smoothed_within_edges(
     discriminants in units of `step`. Pixels that are not `counted` neither give nor take.
     """
     classes, height, width = probabilities.shape
-    guide = np.zeros((len(discriminants) + classes, height, width + _GUTTER), np.float32)
-    current = np.zeros((classes, *guide.shape[1:]), np.float32)
-    current[:, :, :width] = probabilities
-    flat, spare = current.reshape(classes, -1), np.empty((classes, guide[0].size), np.float32)
+    # One allocation, which the system hands out again for the next tile instead of clearing new memory.
+    planes = np.empty((len(discriminants) + 3 * classes, height, width + _GUTTER), np.float32)
+    planes[:, :, width:] = 0
+    current = planes[:classes, :, :width]
+    flat, spare, guide = np.split(planes.reshape(len(planes), -1), [classes, 2 * classes])
+    current[:] = probabilities
     _normalise(flat)
-    np.multiply(current, np.float32(1 / _DISAGREEMENT), out=guide[-classes:])
-    np.multiply(discriminants, np.float32(step / _EDGE), out=guide[:-classes, :, :width])
-    guide[0, :, width:] = guide[0, :, :width][~counted] = np.nan
-    guide = guide.reshape(len(guide), -1)
+    np.multiply(flat, np.float32(1 / _DISAGREEMENT), out=guide[:classes])
+    planes[3 * classes :, :, :width] = discriminants
+    guide[classes:] *= np.float32(step / _EDGE)
+    planes[-1, :, width:] = planes[-1, :, :width][~counted] = np.nan
     for reached in RADII[: RADII.index(radius) + 1]:
         distance = (reached + 1) // 2
         _mix(flat, guide, distance * (width + _GUTTER), spare)
         _mix(spare, guide, distance, flat)
         _normalise(flat)
-        yield current[:, :, :width]
+        yield current
 
 
 # The kernels take planes x pixels, with the rows end to end, and work on a stretch of pixels that stays in the cache.

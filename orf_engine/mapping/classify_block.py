@@ -39,6 +39,7 @@ def classify_block(model: Model, block: Block, record: np.dtype, check: Callable
     exact = any(record[name].base == np.float32 for name in names)
     records = np.zeros(len(block), record)
     records["index"] = NO_CLASS
+    fields = {name: records[name].T for name in names}
     for places, values in block.chunks():
         check()
         values = model.in_training_units(values)
@@ -50,9 +51,12 @@ def classify_block(model: Model, block: Block, record: np.dtype, check: Callable
             found["probabilities"] = probabilities if exact else (probabilities * 255 + 0.5).astype(np.uint8)
         if "discriminants" in names:
             found["discriminants"] = _project(values, model.discriminants)
-        for name in names:
-            for field, plane in zip(np.atleast_2d(records[name].T), np.atleast_2d(found[name]), strict=True):
-                field[places] = plane
+        for name, field in fields.items():
+            if field.ndim == 1:
+                field[places] = found[name]
+            else:  # Given all the planes at once, NumPy would loop over them innermost, which is far slower.
+                for plane, content in zip(field, found[name], strict=True):
+                    plane[places] = content
     return records.reshape(block.shape)
 
 

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..runtime.blas import single_threaded_blas
-from ..runtime.compiled import kernel
+from ..runtime.compiled import kernel, subroutine
 
 #: Neighbouring bands are averaged down to this many, which costs less and averages noise away.
 _BROAD_BANDS = 24
@@ -64,7 +64,7 @@ class NoveltyDetector:
     def score(self, values: np.ndarray) -> np.ndarray:
         """The novelty score of finite bands x pixels: the larger of the two measures over its limit. Novel above 1."""
         broad = _broad_bands(np.require(values, np.float32, "C"), self.bins, self.weights)
-        angles = _angles(broad, self.centres, self.cosines, self.limits)
+        angles = _angles(broad, self.centres, self.cosines, self.limits, 1.0)
         return np.maximum(angles, _distances(broad, self.mean, self.whitening))
 
 
@@ -92,7 +92,7 @@ def _fit_angles(broad: np.ndarray, y: np.ndarray, groups: np.ndarray) -> tuple[n
     geometry = centres.astype(np.float32), (centres @ centres.T).astype(np.float32)
     for _ in range(4):  # A class that is raised to the least angle leaves more of the false alarms to the others.
         limits = np.maximum(
-            limits * _tolerance_limit(_angles(broad, *geometry, limits.astype(np.float32))), _LEAST_ANGLE
+            limits * _tolerance_limit(_angles(broad, *geometry, limits.astype(np.float32), 0.0)), _LEAST_ANGLE
         )
     return centres, limits * [_widening(groups[rows]) for rows in members]
 
@@ -127,42 +127,55 @@ def _broad_bands(values: np.ndarray, bins: np.ndarray, weights: np.ndarray) -> n
 
 
 @kernel(error_model="numpy")
-def _angles(broad: np.ndarray, centres: np.ndarray, cosines: np.ndarray, limits: np.ndarray) -> np.ndarray:
-    """The sine of each pixel's angle to the class or two-class mixture that suits it best, over that one's limit."""
+def _angles(
+    broad: np.ndarray, centres: np.ndarray, cosines: np.ndarray, limits: np.ndarray, enough: float
+) -> np.ndarray:
+    """The sine of each pixel's angle to the class or two-class mixture that suits it best, over that one's limit.
+
+    A mixture brings a score down no farther than to `enough`, which spares most pixels the search for one.
+    """
     zero, one, constant = np.float32(0), np.float32(1), np.float32(_CONSTANT_BAND)
     n = broad.shape[1]
-    squares, along = np.zeros(n, np.float32), np.zeros((len(centres), n), np.float32)
+    factors, along = np.zeros(n, np.float32), np.zeros((len(centres), n), np.float32)
     for band in range(len(broad)):
         row = broad[band]
         for i in range(n):
-            squares[i] += row[i] * row[i]
+            factors[i] += row[i] * row[i]
         for k in range(len(centres)):
             total, weight = along[k], centres[k, band]
             for i in range(n):
                 total[i] += weight * row[i]
-    scores, nearest, along_nearest = np.zeros(n, np.float32), np.zeros(n, np.uint32), np.zeros(n, np.float32)
+    scores = np.zeros(n, np.float32)
+    for i in range(n):
+        factors[i], scores[i] = one / np.sqrt(factors[i] + constant * constant), np.inf
     for k in range(len(centres)):
-        row, lift, limit = along[k], constant * centres[k, -1], limits[k]
+        row, lift, weight = along[k], constant * centres[k, -1], one / (limits[k] * limits[k])
         for i in range(n):
-            cosine = max((row[i] + lift) / np.sqrt(squares[i] + constant * constant), zero)
-            score = np.sqrt(max(one - cosine * cosine, zero)) / limit
-            better = (k == 0) | (score < scores[i])
-            row[i] = cosine
-            scores[i] = score if better else scores[i]
-            nearest[i] = np.uint32(k) if better else nearest[i]
-            along_nearest[i] = cosine if better else along_nearest[i]
-    for k in range(len(centres)):  # Least squares of two unit vectors; a mixture has a positive share of both.
-        row, between, limit = along[k], cosines[k], limits[k]
-        for i in range(n):
-            cosine = between[nearest[i]]
-            determinant = one - cosine * cosine
-            first = (along_nearest[i] - cosine * row[i]) / determinant
-            second = (row[i] - cosine * along_nearest[i]) / determinant
-            sine = np.sqrt(max(one - first * along_nearest[i] - second * row[i], zero))
-            score = sine * (first + second) / (first * limits[nearest[i]] + second * limit)
-            mixed = (first > zero) & (second > zero) & (determinant > np.float32(1e-3))
-            scores[i] = score if mixed & (score < scores[i]) else scores[i]
+            row[i] = max((row[i] + lift) * factors[i], zero)
+            scores[i] = min(scores[i], (one - row[i] * row[i]) * weight)
+    for i in range(n):
+        scores[i] = np.sqrt(max(scores[i], zero))
+    for i in range(n):
+        if scores[i] > enough:
+            scores[i] = min(scores[i], max(_best_mixture(along[:, i], cosines, limits), enough))
     return scores
+
+
+@subroutine
+def _best_mixture(along: np.ndarray, cosines: np.ndarray, limits: np.ndarray) -> float:
+    """The least score of a mixture of the nearest class with another, from a pixel's cosine with each class."""
+    near, best = 0, np.inf
+    for k in range(len(along)):
+        if (1 - along[k] ** 2) * limits[near] ** 2 < (1 - along[near] ** 2) * limits[k] ** 2:
+            near = k
+    for k in range(len(along)):  # least squares with two unit vectors
+        cosine = cosines[near, k]
+        determinant = 1 - cosine * cosine
+        first, second = along[near] - cosine * along[k], along[k] - cosine * along[near]
+        if first > 0 and second > 0 and determinant > 1e-3:
+            sine = np.sqrt(max(1 - (first * along[near] + second * along[k]) / determinant, 0))
+            best = min(best, sine * (first + second) / (first * limits[near] + second * limits[k]))
+    return best
 
 
 @kernel

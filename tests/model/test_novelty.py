@@ -54,7 +54,7 @@ def test_a_darker_or_brighter_date_is_not_novel(site, gain):
 def test_a_shape_that_no_class_varies_towards_is_novel_within_the_least_angle(site, lake):
     values = site.spectra([HEALTHY] * 200, seed=1) + 0.04 * np.sin(site.wavelengths / 25)
     broad = novelty._broad_bands(np.ascontiguousarray(values.T, "float32"), lake.bins, lake.weights)
-    assert novelty._angles(broad, lake.centres, lake.cosines, lake.limits).max() < 1
+    assert novelty._angles(broad, lake.centres, lake.cosines, lake.limits, 1.0).max() < 1
     assert novel(lake, values) == 1
 
 
@@ -90,7 +90,7 @@ def test_the_score_is_that_of_plain_linear_algebra_in_any_block(seed, bands, cla
         nearest = np.argmin(scores)
         for pair in ([nearest, k] for k in range(classes) if 1 - detector.cosines[nearest, k] ** 2 > 1e-3):
             shares, sine = nnls(detector.centres[pair].T, direction)
-            scores += [sine / np.average(detector.limits[pair], weights=shares)] if shares.all() else []
+            scores += [max(sine / np.average(detector.limits[pair], weights=shares), 1)] if shares.all() else []
         expected.append(max(min(scores), np.linalg.norm(detector.whitening @ (pixel - detector.mean))))
     scores = detector.score(values)
     np.testing.assert_allclose(scores, expected, rtol=1e-3, atol=0.1)  # float32 is coarse at angles near zero
