@@ -46,7 +46,7 @@ def picture(widget: Any, name: str) -> None:
 def qgis_itself() -> dict[str, Any]:
     """What must be the same afterwards."""
     import numpy
-    from osgeo import gdal, osr
+    from osgeo import gdal, gdal_array, osr
     from qgis import processing
 
     image = str(Path(sys.modules[PLUGIN].__path__[0], "orf_engine", "sample_data", "truth_2024-03-18.tif"))
@@ -59,9 +59,10 @@ def qgis_itself() -> dict[str, Any]:
     systems = (QgsCoordinateReferenceSystem(code) for code in ("EPSG:4326", "EPSG:3035"))
     return {
         "numpy": (numpy.__version__, numpy.__file__),
-        "gdal": (gdal.__version__, gdal.GetDriverCount(), gdal.GetConfigOption("GDAL_DATA")),
+        "gdal": (gdal.__version__, gdal.GetConfigOption("GDAL_DATA")),
+        "drivers": {gdal.GetDriver(number).ShortName for number in range(gdal.GetDriverCount())},
         "proj": osr.GetPROJSearchPaths(),
-        "tools": [int(gdal.Open(result["OUTPUT"]).ReadAsArray().sum()) for result in (warped, calculated)],
+        "tools": [int(gdal_array.LoadFile(result["OUTPUT"]).sum()) for result in (warped, calculated)],
         "point": QgsCoordinateTransform(*systems, QgsProject.instance()).transform(15, 45).toString(3),
         # scikit-learn sets two variables for OpenMP wherever it is imported.
         "environment": {item for item in os.environ.items() if not item[0].startswith("KMP_")},
@@ -70,7 +71,7 @@ def qgis_itself() -> dict[str, Any]:
 
 def assert_unchanged(before: dict[str, Any]) -> None:
     for name, value in qgis_itself().items():
-        assert value == before[name], (name, value ^ before[name] if name == "environment" else (before[name], value))
+        assert value == before[name], (name, value ^ before[name] if isinstance(value, set) else (before[name], value))
 
 
 def press(dialog: Any, button: Any) -> None:
@@ -134,7 +135,7 @@ def first_start() -> None:
     report = examine(plugin, "7-doctor-after")
     assert "No faults" in report, report
     assert_unchanged(before)
-    say({name: value for name, value in before.items() if name != "environment"})
+    say({name: value for name, value in before.items() if not isinstance(value, set)})
 
 
 def second_start() -> None:

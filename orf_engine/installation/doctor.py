@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import platform
-import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -18,6 +17,7 @@ from .. import __version__
 from ..errors import OrfError
 from . import libraries
 from .libraries import ABSENT, INSTALLER, LIBRARIES, import_fault, package_manager, package_name, system_command
+from .store import version_numbers
 
 #: GDAL's name for a driver -> what it reads, and conda's package of it.
 DRIVERS = {
@@ -74,7 +74,7 @@ def findings(in_qgis: bool) -> Iterator[Finding]:
         yield _attempt("Cache", _cache, "Until a folder can be written, each start compiles again. Set the "
                        "environment variable NUMBA_CACHE_DIR to one that you may write to.")  # fmt: skip
     if all(module in usable for module, library in LIBRARIES.items() if library.needed):
-        yield _attempt("Train and map", _train_and_map, f"Mend any fault above. {_REPORT_IT}")
+        yield _attempt("Train and map", try_mapping, f"Mend any fault above. {_REPORT_IT}")
 
 
 def _library(module: str, fault: str, in_qgis: bool) -> Finding:
@@ -85,14 +85,10 @@ def _library(module: str, fault: str, in_qgis: bool) -> Finding:
     loaded = sys.modules[module]
     version = getattr(loaded, "__version__", "?")
     state = f"{version}, in {Path(loaded.__file__ or '').parents[1]}"
-    if version[0].isdigit() and _numbers(version) < _numbers(minimum):
+    if version[0].isdigit() and version_numbers(version) < version_numbers(minimum):
         newer = "Install a newer QGIS." if in_qgis else _remedy([module], in_qgis, True)
         return Finding(name, state, f"Version {minimum} or later is needed. {newer}")
     return Finding(name, state)
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(part) for part in re.findall(r"\d+", version)[:2]]
 
 
 def _remedy(modules: list[str], in_qgis: bool, repair: bool) -> str:
@@ -170,13 +166,14 @@ def try_reprojection() -> str:
 
 def _cache() -> str:
     """numba itself looks for a folder that it can write, and raises if there is none."""
-    dispatcher = import_module("numba").njit(cache=True)(_numbers)
+    dispatcher = import_module("numba").njit(cache=True)(version_numbers)
     folder = Path(dispatcher.stats.cache_path)
     with tempfile.TemporaryFile(dir=folder):
         return f"compiled routines can be kept, as in {folder}"
 
 
-def _train_and_map() -> str:
+def try_mapping() -> str:
+    """Raise unless a model can be trained, with its report, and maps a small image rightly."""
     import numpy as np
     import rasterio
 
@@ -192,7 +189,7 @@ def _train_and_map() -> str:
         for path, values in ((cube, image.astype(np.float32)), (labels, truth[None])):
             with rasterio.open(path, "w", count=len(values), dtype=values.dtype, **grid) as dataset:
                 dataset.write(values)
-        Train(raster=cube, label_raster=labels, folds=0, trees=10, model=model).run()
+        Train(raster=cube, label_raster=labels, folds=0, trees=10, model=model, report=Path(work, "report.html")).run()
         Classify(raster=cube, model=model, output=mapped).run()
         with rasterio.open(mapped) as dataset:
             right = np.mean(dataset.read(1) == truth)

@@ -18,7 +18,7 @@ from ..errors import OrfError
 from ..runtime.progress import SILENT, Progress
 from .libraries import IMPORT_FAILURES, LIBRARIES, download_megabytes, package_manager
 from .processes import Finished, Python, run
-from .store import Store, canonical, versions
+from .store import Store, canonical, version_numbers, versions
 
 #: pip refuses a whole file of constraints for one version that does not follow PEP 440, as some of Debian's do not.
 _VERSION = re.compile(r"(\d+!)?\d+(\.\d+)*((a|b|rc)\d+)?(\.post\d+)?(\.dev\d+)?(\+[a-z\d]+(\.[a-z\d]+)*)?", re.I)
@@ -29,7 +29,7 @@ _NO_CONNECTION = re.compile(
     r"ProxyError|ConnectionError|ConnectTimeout|timed out|SSLError|SOCKS|from versions: none", re.I
 )
 _PASSWORD = re.compile(r"(?<=://)[^/\s]+@")
-_LOOK_UP, _DOWNLOAD, _UNPACK, _TRY = 0.03, 0.08, 0.7, 0.85  # where each step starts on the bar
+_LOOK_UP, _DOWNLOAD, _UNPACK, _TRY = 0.03, 0.08, 0.6, 0.8  # where each step starts on the bar
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def install(
             pip = _Pip(python, request, Path(work), progress, stage)
             packages = pip.resolve(_held(store))
             pip.unpack([f"{name}=={version}" for name, version in packages.items()], folder)
-            stage("Trying the libraries, apart from QGIS")
+            stage("Trying the libraries on a small map, apart from QGIS")
             progress.update(_TRY)
             _try(python, folder, request.modules, progress)
             progress.check()
@@ -88,7 +88,7 @@ def download_command(store: Store, request: Request) -> str:
     return (
         f"pip download --dest wheels --only-binary :all: --python-version {sysconfig.get_python_version()} "
         f"{' '.join(f'--platform {name}' for name in platforms)} "
-        + " ".join(f'"{item}"' for item in (*request.requirements, *pins, "pip"))
+        + " ".join(f'"{item}"' for item in (*request.requirements, *pins, *_cautions(held), "pip"))
     )
 
 
@@ -100,6 +100,11 @@ def _held(store: Store) -> dict[str, str]:
             with suppress(*IMPORT_FAILURES):
                 held[library.name] = import_module(module).__version__
     return held
+
+
+def _cautions(held: Mapping[str, str]) -> list[str]:
+    """affine 3, which rasterio brings along, fails with attrs before 23.2 and does not tell pip so."""
+    return ["affine<3"] if "affine" not in held and version_numbers(held.get("attrs", "23.2")) < [23, 2] else []
 
 
 def _try(python: Python, folder: Path, modules: Iterable[str], progress: Progress) -> None:
@@ -127,8 +132,8 @@ class _Pip:
     def resolve(self, held: Mapping[str, str]) -> dict[str, str]:
         """The packages to add to those that are held. This is a dry run, in which pip changes nothing."""
         constraints, report = self._work / "held.txt", self._work / "report.json"
-        pins = (f"{name}=={version}\n" for name, version in held.items() if _VERSION.fullmatch(version))
-        constraints.write_text("".join(pins), encoding="utf-8")
+        pins = (f"{name}=={version}" for name, version in held.items() if _VERSION.fullmatch(version))
+        constraints.write_text("\n".join([*pins, *_cautions(held)]), encoding="utf-8")
         self._install("--dry-run", "--report", str(report), "-c", str(constraints), *self._request.requirements)
         chosen = [item["metadata"] for item in json.loads(report.read_bytes())["install"]]
         packages = {canonical(item["name"]): item["version"] for item in chosen}

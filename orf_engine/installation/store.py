@@ -45,6 +45,11 @@ def canonical(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
+def version_numbers(version: str) -> list[int]:
+    """The major and minor number of a version."""
+    return [int(part) for part in re.findall(r"\d+", version)[:2]]
+
+
 def versions(path: Sequence[str], name: str | None = None) -> dict[str, str]:
     """Name -> version of the packages in these folders. Of two copies, the one that Python imports counts."""
     found: dict[str, str] = {}

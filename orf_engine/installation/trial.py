@@ -10,7 +10,7 @@ from importlib import import_module
 from pathlib import Path
 
 from . import bundled_gdal, doctor
-from .libraries import IMPORT_FAILURES, import_fault
+from .libraries import IMPORT_FAILURES, LIBRARIES, import_fault
 
 
 def main(task: str, folder: str, *modules: str) -> int | str:
@@ -31,8 +31,8 @@ def main(task: str, folder: str, *modules: str) -> int | str:
             return f"{module} {fault}"
     if "rasterio" in modules:
         doctor.try_reprojection()
-    if "numba" in modules and import_module("numba").njit(lambda number: number + 1)(1) != 2:
-        return "numba compiles wrongly"
+    if all(module in modules for module, library in LIBRARIES.items() if library.needed):
+        doctor.try_mapping()
     return 0
 
 

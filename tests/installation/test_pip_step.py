@@ -55,6 +55,11 @@ def test_a_library_that_needs_another_version_of_a_held_one_is_refused(store, wh
     assert not store.root.exists()
 
 
+def test_affine_is_chosen_to_fit_an_old_attrs():
+    assert pip_step._cautions({"attrs": "22.2.0"}) == ["affine<3"]
+    assert pip_step._cautions({"attrs": "23.2.0"}) == pip_step._cautions({}) == []
+
+
 def test_source_packages_are_never_built(store, wheels, leaf, tmp_path):
     script = f"open({str(tmp_path / 'built')!r}, 'w')".encode()
     with tarfile.open(wheels / "orftest_leaf-1.0.tar.gz", "w:gz") as archive:
