@@ -6,8 +6,8 @@ import os
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
-from typing import Any
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from typing import IO, Any
 
 import numpy as np
 import rasterio
@@ -20,6 +20,7 @@ from ..options.fields import PathLike, source_name
 from .envi_header import dataset_files, rewrapped
 
 _QUIET_OPENING = threading.Lock()
+_CODESTREAM_START, _CODESTREAM_END, _MOST_BOXES = b"\xff\x4f", b"\xff\xd9", 1000
 
 
 def small_cache() -> AbstractContextManager:
@@ -36,19 +37,45 @@ def reading(name: str) -> Iterator[None]:
         raise OrfError(f"{name} is damaged or incomplete: {error.__cause__ or error}") from error
 
 
-def open_raster(path: PathLike, mode: str = "r", **options: Any) -> Any:
+def open_raster(path: PathLike, mode: str = "r", name: str = "", **options: Any) -> Any:
     """`rasterio.open`, with our own error, and without the warning that a raster has no georeferencing."""
+    name = name or source_name(path)
     try:
         with _QUIET_OPENING, warnings.catch_warnings():
             warnings.simplefilter("ignore", NotGeoreferencedWarning)
             dataset = _open(os.fspath(path), mode, options)
     except RasterioIOError as error:
-        raise OrfError(f"Cannot open {source_name(path)} as a raster: {error}") from error
+        raise OrfError(f"Cannot open {name} as a raster: {error}") from error
     # GDAL reads zeros past the end of an ENVI file.
     if mode == "r" and dataset.driver == "ENVI" and (missing := _missing_bytes(dataset)) > 0:
         dataset.close()
-        raise OrfError(f"{source_name(path)} is incomplete: it is {missing:,} bytes shorter than its header says.")
+        raise OrfError(f"{name} is incomplete: it is {missing:,} bytes shorter than its header says.")
+    if mode == "r" and dataset.driver.startswith("JP2") and os.path.isfile(path):
+        with ExitStack() as failing, open(path, "rb") as stream:
+            failing.enter_context(dataset)
+            check_jpeg2000(stream, os.path.getsize(path), name)
+            failing.pop_all()
     return dataset
+
+
+def check_jpeg2000(stream: IO[bytes], size: int, name: str) -> None:
+    """Refuse a file that ends within its pixels. Decoding on several threads, GDAL would read zeros there."""
+    place = 0
+    for _ in range(_MOST_BOXES):
+        stream.seek(place)
+        header = stream.read(16)
+        length, kind = int.from_bytes(header[:4], "big"), header[4:8]
+        length = int.from_bytes(header[8:], "big") if length == 1 else length
+        if not length or header.startswith(_CODESTREAM_START):  # It runs to the end of the file.
+            stream.seek(max(size - 16, 0))
+            if _CODESTREAM_END in stream.read():
+                return
+            break
+        if (place := place + length) > size:
+            break
+        if kind == b"jp2c":
+            return
+    raise OrfError(f"{name} is damaged or incomplete: it ends before its pixels do. Download it again.")
 
 
 def _open(path: str, mode: str, options: dict[str, Any]) -> Any:

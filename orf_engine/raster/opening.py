@@ -126,8 +126,4 @@ def _several(folder: Path, paths: list[Path]) -> OrfError:
 def _file_in_archive(archive: Archive, path: Path) -> ImageSource:
     if not archive.exists(path):
         raise OrfError(f"{archive.path.name} holds no file {path.name}.")
-    header = archive.find(path.parent, f"({re.escape(path.stem)}|{re.escape(path.name)})\\.hdr")
-    if header:
-        archive.local(header)
-    source = read_file(archive.local(path) if header else archive.cube_name(path))
-    return replace(source, files=archive.used)
+    return replace(archive.image(path), files=archive.used)

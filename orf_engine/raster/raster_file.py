@@ -67,7 +67,7 @@ class RasterFile:
         try:
             dataset = self._idle.get_nowait()
         except Empty:
-            dataset = open_raster(self.path)
+            dataset = open_raster(self.path, name=self.name)
         try:
             with reading(self.name):
                 yield dataset
@@ -97,10 +97,10 @@ def is_transparent(alpha: np.ndarray) -> np.ndarray:
     return np.asarray(~(alpha > 0).all(axis=0))
 
 
-def read_file(path: PathLike) -> ImageSource:
+def read_file(path: PathLike, name: str = "") -> ImageSource:
     """The image as the file itself describes it."""
-    name = source_name(path)
-    with open_raster(path) as dataset:
+    name = name or source_name(path)
+    with open_raster(path, name=name) as dataset:
         pixels = RasterFile(dataset, str(path), name)
         declared = read_bands(dataset)
         transparency = []

@@ -21,7 +21,7 @@ from ...spectra.wavelengths import are_wavelengths
 from ..bands import RasterBands
 from ..dataset import open_raster
 from ..presets import COLOURS, band_key
-from ..raster_file import RasterFile, is_transparent, read_file
+from ..raster_file import RasterFile, is_transparent
 from ..source import MAX_BANDS, Flags, ImageSource
 from ..stack import on_grid, stacked
 from .delivery import Delivery
@@ -104,7 +104,7 @@ def read_files(delivery: Delivery, paths: Sequence[Path], names: Sequence[str]) 
     """The image of these files, whose bands have these names."""
     if len(paths) > MAX_BANDS:
         raise OrfError(f"{paths[0].parent} has {len(paths):,} bands. At most {MAX_BANDS:,} can be read.")
-    parts = [read_file(delivery.gdal_name(path)) for path in paths]
+    parts = [delivery.image(path, cube=False) for path in paths]
     files = [part.pixels for part in parts if isinstance(part.pixels, RasterFile)]
     if several := next((part for part in parts if part.declared.good.sum() != 1), None):
         raise OrfError(f"{several.name} has several bands, unlike the other files of its image.")

@@ -21,8 +21,9 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from ...errors import OrfError
-from ..dataset import open_raster
-from ..raster_file import RasterFile
+from ..dataset import check_jpeg2000, open_raster
+from ..raster_file import RasterFile, read_file
+from ..source import ImageSource
 
 MAX_MEMBERS = 100_000
 MAX_METADATA_BYTES = 32 << 20
@@ -106,9 +107,23 @@ class Delivery:
 
     def raster(self, path: Path) -> RasterFile:
         """The pixels of a band or a quality layer."""
-        name = self.gdal_name(path)
-        with open_raster(name) as dataset:
+        name = self._whole(path, self.gdal_name(path))
+        with open_raster(name, name=path.name) as dataset:
             return RasterFile(dataset, name, path.name)
+
+    def image(self, path: Path, cube: bool = True) -> ImageSource:
+        """A raster as it describes itself. One that is no `cube` has a band or two."""
+        names = "|".join(map(re.escape, (path.stem, path.name)))
+        if header := self.find(path.parent, rf"({names})\.hdr"):
+            self.local(header)  # GDAL looks for it beside the file.
+        name = self.local(path) if header else self.cube_name(path) if cube else self.gdal_name(path)
+        return read_file(self._whole(path, name), path.name)
+
+    def _whole(self, path: Path, name: str) -> str:
+        if path.suffix.lower() == ".jp2":
+            with self._open(path) as stream:
+                check_jpeg2000(stream, self.size(path), path.name)
+        return name
 
     def gdal_name(self, path: Path) -> str:
         """The name under which GDAL opens a file of a few bands."""
@@ -197,16 +212,15 @@ class Archive(Delivery):
         return self._in_place(path, compressed=False) or self.local(path)
 
     def _in_place(self, path: Path, compressed: bool) -> str | None:
-        member = self._members[path]
-        if self._is_zip:
-            methods = (zipfile.ZIP_STORED, *([zipfile.ZIP_DEFLATED] if compressed else []))
-            driver, readable = "vsizip", member.compress_type in methods
-        else:
-            driver, readable = "vsitar", self._seekable
+        member, archive = self._members[path], self.path.absolute().as_posix()
+        if not self._is_zip:  # GDAL's own reader of tar files misses long names.
+            whole = self._seekable and member.size and not member.issparse()
+            return f"/vsisubfile/{member.offset_data}_{member.size},{archive}" if whole else None
+        methods = (zipfile.ZIP_STORED, *([zipfile.ZIP_DEFLATED] if compressed else []))
         inner = path.relative_to(self.path).as_posix()
         # GDAL decodes other letters by rules of its own, and takes braces for the end of the archive's name.
         plain = inner.isascii() and not set("{}") & set(str(path))
-        return f"/{driver}/{{{self.path.absolute().as_posix()}}}/{inner}" if readable and plain else None
+        return f"/vsizip/{{{archive}}}/{inner}" if member.compress_type in methods and plain else None
 
     def local(self, path: Path) -> str:
         if path not in self._unpacked:

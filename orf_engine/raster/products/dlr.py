@@ -12,7 +12,6 @@ import numpy as np
 from ...errors import OrfError
 from ...runtime.progress import Progress
 from ..bands import RasterBands
-from ..raster_file import read_file
 from ..source import Flags, ImageSource, any_set, one_of
 from ..xml_tree import Element, parse_xml
 from .delivery import Delivery
@@ -33,9 +32,7 @@ def read(delivery: Delivery, chosen: Path, prefix: str) -> ImageSource:
     cube = delivery.need(folder, f"{prefix}SPECTRAL_IMAGE.TIF", f"{start}SPECTRAL_IMAGE{_RASTER}")
     desis = prefix.upper().startswith("DESIS")
     header = delivery.find(folder, re.escape(cube.stem) + r"\.hdr")
-    if header:
-        delivery.local(header)  # An ENVI cube in an archive needs it alongside.
-    source = read_file(delivery.local(cube) if header else delivery.cube_name(cube))
+    source = delivery.image(cube)
     count, nodata = source.pixels.count, source.nodata
     if desis and header and not delivery.find(folder, start + r"METADATA\.xml"):
         declared = _from_header(source.declared, prefix, header.name)

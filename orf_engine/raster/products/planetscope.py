@@ -12,7 +12,6 @@ import numpy as np
 from ...errors import OrfError
 from ...runtime.progress import Progress
 from ..presets import PRESETS
-from ..raster_file import read_file
 from ..source import Flags, ImageSource, any_set
 from ..xml_tree import parse_xml
 from .delivery import Delivery
@@ -29,7 +28,7 @@ def read(delivery: Delivery, chosen: Path, scene: str) -> ImageSource:
     if not (delivery.exists(chosen) and re.fullmatch(start + _ANALYTIC, chosen.name, re.IGNORECASE)):
         best = (delivery.find(folder, start + pattern) for pattern in _BEST)
         image = next(filter(None, best), None) or delivery.need(folder, f"{scene}_AnalyticMS_SR.tif")
-    source = read_file(delivery.cube_name(image))
+    source = delivery.image(image)
     count, xml = source.pixels.count, start + r"_AnalyticMS\w*_metadata\w*\.xml"
     if count not in (4, 8):
         raise OrfError(f"{image.name} has {count} bands, and a PlanetScope scene has 4 or 8.")

@@ -1,0 +1,62 @@
+"""A compressed TIFF whose strips are too large to hold."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rasterio.windows import Window
+
+from orf_engine import OrfError
+from orf_engine.raster import strips, unpacked
+from orf_engine.raster.cube import Cube
+from orf_engine.raster.raster_file import RasterFile
+
+
+@pytest.fixture(autouse=True)
+def small_limits(monkeypatch):
+    monkeypatch.setattr(unpacked, "_WHOLE_BLOCK_BYTES", 1000)
+    monkeypatch.setattr(strips, "_PIECE", 5000)
+
+
+def values(dtype):
+    noise = np.random.default_rng(0).integers(1, 9999, (3, 70, 90))
+    noise[:, 20:50] = 7  # long runs, as fill gives
+    return noise.astype(dtype)
+
+
+@pytest.mark.parametrize("interleave", ["pixel", "band"])
+@pytest.mark.parametrize(
+    ("dtype", "layout"),
+    [
+        ("int16", {"compress": "deflate"}),
+        ("uint16", {"compress": "lzw"}),
+        ("int16", {"compress": "lzw", "predictor": 2, "endianness": "big", "blockysize": 32}),
+        ("float32", {"compress": "deflate", "predictor": 3}),
+        ("float32", {"compress": "lzw", "predictor": 2}),
+        ("float64", {"compress": "lzma"}),
+        ("int16", {"compress": "packbits"}),
+    ],
+)
+def test_any_window_reads_as_it_was_written(raster, monkeypatch, interleave, dtype, layout):
+    written = values(dtype)
+    path = raster(written, interleave=interleave, **{"blockysize": 70, **layout})
+    if layout["compress"] != "packbits":
+        monkeypatch.setattr(RasterFile, "read", None)  # GDAL would hold the whole strip.
+    with Cube(path) as cube:
+        assert np.array_equal(cube.read(Window(0, 0, 90, 70)), written)
+        assert np.array_equal(cube.read(Window(5, 30, 40, 33), np.array([2])), written[2:, 30:63, 5:45])
+        assert np.array_equal(cube.read(Window(0, 0, 90, 69), shape=(23, 30)), written[:, 1:69:3, 1::3])
+
+
+@pytest.mark.parametrize("compress", ["deflate", "lzw"])
+def test_a_strip_that_is_cut_short_is_an_error(raster, compress):
+    path = raster(values("int16"), compress=compress, blockysize=70)
+    path.write_bytes(path.read_bytes()[:-2000])
+    with pytest.raises(OrfError, match=r"image\.tif is damaged or incomplete"):
+        Cube(path)
+
+
+@given(st.lists(st.binary(max_size=3000), max_size=3))
+def test_lzw_decodes_any_bytes_within_its_buffers(pieces):
+    whole = b"".join(strips._lzw([b"".join(pieces)]))
+    assert b"".join(strips._lzw(pieces)) == whole and len(whole) <= 4096 * sum(map(len, pieces))
