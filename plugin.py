@@ -13,6 +13,7 @@ from qgis.PyQt.QtWidgets import QAction, QPushButton
 from .orf_engine.installation import bundled_gdal, libraries
 from .ui.common import NAME, icon, profile_store, tr
 from .ui.processing.provider import Provider
+from .ui.products import add_product
 
 if TYPE_CHECKING:
     from .ui.doctor import DoctorDialog
@@ -47,12 +48,13 @@ class Plugin:
         self.action = self._add_to_menu("Oblique Forest panel", "obliqueForestAction", self.show_panel)
         self.action.setIcon(icon("plugin"))
         self.iface.addToolBarIcon(self.action)
+        self._add_to_menu("Add satellite product…", "obliqueForestAddProduct", add_product)
         self._add_to_menu("Install libraries…", "obliqueForestInstall", self.show_installer)
         self._add_to_menu("Check the installation…", "obliqueForestDoctor", self.show_doctor)
         if libraries.missing():
             self._offer_libraries()
 
-    def _add_to_menu(self, text: str, name: str, show: Callable[[], None]) -> QAction:
+    def _add_to_menu(self, text: str, name: str, show: Callable[[], object]) -> QAction:
         action = QAction(tr(text), self.iface.mainWindow())
         action.setObjectName(name)
         action.triggered.connect(lambda: show())

@@ -160,7 +160,7 @@ def _dlr(folder: Path, scene: Scene, prefix: str, tags: tuple[str, ...], suffixe
     main = write_raster(folder / f"{prefix}SPECTRAL_IMAGE.{suffixes[0]}", values, 30, interleave="band")
     band, keys = tags[0], ("wavelengthCenterOfBand", *tags[1:])
     bands = "".join(
-        f"<{band}>{''.join(f'<{key}>{value}</{key}>' for key, value in zip(keys, (nm, 8, 1e-4, 0), strict=True))}</{band}>"
+        "".join([f"<{band}>", *map("<{0}>{1}</{0}>".format, keys, (nm, 8, 1e-4, 0)), f"</{band}>"])
         for nm in scene.wavelengths
     )
     (folder / f"{prefix}METADATA.{suffixes[1]}").write_text(
@@ -216,12 +216,13 @@ def _hdf(path: Path, arrays: dict[str, Any], attributes: dict[str, dict[str, Any
 def neon(folder: Path, scene: Scene) -> Written:
     """A flight line."""
     top, metadata = "SITE/Reflectance", "SITE/Reflectance/Metadata"
+    place = f"UTM, 1.000, 1.000, {LEFT}, {TOP}, 1.0, 1.0, 33, North, WGS-84, units=Meters, 0"
     arrays = {
         f"{top}/Reflectance_Data": scene.stored(scene.wavelengths, 1e-4, 0, -9999, "int16").transpose(1, 2, 0),
         f"{metadata}/Spectral_Data/Wavelength": scene.wavelengths,
         f"{metadata}/Spectral_Data/FWHM": np.full(scene.bands, 5.8),
         f"{metadata}/Coordinate_System/EPSG Code": str(EPSG),
-        f"{metadata}/Coordinate_System/Map_Info": f"UTM, 1.000, 1.000, {LEFT}, {TOP}, 1.0, 1.0, 33, North, WGS-84, units=Meters, 0",
+        f"{metadata}/Coordinate_System/Map_Info": place,
         f"{metadata}/Ancillary_Imagery/Haze_Cloud_Water_Map": np.where(scene.cloud, 15, 5 + 12 * scene.classes).astype(
             "uint8"
         ),

@@ -19,7 +19,6 @@ from ..runtime.progress import SILENT, Progress
 from ..runtime.threads import thread_map
 from ..spectra.classes import UNKNOWN_COLOUR
 from ..spectra.core import Bands
-from .composite import Channel, composite_channels
 from .training_set import Lesson, LessonOptions
 from .uncertainty import doubtful_places
 from .view import Extent, View, pixel_window
@@ -61,10 +60,6 @@ class Preview:
         if self._cube is not None:
             self._cube.close()
         self._cube, self._model, self._cached = None, None, (None, [])
-
-    def composite(self, path: str, name: str, progress: Progress = SILENT) -> list[Channel]:
-        """The image's red, green and blue for one of `COMPOSITES`."""
-        return composite_channels(self._open(path, progress), name)
 
     def learn(self, options: LessonOptions, progress: Progress = SILENT) -> Lesson | None:
         """Take these labels from now on. None if they are a layer in which nothing has been drawn yet."""

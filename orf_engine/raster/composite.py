@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import OrfError
-from ..options.inputs import COMPOSITES, ImageOptions
+from ..options.inputs import AUTOMATIC, COMPOSITES, ImageOptions
+from ..runtime.progress import SILENT, Progress
 from .cube import Cube
 from .opening import open_image
 from .presets import COLOURS, band_key
@@ -46,24 +47,20 @@ def composite_channels(cube: Cube, name: str) -> list[Channel]:
     return list(map(Channel, bands.tolist(), lows.tolist(), highs.tolist()))
 
 
-def clear_or_cloudy(source: ImageSource, sensor: str | None = None) -> Cube:
+def clear_or_cloudy(source: ImageSource, sensor: str = AUTOMATIC, progress: Progress = SILENT) -> Cube:
     """The image without its clouds, which would darken the rest in a stretch, unless nothing else is left."""
     try:
-        return Cube(source, ImageOptions(sensor=sensor or ""))
+        return Cube(source, ImageOptions(sensor=sensor), progress=progress.quiet())
     except OrfError:
-        return Cube(source, ImageOptions(sensor=sensor or "", provider_mask=False))
+        return Cube(source, ImageOptions(sensor=sensor, provider_mask=False), progress=progress.quiet())
 
 
-def layer_channels(path: str, name: str) -> list[Channel]:
+def layer_channels(path: str, name: str, progress: Progress = SILENT) -> list[Channel]:
     """The composite of a layer, whose bands may be only some of those of the product behind it."""
     source, drawn = open_image(path), read_file(path)
-    if (drawn.pixels.count, drawn.grid.width, drawn.grid.height) != (
-        source.pixels.count,
-        source.grid.width,
-        source.grid.height,
-    ):
+    if len({(image.pixels.count, image.grid.width, image.grid.height) for image in (source, drawn)}) > 1:
         if drawn.declared.bands.wavelengths is None:
             raise OrfError(f"QGIS does not draw {source.name} as an image. Load it with 'Add satellite product'.")
         source = drawn
-    with clear_or_cloudy(source) as cube:
+    with clear_or_cloudy(source, progress=progress) as cube:
         return composite_channels(cube, name)

@@ -86,7 +86,7 @@ def find_images(sources: Iterable[PathLike]) -> list[str]:
     A product that is incomplete is listed too, so that opening it tells what it lacks. Our own maps are not.
     """
     images: dict[str, str] = {}
-    for source in map(os.fspath, sources):
+    for source in (os.fspath(source) for source in sources):
         holds_images = os.path.isdir(source) or (is_archive(Path(source)) and os.path.isfile(source))
         for path in _downloads(Path(source)) if holds_images else [source]:
             images.setdefault(str(full_path(path)) if os.path.exists(path) else path, path)

@@ -17,6 +17,7 @@ import numpy as np
 
 from ..files.text import read_text
 from ..spectra.classes import Classes, class_colours
+from .xml_tree import Element, parse_xml
 
 _LEGEND_TAG = "ORF_CLASSES"
 #: GDAL lists a category for every code from 0 up, so larger codes go without.
@@ -55,7 +56,7 @@ def xml_text(text: str) -> str:
 
 def read_legend(dataset: Any) -> Classes | None:
     """The named classes of a raster, or None if it names none."""
-    entries = _own_entries(dataset) or _envi_entries(dataset) or _pam_entries(dataset) or _style_entries(dataset)
+    entries = _tag_entries(dataset) or _envi_entries(dataset) or _pam_entries(dataset) or _style_entries(dataset)
     named = {code: (name.strip(), colour) for code, name, colour in entries if name.strip() and code != dataset.nodata}
     if not named:
         return None
@@ -72,7 +73,7 @@ def read_legend(dataset: Any) -> Classes | None:
 Entries = list[tuple[int, str, str]]
 
 
-def _own_entries(dataset: Any) -> Entries:
+def _tag_entries(dataset: Any) -> Entries:
     try:
         return [(int(code), str(name), str(colour)) for code, name, colour in json.loads(dataset.tags()[_LEGEND_TAG])]
     except (KeyError, ValueError, TypeError):
@@ -86,14 +87,15 @@ def _envi_entries(dataset: Any) -> Entries:
 
 def _pam_entries(dataset: Any) -> Entries:
     """GDAL's category names, or else its attribute table."""
-    text = _sidecar(Path(f"{dataset.name}.aux.xml"))
-    if categories := _elements("Category", text):
-        return [(code, name, "") for code, name in enumerate(categories)]
-    usages, headings = _elements("Usage", text), [name.casefold() for name in _elements("Name", text)]
-    columns = list(zip(usages, headings, strict=False))
+    document = _sidecar(Path(f"{dataset.name}.aux.xml"))
+    if categories := list(document.find_all("Category")):
+        return [(code, category.text, "") for code, category in enumerate(categories)]
+    columns = [
+        (field.find_text("Usage"), field.find_text("Name").casefold()) for field in document.find_all("FieldDefn")
+    ]
     value = [i for i, (usage, name) in enumerate(columns) if usage == _VALUE_USAGE or name == "value"]
     label = [i for i, (usage, name) in enumerate(columns) if usage == _NAME_USAGE or re.search("class|name", name)]
-    rows = [_elements("F", row) for row in re.findall(r"<Row\b.*?</Row>", text, re.DOTALL)] if label else []
+    rows = [[cell.text for cell in row.children] for row in document.find_all("Row")] if label else []
     return [
         (code, row[label[0]], "")
         for number, row in enumerate(rows)
@@ -103,20 +105,16 @@ def _pam_entries(dataset: Any) -> Entries:
 
 def _style_entries(dataset: Any) -> Entries:
     entries = []
-    for element in re.findall(r"<paletteEntry\b[^<]*", _sidecar(Path(dataset.name).with_suffix(".qml"))):
-        own = {key: html.unescape(value) for key, value in re.findall(r'(\w+)="([^"]*)"', element)}
-        if (code := _whole(own.get("value", ""))) is not None:
-            entries.append((code, own.get("label", ""), own.get("color", "")))
+    for element in _sidecar(Path(dataset.name).with_suffix(".qml")).find_all("paletteEntry"):
+        entry = element.attributes
+        if (code := _whole(entry.get("value", ""))) is not None:
+            entries.append((code, entry.get("label", ""), entry.get("color", "")))
     return entries if any(_whole(name) != code for code, name, _ in entries) else []  # QGIS's default label is the code
 
 
-def _sidecar(path: Path) -> str:
-    return read_text(path) if path.is_file() else ""
-
-
-def _elements(tag: str, text: str) -> list[str]:
-    """The text of each such element. These files are flat, and an XML parser would also expand their entities."""
-    return [html.unescape(inner) for inner in re.findall(rf"<{tag}\s*(?:/>|>([^<]*)</{tag}>)", text)]
+def _sidecar(path: Path) -> Element:
+    text = read_text(path).strip() if path.is_file() else ""
+    return parse_xml(text or "<none/>", path.name)
 
 
 def _whole(text: str) -> int | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from .bands import RasterBands
 class Preset(NamedTuple):
     """A sensor's bands in order of wavelength, and the selections of them that are usually stacked."""
 
-    bands: dict[str, tuple[float, float]]  # names, separated by spaces -> centre and FWHM in nm
+    bands: Mapping[str, tuple[float, float]]  # names, separated by spaces -> centre and FWHM in nm
     omitted: tuple[str, ...] = ()  # each lists the bands that one usual stack lacks
 
     def describe(self, names: Sequence[str]) -> Bands | None:

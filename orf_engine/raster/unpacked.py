@@ -81,7 +81,7 @@ class _Unpacked:
         row = 0
         try:
             for piece in pieces:
-                for band, values in zip(bands, piece, strict=True):
+                for band, values in zip(bands.tolist(), piece, strict=True):
                     self._seek(band, row)
                     self._file.write(np.ascontiguousarray(values).data)
                 row += piece.shape[1]

@@ -42,7 +42,9 @@ def create_raster(
     if count == 1:
         del layout["photometric"]  # it may be given a palette
     try:
-        with open_raster(path, "w", driver="GTiff", crs=grid.crs, nodata=nodata, **profile, **layout, **packing) as out:
+        with open_raster(
+            path, "w", "", driver="GTiff", crs=grid.crs, nodata=nodata, **profile, **layout, **packing
+        ) as out:
             if bands is not None:
                 _describe_bands(out, bands)
             if grid.gcps:

@@ -13,6 +13,7 @@ from orf_engine.preview.session import Preview
 from orf_engine.preview.training_set import LessonOptions
 from orf_engine.preview.uncertainty import doubtful_places
 from orf_engine.preview.view import Extent, View
+from orf_engine.raster.composite import layer_channels
 from orf_engine.raster.cube import Cube
 from orf_engine.raster.writing import create_raster
 from orf_engine.readers.csv_writer import write_spectra
@@ -159,9 +160,9 @@ def test_a_cancel_leaves_the_preview_usable(preview):
     assert preview.classify(WHOLE).rgba.shape == (HEIGHT, WIDTH, 4)
 
 
-def test_composites_take_the_nearest_bands_or_say_what_is_lacking(preview, options):
-    channels = preview.composite(options.raster, "True colour")
+def test_composites_take_the_nearest_bands_or_say_what_is_lacking(options):
+    channels = layer_channels(options.raster, "True colour")
     assert [WAVELENGTHS[channel.band - 1] for channel in channels] == [650, 550, 475]
     assert channels[0][1:] == pytest.approx((WATER[8], REEDS[8]), abs=0.015)
     with pytest.raises(OrfError, match="no band near 1650 nm"):
-        preview.composite(options.raster, "Short-wave infrared")
+        layer_channels(options.raster, "Short-wave infrared")

@@ -10,8 +10,9 @@ from qgis.gui import QgsFilterLineEdit
 from qgis.PyQt.QtCore import Qt, pyqtSignal
 from qgis.PyQt.QtWidgets import QCheckBox, QFileDialog, QMenu, QProgressBar, QSlider
 
-from ...orf_engine.preview.composite import COMPOSITES
+from ...orf_engine.options.inputs import COMPOSITES
 from ..common import tr
+from ..products import add_product
 from .legend import Legend
 from .widgets import FieldChoice, LayerChoice, Note, Step, button, file_choice, side_button
 
@@ -32,8 +33,14 @@ class ImageStep(Step):
         for name, wavelengths in COMPOSITES.items():
             action = self.colours.menu().addAction(f"{tr(name)} ({', '.join(map(str, wavelengths))} nm)")
             action.triggered.connect(lambda _, name=name: self.compositeChosen.emit(name))
-        self.add("", self.layer, self.colours)
+        tip = tr("Add satellite product: show a download, such as Sentinel-2 or EnMAP, as it was delivered.")
+        self.product = side_button("", "mActionAddRasterLayer", tip, self._add_product)
+        self.add("", self.layer, self.product, self.colours)
         self.add("", self.note)
+
+    def _add_product(self) -> None:
+        if layers := add_product():
+            self.layer.setLayer(layers[0])
 
     def offer(self, layers: list[QgsMapLayer]) -> None:
         """Choose the first image among these layers, unless one is chosen already."""

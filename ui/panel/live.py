@@ -13,11 +13,12 @@ from qgis.PyQt.QtCore import QObject, QTimer
 
 from ...orf_engine.errors import OrfError
 from ...orf_engine.jobs.train import Train
+from ...orf_engine.options.inputs import TRUE_COLOUR
 from ...orf_engine.options.layer import Features
-from ...orf_engine.preview.composite import TRUE_COLOUR
 from ...orf_engine.preview.session import Picture, Pixel, Preview
 from ...orf_engine.preview.training_set import Lesson, LessonOptions
 from ...orf_engine.preview.view import Extent
+from ...orf_engine.raster.composite import layer_channels
 from ...orf_engine.runtime.progress import Progress
 from ..common import tr
 from ..layers import raster_path, read_snapshots
@@ -215,7 +216,7 @@ class LiveView(QObject):
 
         self._image.note.say("")
         try:
-            work = partial(self._preview.composite, raster_path(layer), name)
+            work = partial(layer_channels, raster_path(layer), name)
         except OrfError as error:
             complain(str(error))
         else:

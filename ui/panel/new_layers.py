@@ -29,7 +29,7 @@ from qgis.PyQt.QtGui import QColor
 from ...orf_engine.files.outputs import Outputs
 from ...orf_engine.options.fields import Options
 from ...orf_engine.options.layer import Features
-from ...orf_engine.preview.composite import Channel
+from ...orf_engine.raster.composite import Channel
 from ..common import tr
 from ..processing.sinks import QgisVectors, write_layer
 

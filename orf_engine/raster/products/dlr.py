@@ -59,8 +59,10 @@ def read(delivery: Delivery, chosen: Path, prefix: str) -> ImageSource:
     name, sensor = prefix.rstrip("-") or folder.name, "DESIS" if desis else "EnMAP"
     if (nodata == 0).all():  # Dark water is 0 in some bands. Fill is 0 in all, and is found as such.
         nodata = np.full(count, np.nan)
-    details = {"name": name, "files": delivery.used, "sensor": sensor, "provider_masks": masks}
-    return replace(source, declared=declared, nodata=nodata, **details)
+    files = delivery.used
+    return replace(
+        source, name=name, declared=declared, files=files, nodata=nodata, sensor=sensor, provider_masks=masks
+    )
 
 
 def _marked(flags: np.ndarray) -> np.ndarray:
