@@ -9,6 +9,7 @@ JOBS = {
     "addproduct": "AddProduct",
     "train": "Train",
     "classify": "Classify",
+    "cover": "Cover",
     "predictspectra": "PredictSpectra",
     "batchclassify": "BatchClassify",
     "collectspectra": "CollectSpectra",

@@ -34,10 +34,17 @@ class BatchClassify(_Images, ModelInput, MapOptions, ImageOptions, Threaded, Job
     tags = ("many", "folder", "cluster", "dask", "tiles")
     returns: ClassVar = {
         "maps": (Kind.RASTERS, "Class maps"),
+        "covers": (Kind.RASTERS, "Cover fractions"),
         "table": (Kind.FILE, "Table of class areas"),
         "failed": (Kind.NUMBER, "Number of images that could not be mapped"),
     }
 
+    cover: bool = option(
+        Kind.FLAG,
+        "Also estimate cover fractions",
+        "Writes NAME_fractions.tif beside each map, as 'Estimate cover fractions' would.",
+        False,
+    )
     scheduler: str | None = option(
         Kind.TEXT,
         "Dask scheduler",

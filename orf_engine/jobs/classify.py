@@ -16,12 +16,14 @@ def _extra_raster(label: str, help: str, key: str) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Image(Options):
+class Image(Options):
+    """The one image of a job."""
+
     raster: PathLike = option(Kind.RASTER, "Image", default=REQUIRED, positional=True, key="INPUT")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Classify(_Image, ModelInput, MapOptions, ImageOptions, Threaded, Job):
+class Classify(Image, ModelInput, MapOptions, ImageOptions, Threaded, Job):
     """Gives each pixel of an image a class, with a trained model.
 
     Bands are matched by wavelength. If the image has other bands, another unit or more noise than the training data,

@@ -15,7 +15,7 @@ from ..files.destinations import full_path
 from ..options.fields import source_name
 from ..options.layer import Features
 from ..raster.dataset import open_raster
-from ..raster.finding import MAP_SUFFIX, image_stem
+from ..raster.finding import COVER_SUFFIX, MAP_SUFFIX, image_stem
 from ..raster.writing import MapOrigin, is_whole, read_origin
 
 
@@ -57,6 +57,17 @@ class MapFolder:
     def is_current(self, path: Path, run_id: str) -> bool:
         """Whether the map is whole, and came from the same image, model and options."""
         return path in self.maps and self.maps[path].run_id == run_id and is_whole(path)
+
+    def cover_of(self, path: Path) -> Path:
+        """Where the cover fractions of a map belong: beside it, under a name that no file of the user's has."""
+        stem = path.name.removesuffix(MAP_SUFFIX)
+        files = (path.with_name(stem + extra + COVER_SUFFIX) for extra in chain([""], (f"-{n}" for n in count(2))))
+        return next(file for file in files if not file.exists() or ((origin := _origin(file)) and origin.run_id))
+
+    def has_cover(self, path: Path, run_id: str) -> bool:
+        """Whether a map's cover fractions are there, whole, and of this run."""
+        cover = self.cover_of(path)
+        return cover.exists() and getattr(_origin(cover), "run_id", "") == run_id and is_whole(cover)
 
 
 def _origin(path: Path) -> MapOrigin | None:

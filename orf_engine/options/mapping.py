@@ -37,8 +37,8 @@ class ModelInput(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class MapOptions(Options):
-    """From class probabilities to a map."""
+class MaskOptions(Options):
+    """Which pixels get an answer."""
 
     mask: VectorSource | None = option(Kind.VECTOR, "Mask", "Only pixels inside these polygons are classified.")
     mask_raster: PathLike | None = option(
@@ -51,6 +51,22 @@ class MapOptions(Options):
         True,
         advanced=True,
     )
+
+    @property
+    def area(self) -> VectorSource | None:
+        """Whichever mask is given."""
+        return self.mask_raster if self.mask is None else self.mask
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.mask is not None and self.mask_raster is not None:
+            raise OrfError("Give the mask as polygons or as a raster, not as both.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class MapOptions(MaskOptions):
+    """From class probabilities to a map."""
+
     min_confidence: float = option(
         Kind.NUMBER,
         "Least confidence",
@@ -77,13 +93,3 @@ class MapOptions(Options):
         maximum=1000,
         advanced=True,
     )
-
-    @property
-    def area(self) -> VectorSource | None:
-        """Whichever mask is given."""
-        return self.mask_raster if self.mask is None else self.mask
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.mask is not None and self.mask_raster is not None:
-            raise OrfError("Give the mask as polygons or as a raster, not as both.")

@@ -16,7 +16,7 @@ from .products import PRODUCTS, band_files, emit, hdf
 from .products.delivery import Delivery, delivery_of, is_archive
 from .view import VIEW_SUFFIX, product_behind
 
-MAP_SUFFIX = "_map.tif"
+MAP_SUFFIX, COVER_SUFFIX = "_map.tif", "_fractions.tif"
 _IMAGES = (".tif", ".tiff", ".vrt", ".bsq", ".bil", ".bip", ".img", ".jp2")
 #: With a header beside them, these are ENVI images too.
 _ENVI = ("", ".dat", ".raw", ".bin")
@@ -60,7 +60,11 @@ def _in_folder(delivery: Delivery, folder: Path, names: list[str]) -> list[Found
         if product.subfolder and not files and delivery.is_folder(folder / product.subfolder):
             scene = next(iter(re.findall(product.in_folder_name, folder.name)), None)
             found += [entry(product.usual.format(id=scene), "product")] if scene else []
-    names = [name for name in rest if not name.endswith((MAP_SUFFIX, VIEW_SUFFIX)) and not _QUALITY.search(name)]
+    names = [
+        name
+        for name in rest
+        if not name.endswith((MAP_SUFFIX, COVER_SUFFIX, VIEW_SUFFIX)) and not _QUALITY.search(name)
+    ]
     stacks = band_files.patterns(delivery, folder, names)
     found += [entry(pattern, "bands", files[0]) for pattern, files in stacks.items()]
     stacked, beside_product = {name for files in stacks.values() for name in files}, bool(found)

@@ -27,6 +27,7 @@ from ..runtime.progress import Progress
 from ..runtime.threads import thread_map
 from ..runtime.wording import counted
 from .classify import map_image, map_options
+from .cover import cover_image
 
 #: On a cluster, this many images are in hand at once, so that small ones keep it busy too.
 _MOST_AT_ONCE = 8
@@ -41,6 +42,7 @@ class Scene:
 
     path: str
     map: Path | None = None
+    cover: Path | None = None  # if the job asks for it
     date: str | None = None  # from the image's metadata
     status: str = ""  # mapped, kept or failed; "earlier" for a map that another batch left in the folder
     problem: str = ""
@@ -54,7 +56,7 @@ class Scene:
         except Cancelled:
             raise
         except OrfError as error:
-            self.map, self.status, self.problem = None, "failed", str(error)
+            self.map, self.cover, self.status, self.problem = None, None, "failed", str(error)
             progress.warn(f"{source_name(self.path)} is not mapped. {error}")
 
 
@@ -76,6 +78,7 @@ def run(job: BatchClassify, outputs: Outputs, progress: Progress) -> Result:
     if failed:
         summary += f" Could not map: {', '.join(source_name(scene.path) for scene in failed)}."
     values = {"maps": [*map(str, maps)], "table": str(folder / table.name), "failed": len(failed)}
+    values["covers"] = [str(scene.cover) for scene in scenes if scene.cover]
     return Result(summary, values, tuple(map(str, maps[-_MOST_LOADED:])), complete=not failed)
 
 
@@ -94,7 +97,9 @@ def map_images(job: BatchClassify, progress: Progress) -> list[Scene]:
             inputs += cube.files
             scene.date, scene.run_id = cube.date, digest(model.id, options, _version(cube))
             scene.map = folder.place(scene.path, identify(scene.path, cube.date)[1], scene.run_id)
-            scene.status = "kept" if folder.is_current(scene.map, scene.run_id) else ""
+            scene.cover = folder.cover_of(scene.map) if job.cover else None
+            covered = not job.cover or folder.has_cover(scene.map, scene.run_id)
+            scene.status = "kept" if covered and folder.is_current(scene.map, scene.run_id) else ""
     new = [(scene, scene.map) for scene in scenes if scene.map and not scene.status]
     place = on_cluster(job.scheduler, progress) if job.scheduler and new else nullcontext((on_threads(job.threads), 1))
     with place as (engine, at_once):
@@ -105,7 +110,11 @@ def map_images(job: BatchClassify, progress: Progress) -> list[Scene]:
                 outputs.protect(inputs)
                 with Cube(scene.path, job, job.area, part.part(0, 0)) as cube:
                     shown = part if at_once == 1 else part.part(0, 0)
-                    map_image(job, model, cube, {"map": outputs.stage(path)}, engine, shown, scene.run_id)
+                    split, paths = 0.5 if scene.cover else 1, {"map": outputs.stage(path)}
+                    adapted, _ = map_image(job, model, cube, paths, engine, shown.part(0, split), scene.run_id)
+                    if scene.cover:
+                        staged = outputs.stage(scene.cover)
+                        cover_image(job, model, adapted, cube, staged, shown.part(split, 1), scene.run_id)
                 scene.status = "mapped"
 
         for _ in thread_map(map_one, range(len(new)), min(at_once, _MOST_AT_ONCE), progress.part(0.1, 1)):
