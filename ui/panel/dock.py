@@ -19,6 +19,7 @@ from .live import LiveView
 from .new_layers import put_above, training_layer
 from .project_choices import restore_choices, store_choices
 from .runs import Outcome, Runner
+from .sample_size import SampleSize
 from .widgets import FieldChoice, LayerChoice, Note, RunStep, file_choice, side_button
 
 
@@ -48,6 +49,7 @@ class Panel(QgsDockWidget):
         self.image.layer.blockSignals(True)
         self.runner.abandon()
         self.live.shut_down()
+        self.sample_size.shut_down()
 
     def _make_run_steps(self) -> None:
         self.training = RunStep(tr("3. Train, and read the accuracy"), tr("Train"))
@@ -56,11 +58,20 @@ class Panel(QgsDockWidget):
         self.mapping.add(tr("Model"), self.model)
         self.assessing = RunStep(tr("5. Check the map, and estimate areas"), tr("Assess"))
         self.map = LayerChoice(FILTER.RasterLayer, tr("The class map to check."))
-        self.reference = LayerChoice(FILTER.HasGeometry, tr("Points or polygons that say what is really there."))
+        self.reference = LayerChoice(FILTER.VectorLayer, tr("Points or polygons that say what is really there."))
+        self.check_zones = LayerChoice(
+            FILTER.PolygonLayer, tr("Optional: parts of the site that need figures of their own.")
+        )
+        self.sample_size = SampleSize(self.map, self.check_zones)
         self.reference_field = FieldChoice(self.reference, LABEL_FIELD, "class", "label")
-        self.draw = side_button(tr("New"), "mActionCapturePoint", tr("Draw random points to label."), self._draw_points)
+        self.draw = side_button(
+            tr("Draw"), "mActionCapturePoint", tr("Draw random points to label."), self._draw_points
+        )
         self.assessing.add(tr("Map"), self.map)
-        self.assessing.add(tr("Reference"), self.reference, self.draw)
+        self.assessing.add(tr("Zones"), self.check_zones)
+        self.assessing.add(tr("Points to visit"), self.sample_size, self.draw)
+        self.assessing.add("", self.sample_size.note)
+        self.assessing.add(tr("Reference"), self.reference)
         self.assessing.add(tr("Class field"), self.reference_field)
         for step in (self.training, self.mapping, self.assessing):
             step.add_buttons()
@@ -143,6 +154,7 @@ class Panel(QgsDockWidget):
             "live_preview": labels.live,
             "model": self.model,
             "map": self.map,
+            "check_zones": self.check_zones,
             "reference": self.reference,
             "reference_field": self.reference_field,
             "folder": self.folder,
@@ -204,7 +216,7 @@ class Panel(QgsDockWidget):
         self.map.setLayer(layer)
 
     def _draw_points(self) -> None:
-        parameters = {"INPUT": self.map.currentLayer(), "OUTPUT": _loaded(self._new_path("validation", "gpkg"))}
+        parameters = self.sample_size.parameters() | {"OUTPUT": _loaded(self._new_path("validation", "gpkg"))}
         self._run(self.assessing, "orf:samplevalidation", parameters, self._take_points)
 
     def _take_points(self, outputs: dict[str, Any]) -> None:
@@ -213,6 +225,7 @@ class Panel(QgsDockWidget):
     def _assess(self) -> None:
         parameters = {
             "INPUT": self.map.currentLayer(),
+            "ZONES": self.check_zones.currentLayer(),
             "REFERENCE": self.reference.currentLayer(),
             "LABEL_FIELD": self.reference_field.currentField(),
             "OUTPUT_REPORT": str(self._new_path("assessment", "html")),

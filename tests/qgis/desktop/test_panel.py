@@ -1,6 +1,7 @@
 """The panel, worked as a user works it."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -99,6 +100,27 @@ def test_five_steps_lead_to_an_assessed_map(panel, polygons, site, settle):
     figures = json.loads(Path(panel.assessing.report).with_suffix(".json").read_text(encoding="utf-8"))
     assert figures["overall_accuracy"] > 0.8
     assert all(f'"orf:{name}"' in history() for name in ("train", "classify", "samplevalidation", "assess"))
+
+
+def test_the_panel_shows_what_a_crews_points_will_tell(panel, site, settle, wait):
+    panel.map.setLayer(iface.addRasterLayer(str(site / "truth_2024-03-18.tif"), "map"))
+    size = panel.sample_size
+    wait(size.note.text)
+
+    def width(count):
+        size.setValue(count)
+        low, high = re.search(r"interval of about ([\d.]+) to ([\d.]+) ha", size.note.text()).groups()
+        return float(high) - float(low)
+
+    assert width(60) > 2 * width(600)
+    panel.check_zones.setLayer(iface.addVectorLayer(str(site / "zones.geojson"), "zones", "ogr"))
+    size.setValue(120)
+    wait(lambda: "In a typical zone" in size.note.text())
+    panel.draw.click()
+    settle()
+    points = panel.reference.currentLayer()
+    assert points.featureCount() == 120 and size.note.text() in panel.assessing.note.text()
+    assert {column.name for column in points.attributeTableConfig().columns() if column.hidden} >= {"stratum"}
 
 
 def test_training_again_replaces_no_file(previewing, settle, tmp_path):
