@@ -8,6 +8,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import joblib
@@ -15,14 +16,18 @@ from sklearn.ensemble import RandomForestClassifier
 
 from orf_engine.files.outputs import Outputs
 from orf_engine.geo.vectors import write_features
+from orf_engine.model.smoothing import RADII, Smoothing
+from orf_engine.model.storage import load_model, save_model
 from orf_engine.options.fields import Options
 from orf_engine.options.layer import Features
 from orf_engine.raster.cube import Cube
 from orf_engine.raster.dataset import small_cache
 from orf_engine.runtime.threads import thread_count, thread_map
+from orf_engine.spectra.core import Spectra
 
 from .datasets import best_time, print_table, scene_paths
-from .scenes import ORF, PLACE, timed, train_on_tenth, training_tenth, write_scene
+from .scenes import FEW_BANDS, ORF, PLACE, timed, train_on_tenth, training_tenth, write_scene
+from .unknown import read, trained
 
 LAYOUTS = {
     "GeoTIFF, tiled": {"tiled": True},
@@ -40,9 +45,8 @@ ORFEO_ENVIRONMENT = {"PATH": os.defpath, "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS":
 WITHOUT_AVX512 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt"}
 
 
-def train_peers(folder: Path) -> bool:
+def train_peers(spectra: Spectra, folder: Path) -> bool:
     """100 fully grown trees for each peer, on the same spectra. False if Orfeo is not installed."""
-    spectra = training_tenth()
     forest = RandomForestClassifier(n_jobs=thread_count(), random_state=0).fit(spectra.values, spectra.labels)
     joblib.dump(forest, folder / "forest.joblib")
     if not shutil.which("otbcli_TrainVectorClassifier"):
@@ -87,7 +91,7 @@ def compare(name: str, image: Path, folder: Path, orfeo: bool, repeats: int, cha
 def rows(folder: Path, side: int, layouts: list[str]) -> Iterator[list[str]]:
     """A row for Indian Pines itself, and one for each layout of the large scene."""
     train_on_tenth(folder)
-    orfeo = train_peers(folder)
+    orfeo = train_peers(training_tenth(), folder)
     yield compare("Indian Pines itself", scene_paths("indian_pines")[0], folder, orfeo, 5, {})
     for number, name in enumerate(layouts):
         with tempfile.TemporaryDirectory(dir=folder) as own:
@@ -98,16 +102,37 @@ def rows(folder: Path, side: int, layouts: list[str]) -> Iterator[list[str]]:
                 yield compare(f"{name}; AVX-512 off", image, folder, False, 1, WITHOUT_AVX512)
 
 
+def few_band_rows(folder: Path, side: int) -> Iterator[list[str]]:
+    """Chiapas, repeated, with a model of all its labels: not smoothed, and with the most smoothing that there is."""
+    image, labels = FEW_BANDS
+    small = write_scene(folder / "small.tif", *read(labels).shape, source=image)
+    model = load_model(trained(small, read(labels), folder))
+    orfeo = train_peers(Spectra(model.sample.values, model.bands, model.sample.index), folder)
+    widest = Smoothing(RADII[-1], PLACE["transform"].a)
+    for name, smoothing, shuffled in (
+        ("", None, False),
+        ("; smoothed", widest, False),
+        ("; pixels shuffled", None, True),
+    ):
+        save_model(replace(model, smoothing=smoothing), folder / "model.orf")
+        scene = write_scene(folder / "scene.tif", side, side, shuffled, source=image, tiled=True)
+        yield compare(f"GeoTIFF, tiled{name}", scene, folder, orfeo and not name, 1, {})
+
+
 def main() -> None:
-    """Print the table."""
+    """Print the tables."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--side", type=int, default=2000, help="of the square scene, in pixels")
-    parser.add_argument("--layouts", type=int, nargs="+", default=range(len(LAYOUTS)), help="which, counted from 0")
+    parser.add_argument("--few-side", type=int, default=4500, help="of the scene of six bands; 0 leaves it out")
+    parser.add_argument("--layouts", type=int, nargs="*", default=range(len(LAYOUTS)), help="which, counted from 0")
     options = parser.parse_args()
     print(f"File to map: {options.side**2:,} pixels x 200 bands, {thread_count()} threads, seconds.\n")
     header = ["Layout", "Reading alone", "orf classify", "Peak MB", "Script", "Ratio", "Orfeo", "Ratio"]
     with tempfile.TemporaryDirectory() as folder:
         print_table(header, rows(Path(folder), options.side, [list(LAYOUTS)[k] for k in options.layouts]))
+        if options.few_side:
+            print(f"File to map: {options.few_side**2:,} pixels x 6 bands.\n")
+            print_table(header, few_band_rows(Path(folder), options.few_side))
 
 
 if __name__ == "__main__":

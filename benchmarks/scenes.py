@@ -1,4 +1,4 @@
-"""Large scenes made from Indian Pines, and the timing of whole processes."""
+"""Large scenes made from small real ones, and the timing of whole processes."""
 
 from __future__ import annotations
 
@@ -19,10 +19,11 @@ from orf_engine.raster.dataset import open_raster
 from orf_engine.readers.csv_writer import write_spectra
 from orf_engine.spectra.core import Bands, Spectra
 
-from .datasets import load, scene_paths, splits
+from .datasets import DATA, load, scene_paths, splits
 
 ORF = (sys.executable, "-m", "orf_engine.cli")
 PLACE = {"crs": "EPSG:32616", "transform": Affine(20, 0, 500_000, 0, -20, 4_480_000)}
+FEW_BANDS = DATA / "scenes/chiapas/chiapas_cube.tif", DATA / "scenes/chiapas/chiapas_labels.tif"
 
 
 class Run(NamedTuple):
@@ -69,9 +70,17 @@ def train_on_tenth(folder: Path) -> Path:
     return folder / "model.orf"
 
 
-def write_scene(path: Path, height: int, width: int, shuffled: bool = False, band_step: int = 1, **layout: Any) -> Path:
-    """Indian Pines repeated to this size, with its wavelengths; `shuffled` leaves no likeness between neighbours."""
-    with Cube(scene_paths("indian_pines")[0]) as cube:
+def write_scene(
+    path: Path,
+    height: int,
+    width: int,
+    shuffled: bool = False,
+    band_step: int = 1,
+    source: Path | None = None,
+    **layout: Any,
+) -> Path:
+    """A square scene, by default Indian Pines, repeated to this size. `shuffled` leaves no neighbours alike."""
+    with Cube(source or scene_paths("indian_pines")[0]) as cube:
         pixels = cube.read(cube.grid.windows(cube.grid.height, cube.grid.width)[0])[::band_step].astype(np.uint16)
         wavelengths = np.asarray(cube.bands.wavelengths)[::band_step]
     count, side = pixels.shape[:2]

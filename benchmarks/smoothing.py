@@ -2,23 +2,31 @@
 
 from __future__ import annotations
 
+import shutil
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from scipy.ndimage import binary_opening, maximum_filter
 
 import orf_engine
+from orf_engine.geo.area import pixel_size
 from orf_engine.jobs import Classify
-from orf_engine.model.storage import load_model
+from orf_engine.model.smoothing import RADII, Smoothing
+from orf_engine.model.storage import load_model, save_model
+from orf_engine.raster.class_raster import ClassRaster
+from orf_engine.raster.cube import Cube
+from orf_engine.raster.dataset import open_raster
 
 from .datasets import DATA, print_table
 from .unknown import read, trained
 
 SCENES = ("indian_pines", "nc_landsat", "chiapas", "amazon_s2", "carson_marsh", "slovenia", "enmap_potsdam")
 SITE = Path(orf_engine.__file__).parent / "sample_data"
-WAYS = {"Not smoothed": {"smoothing": 0}, "Default": {}, "Radius 2": {"smoothing": 2}}
+SITE_IMAGE, SITE_TRUTH = SITE / "image_2024-03-18.tif", SITE / "truth_2024-03-18.tif"
+WAYS = ("Not smoothed", "Default", "Within edges, radius 15", "Across edges, radius 2")
 SEEDS = range(10, 14)
 
 
@@ -46,6 +54,16 @@ def narrow(truth: np.ndarray) -> np.ndarray:
     return ~np.any([binary_opening(truth == code, np.ones((3, 3))) for code in np.unique(truth)], axis=0)
 
 
+def maps(image: Path, model: Path, folder: Path) -> Iterator[np.ndarray]:
+    """The map of an image in each of WAYS."""
+    with Cube(image) as cube:
+        widest = Smoothing(RADII[-1], pixel_size(cube.grid))
+    save_model(replace(load_model(model), smoothing=widest), folder / "widest.orf")
+    for file, smoothing in ((model, 0), (model, None), (folder / "widest.orf", None), (model, 2)):
+        Classify(raster=image, model=file, output=folder / "map.tif", smoothing=smoothing).run()
+        yield read(folder / "map.tif")
+
+
 def scores(image: Path, labels: Path, polygons: Path | None, folder: Path) -> tuple[np.ndarray, list[int]]:
     """Percent right of all test pixels and of the narrow ones, in each of WAYS; and the radius that each draw chose."""
     truth, found, radii = read(labels).clip(0), [], []
@@ -54,17 +72,34 @@ def scores(image: Path, labels: Path, polygons: Path | None, folder: Path) -> tu
         drawn, test = draw(truth, polygons and read(polygons), seed)
         model = trained(image, truth * drawn, folder)
         radii.append(smoothing.radius if (smoothing := load_model(model).smoothing) else 0)
-        for options in WAYS.values():
-            Classify(raster=image, model=model, output=folder / "map.tif", **options).run()
-            right = read(folder / "map.tif") == truth
-            found.append([right[test].mean(), right[test & narrow(truth)].mean()])
+        for codes in maps(image, model, folder):
+            found.append([np.mean((codes == truth)[where]) for where in (test, test & narrow(truth))])
     return 100 * np.reshape(found, (len(SEEDS), len(WAYS), 2)).mean(axis=0).T, radii
+
+
+def planted(folder: Path) -> Iterator[list[object]]:
+    """Infested pixels of the sample site are copied into small patches elsewhere: the percentage still mapped so."""
+    with ClassRaster(SITE_TRUTH) as legend:
+        code = dict(zip(legend.classes.names, legend.classes.codes, strict=True))
+    truth, rng = read(SITE_TRUTH), np.random.default_rng(0)
+    drawn = draw(truth, None, SEEDS[0])[0]
+    model, image = trained(SITE_IMAGE, truth * drawn, folder), folder / "planted.tif"
+    rows, columns = np.indices(truth.shape) % 10
+    for host in ("Healthy", "Water"):
+        for height, width in ((1, 1), (2, 2), (3, 3), (1, 10)):
+            patches = (rows < height) & (columns < width) & (truth == code[host])
+            with open_raster(shutil.copy(SITE_IMAGE, image), "r+") as dataset:
+                values = dataset.read()
+                values[:, patches] = rng.choice(values[:, (truth == code["Infested"]) & ~drawn], patches.sum(), axis=1)
+                dataset.write(values)
+            found = [100 * np.mean(codes[patches] == code["Infested"]) for codes in maps(image, model, folder)]
+            yield [f"{height} x {width} in {host}", *np.round(found)]
 
 
 def rows(folder: Path) -> Iterator[list[object]]:
     """A row for each scene, and one for the narrow parts of those whose every pixel is labelled."""
     cases = {name: [scene(name, part) for part in ("cube", "labels", "polygons")] for name in SCENES}
-    cases["sample site"] = [SITE / "image_2024-03-18.tif", SITE / "truth_2024-03-18.tif", None]
+    cases["sample site"] = [SITE_IMAGE, SITE_TRUTH, None]
     for name, paths in cases.items():
         (everywhere, on_narrow), radii = scores(*paths, folder)
         yield [name, *everywhere.round(1), " ".join(map(str, radii))]
@@ -73,9 +108,10 @@ def rows(folder: Path) -> Iterator[list[object]]:
 
 
 def main() -> None:
-    """Print the table."""
+    """Print the two tables."""
     with tempfile.TemporaryDirectory() as folder:
         print_table(["Scene", *WAYS, "Radii chosen"], rows(Path(folder)))
+        print_table(["Infested patches", *WAYS], planted(Path(folder)))
 
 
 if __name__ == "__main__":

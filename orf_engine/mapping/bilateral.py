@@ -14,9 +14,9 @@ from ..model.smoothing import RADII
 from ..runtime.compiled import kernel
 
 #: Pixels this far apart in the discriminants, whose unit is the spread within a class, do not mix at all...
-_EDGE = 3.5
+_EDGE = 5
 #: ...nor do those whose probabilities are this far apart. Two pixels that are sure of two classes are 1.41 apart.
-_DISAGREEMENT = 1.73
+_DISAGREEMENT = 1.2
 #: Blank columns between the rows, so that a row's end does not reach the start of the next.
 _GUTTER = (RADII[-1] + 1) // 2
 _STRETCH = 1024

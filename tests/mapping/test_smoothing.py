@@ -149,7 +149,7 @@ def test_smoothing_reaches_no_farther_than_was_tested(trained, mapped, radius):
 
 def plain_filter(probabilities, discriminants, mixing, radius):
     current = probabilities / probabilities.sum(axis=0)
-    guide = np.concatenate([discriminants / 3.5, current / 1.73])
+    guide = np.concatenate([discriminants / 5, current / 1.2])
     for distance in (1, 2, 4, 8)[: RADII.index(radius) + 1]:
         for axis in (1, 2):
             total = current.copy()
@@ -170,6 +170,13 @@ def test_the_filter_agrees_with_plain_numpy(seed, height, width, radius):
     mixing = rng.random((height, width)) < 0.8
     *_, smoothed = bilateral.smoothed_within_edges(probabilities, discriminants, mixing, radius)
     np.testing.assert_allclose(smoothed, plain_filter(probabilities, discriminants, mixing, radius), atol=1e-5)
+
+
+def test_a_pixel_that_is_sure_of_its_class_keeps_it_among_others_that_are_sure_of_another():
+    probabilities = np.zeros((2, 40, 40)) + np.array([0.95, 0.05])[:, None, None]
+    probabilities[:, 20, 20] = 0.05, 0.95
+    *_, smoothed = bilateral.smoothed_within_edges(probabilities, np.zeros((3, 40, 40)), np.ones((40, 40), bool), 15)
+    np.testing.assert_allclose(smoothed, probabilities, atol=1e-6)
 
 
 @given(st.integers(0, 1000), st.integers(1, 12), st.integers(1, 6), st.sampled_from([0, 1e-3, 1e4]))
