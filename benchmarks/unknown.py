@@ -15,7 +15,8 @@ from orf_engine.model.model import Model, Recipe
 from orf_engine.model.storage import load_model
 from orf_engine.model.training import Labelled, fit_model
 from orf_engine.options.classifier import ClassifierOptions
-from orf_engine.raster.cube import Cube, open_raster
+from orf_engine.raster.cube import Cube
+from orf_engine.raster.dataset import open_raster
 from orf_engine.raster.writing import create_raster
 from orf_engine.spectra.core import Bands, Spectra
 

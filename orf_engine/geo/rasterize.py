@@ -2,6 +2,7 @@
 
 Runs take memory in proportion to a polygon's height and not its area, so any polygon can be counted, compared with
 others and thinned before a single pixel is listed. As in GDAL, a polygon holds the pixels whose centres it covers.
+`rasterio.features.rasterize` does not tell where features overlap, and converts every vertex again for each window.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ from rasterio.windows import Window
 from ..errors import OrfError
 from ..options.layer import Features
 from .alignment import is_bare, vertices
+from .control_points import in_pixels
 from .grid import Grid
 
 MAX_STEPS = 10_000_000
@@ -115,8 +117,8 @@ def _parts(geometry: dict[str, Any] | None) -> Iterator[tuple[int, Any]]:
 def _paths(features: Features, grid: Grid) -> _Paths:
     arrays, facts = [np.empty((0, 2))], []
     parts = ((feature, *part) for feature, geometry in enumerate(features.geometries) for part in _parts(geometry))
-    for part, (feature, kind, own) in enumerate(parts):
-        for path in filter(len, map(vertices, own)):
+    for part, (feature, kind, lists) in enumerate(parts):
+        for path in filter(len, map(vertices, lists)):
             arrays.append(path)
             facts.append((len(path), kind, part, feature))
     points = np.concatenate(arrays)
@@ -124,10 +126,12 @@ def _paths(features: Features, grid: Grid) -> _Paths:
     ends = np.cumsum(sizes)
     following = np.arange(1, len(points) + 1)
     following[ends - 1] = np.where(kinds == _RING, ends - sizes, ends - 1)
-    kind_of, part_of, feature_of = (np.repeat(own, sizes) for own in (kinds, numbers, owners))
+    kind_of, part_of, feature_of = (np.repeat(values, sizes) for values in (kinds, numbers, owners))
     # A part with a vertex that could not be reprojected is put outside the grid.
     points[np.isin(part_of, part_of[~np.all(np.abs(points) < 1e15, axis=1)])] = np.nan
-    if is_bare(grid) and np.sum(points[:, 1] < 0) > np.sum(points[:, 1] > 0):
+    if grid.control and len(points) and (placed := in_pixels(points, features, grid)) is not None:
+        points = placed
+    elif is_bare(grid) and np.sum(points[:, 1] < 0) > np.sum(points[:, 1] > 0):
         points[:, 1] *= -1
     # Rounding keeps a vertex that lies on a pixel's edge or centre there.
     pixels = np.round(np.column_stack(~grid.transform * (points[:, 0], points[:, 1])), 7)

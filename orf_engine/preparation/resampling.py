@@ -90,6 +90,9 @@ def _without_wavelengths(training: Bands, other: Bands, name: str) -> Match:
     keys = [[_band_key(band) for band in bands.names] for bands in (training, other)]
     numbered = all(isinstance(key, int) for side in keys for key in side)
     named = training.wavelengths is None and other.wavelengths is None and all(len(set(k)) == len(k) for k in keys)
+    if other.wavelengths is not None and set(training.names) <= set(other.names):  # as a sensor's preset leaves them
+        columns = np.array([other.names.index(band) for band in training.names])
+        return Match(columns, training, np.arange(len(training)))
     shared = [i for i, key in enumerate(keys[0]) if key in set(keys[1])] if named else []
     if shared and (max(keys[0]) == max(keys[1]) if numbered else len(shared) >= _LEAST_OVERLAP * len(training)):
         sources = np.array(shared)

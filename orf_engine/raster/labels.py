@@ -175,9 +175,9 @@ def _thinned(sizes: np.ndarray, limit: int, name: str, unit: str, progress: Prog
     progress.warn(
         f"{name} labels {sizes.sum():,} pixels, which are thinned evenly to {kept.sum():,}: at most {cap:,} a {unit}."
     )
-    number, own = spread(np.zeros(len(sizes), np.int64), kept)
-    low, high = (step * sizes[own] // kept[own] for step in (number, number + 1))
-    return (np.cumsum(sizes) - sizes)[own] + np.random.default_rng(0).integers(low, high)
+    number, part = spread(np.zeros(len(sizes), np.int64), kept)
+    low, high = (step * sizes[part] // kept[part] for step in (number, number + 1))
+    return (np.cumsum(sizes) - sizes)[part] + np.random.default_rng(0).integers(low, high)
 
 
 def raster_pixels(path: PathLike, grid: Grid, zero_is_class: bool, limit: int, progress: Progress) -> LabelledPixels:
@@ -231,8 +231,8 @@ def _coded_pixels(view: Any, skipped: set[int], limit: int, name: str, progress:
         index = np.searchsorted(classes, codes).astype(np.uint8)
         here, order = np.bincount(index, minlength=len(classes)), np.argsort(index, kind="stable")
         low, high = np.searchsorted(ranks, passed), np.searchsorted(ranks, passed + here)
-        wanted, own = spread(low, high - low)
-        chosen = np.sort(order[ranks[wanted] - passed[own] + (np.cumsum(here) - here)[own]])
+        wanted, of_class = spread(low, high - low)
+        chosen = np.sort(order[ranks[wanted] - passed[of_class] + (np.cumsum(here) - here)[of_class]])
         picked.append((pixels[chosen], codes[chosen]))
         passed += here
     return tuple(map(np.concatenate, zip(*picked, strict=True)))

@@ -99,7 +99,7 @@ def _only_image(delivery: Delivery, folder: Path) -> Path:
 
 def _unnamed_bands(delivery: Delivery, folder: Path) -> ImageSource | None:
     """Files of one band whose names say nothing of it, in the order of their names. GDAL may know other folders."""
-    paths = [image.path for image in images_in(delivery, folder)]
+    paths = [image.path for image in images_in(delivery, folder) if not band_files.is_class_map(delivery, image.path)]
     if not paths:
         archives = delivery.archives(folder)
         if len(archives) > 1:
@@ -110,6 +110,8 @@ def _unnamed_bands(delivery: Delivery, folder: Path) -> ImageSource | None:
             return read_file(folder)
         except OrfError as error:
             raise OrfError(f"The folder {folder} holds no image, and no product that is known.") from error
+    if len(paths) == 1:
+        return open_image(paths[0])
     if not all(band_files.has_one_band(delivery, path) for path in paths):
         raise _several(folder, paths)
     paths.sort(key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name.casefold()))

@@ -6,9 +6,13 @@ from affine import Affine
 from rasterio.windows import Window
 
 from orf_engine import OrfError
+from orf_engine.jobs import Classify, Train
 from orf_engine.options.inputs import SENSORS, ImageOptions
+from orf_engine.preparation.resampling import match_bands
+from orf_engine.preparation.steps import Steps
 from orf_engine.raster.cube import Cube
 from orf_engine.raster.presets import PRESETS
+from orf_engine.spectra.core import Bands
 
 ONES = np.ones((4, 6), "uint16")
 
@@ -84,6 +88,23 @@ def test_bands_of_other_ground_and_several_images_are_refused(raster, tmp_path):
     with pytest.raises(OrfError, match=r"holds 2 images: a_\*.tif and b_\*.tif"):
         Cube(tmp_path)
     assert Cube(tmp_path / "b_*.tif").bands.names == ("red", "nir")
+
+
+@pytest.mark.parametrize("names", [("red", "nir"), ("first", "second")])
+def test_a_map_can_be_written_beside_the_bands_again_and_again(raster, tmp_path, names):
+    (tmp_path / "bands").mkdir()
+    labels = (ONES + (np.arange(6) > 2)).astype("uint8")
+    for name in names:
+        raster(labels * 100 + np.arange(4, dtype="uint8")[:, None], f"bands/{name}.tif")
+    image, model = tmp_path / "bands", tmp_path / "m.orf"
+    Train(raster=image, label_raster=raster(labels), model=model, trees=5, folds=0).run()
+    for _ in range(2):
+        assert "0.24 ha" in Classify(raster=image, model=model, output=image / "weeds.tif", force=True).run().summary
+
+
+def test_a_model_of_named_bands_finds_them_in_an_image_that_a_preset_describes(stack):
+    match = match_bands(Bands(("B8A", "B2")), stack(["B2", "B3", "B8A"]).bands, "image", Steps())
+    assert match.columns_for(np.arange(2)).tolist() == [2, 0]
 
 
 def test_the_dialogs_list_every_preset():

@@ -2,10 +2,12 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import rasterio
 from affine import Affine
 from hypothesis import given
 from hypothesis import strategies as st
 from rasterio import warp
+from rasterio.control import GroundControlPoint
 from rasterio.features import rasterize
 from rasterio.windows import Window
 
@@ -183,6 +185,15 @@ def test_labels_on_no_data_are_left_out(sample, raster, log):
 def test_labels_on_an_image_without_georeferencing(sample, raster, place):
     labels = layer([box(2, 1, 4, 2, place), point(7.5, 8.5, place)], crs="EPSG:4326")
     assert places(sample(labels, raster(IMAGE, "bare.tif", **BARE))) == [(1, 2), (1, 3), (8, 7)]
+
+
+@pytest.mark.parametrize(("crs", "west"), [("EPSG:4326", 5), (None, 100)])  # 5 degrees would pass for a column
+def test_labels_on_an_image_that_control_points_place(sample, raster, crs, west):
+    place = Affine(0.01, 0.002, west, 0.002, -0.01, 7)
+    points = [GroundControlPoint(row, column, *place * (column, row)) for row in (0, 10) for column in (0, 12)]
+    image = raster(IMAGE, transform=None, gcps=points, crs=crs or rasterio.crs.CRS())
+    assert places(sample(layer([box(2, 1, 4, 2, place)], crs=crs), image)) == [(1, 2), (1, 3)]
+    assert places(sample(layer([box(2, 1, 4, 2, Affine.identity())], crs=None), image)) == [(1, 2), (1, 3)]
 
 
 def test_a_huge_polygon_is_thinned_in_little_memory_and_small_ones_stay_whole(log):

@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from ..presets import COLOURS, band_key
 from ..raster_file import RasterFile, is_transparent
 from ..source import MAX_BANDS, Flags, ImageSource
 from ..stack import on_grid, stacked
+from ..writing import read_origin
 from .delivery import Delivery
 from .landsat import qa_pixel_flags
 from .product import quality_layer
@@ -70,13 +72,19 @@ def _by_pattern(names: Sequence[str]) -> dict[str, list[str]]:
 
 
 def has_one_band(delivery: Delivery, path: Path) -> bool:
-    """Whether a file opens, has one band besides transparency, and is not one of our maps."""
+    """Whether a file opens, and has one band besides transparency."""
     try:
-        with open_raster(delivery.gdal_name(path)) as dataset:
-            ours = "ORF_CLASSES" in dataset.tags()
-            return not ours and (dataset.count == 1 or (dataset.count == 2 and dataset.colorinterp[1].name == "alpha"))
+        with open_raster(delivery.peek(path)) as dataset:
+            return dataset.count == 1 or (dataset.count == 2 and dataset.colorinterp[1].name == "alpha")
     except OrfError:
         return False
+
+
+def is_class_map(delivery: Delivery, path: Path) -> bool:
+    """Whether a file is one of our maps, which a user may have saved beside the bands."""
+    with suppress(OrfError), open_raster(delivery.peek(path)) as dataset:
+        return read_origin(dataset) is not None
+    return False
 
 
 def read_pattern(delivery: Delivery, pattern: Path) -> ImageSource:

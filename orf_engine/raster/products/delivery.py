@@ -129,6 +129,10 @@ class Delivery:
         """The name under which GDAL opens a file of a few bands."""
         return self.local(path)
 
+    def peek(self, path: Path) -> str:
+        """The same for a file that may turn out to be no part of the image."""
+        return str(path)
+
     def cube_name(self, path: Path) -> str:
         """The name under which GDAL opens a file of many bands."""
         return self.local(path)
@@ -206,6 +210,8 @@ class Archive(Delivery):
 
     def gdal_name(self, path: Path) -> str:
         return self._in_place(path, compressed=True) or self.local(path)
+
+    peek = gdal_name
 
     def cube_name(self, path: Path) -> str:
         """Each band of a cube is another place in the file, and to seek in a compressed stream is slow."""
