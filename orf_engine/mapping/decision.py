@@ -42,7 +42,7 @@ class Decision:
     def __call__(self, records: np.ndarray, wanted: set[str]) -> dict[str, np.ndarray]:
         """The class "index" of rows x columns records, and the `wanted` rasters as planes x rows x columns."""
         names = records.dtype.names or ()
-        found = {name: _planes(records[name]) for name in ("probabilities", "confidence") if name in names}
+        found = {name: _planes(records[name]) for name in {"probabilities", "confidence"}.intersection(names)}
         index = records["index"].copy()
         unknown = is_novel(records) & self.novel_is_unknown
         if self.radius:

@@ -92,7 +92,10 @@ class LabelsStep(Step):
         self.add("", self.note)
 
     def _add_tools(self) -> None:
-        tip = tr("Classify the visible map whenever the labels change. Grey pixels are unlike every class.")
+        tip = tr(
+            "Classify the visible map whenever the labels change. Grey pixels are unlike every class. "
+            "The preview takes each pixel on its own, so the finished map may be smoother."
+        )
         self.live = QCheckBox(tr("Live preview"), toolTip=tip, checked=True)
         self.opacity = QSlider(Qt.Orientation.Horizontal, maximum=100, value=60, toolTip=tr("Opacity of the preview"))
         self.inspect = button(tr("Inspect a pixel"), "mActionIdentify", tr("Click the map to see a pixel's spectrum."))
