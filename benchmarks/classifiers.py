@@ -64,7 +64,9 @@ def speeds() -> Iterator[list[str]]:
 
 
 def main(sets: Sequence[str]) -> None:
-    print_table(["accuracy, %", *NAMES], ([own, *(accuracy(own, name) for name in NAMES)] for own in sets))
+    print_table(
+        ["accuracy, %", *NAMES], ([data_set, *(accuracy(data_set, name) for name in NAMES)] for data_set in sets)
+    )
     print_table(["classifier", "training, s", "pixels/s", "scikit-learn's pixels/s", "times as fast"], speeds())
 
 

@@ -49,9 +49,9 @@ def published() -> Iterator[list[str]]:
     for model in NODE_MODELS:
         forest = ObliqueForestClassifier(node_model=model, recipe="published", n_jobs=1)
         ours = [accuracy(forest, "myrtle_rust", data, share) for share in (0, 0.3)]
-        seconds = best_time(lambda own=forest: own.fit(data.values[train], data.labels[train]))
+        seconds = best_time(lambda forest=forest: forest.fit(data.values[train], data.labels[train]))
         default = accuracy(ObliqueForestClassifier(node_model=model), "myrtle_rust", data, 0)
-        cells = (f"{own:.1f} ({theirs})" for own, theirs in zip(ours, R_FIGURES[model], strict=True))
+        cells = (f"{figure:.1f} ({theirs})" for figure, theirs in zip(ours, R_FIGURES[model], strict=True))
         yield [model, *cells, f"{seconds:.2f}", f"{default:.1f}"]
 
 
@@ -59,7 +59,10 @@ def noisy_training(name: str) -> list[str]:
     """Clean and noisy accuracy of the default forest and of a random forest."""
     data = load(name)
     forests = (ObliqueForestClassifier(), RandomForestClassifier(n_jobs=-1))
-    return [name, *(" → ".join(f"{accuracy(own, name, data, share):.1f}" for share in (0, 0.3)) for own in forests)]
+    return [
+        name,
+        *(" → ".join(f"{accuracy(forest, name, data, share):.1f}" for share in (0, 0.3)) for forest in forests),
+    ]
 
 
 def main() -> None:

@@ -61,9 +61,11 @@ def scikit_learn_place(spectra: Spectra) -> None:
 
     tasks = []
     for week in range(1, WEEKS + 1):
-        own = spectra.take(spectra.attributes["week"] == week)
-        for train, test in GroupShuffleSplit(10, test_size=0.3, random_state=0).split(own.values, groups=own.groups):
-            tasks += [(own.take(train), own.take(test), share) for share in (0, 0.1, 0.2, 0.3)]
+        weekly = spectra.take(spectra.attributes["week"] == week)
+        for train, test in GroupShuffleSplit(10, test_size=0.3, random_state=0).split(
+            weekly.values, groups=weekly.groups
+        ):
+            tasks += [(weekly.take(train), weekly.take(test), share) for share in (0, 0.1, 0.2, 0.3)]
     list(thread_map(run, tasks))
 
 

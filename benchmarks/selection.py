@@ -35,10 +35,15 @@ def accuracies(name: str, methods: tuple[str, ...], repeats: int) -> list[str]:
     scores = []
     for train, test in splits(name, data, repeats):
         task = task_of(values[train], data.labels[train], None if data.groups is None else data.groups[train], COUNT)
-        sets: list[Features] = [evenly_spaced(task.order, COUNT), *(select(own, task).features for own in methods)]
+        sets: list[Features] = [
+            evenly_spaced(task.order, COUNT),
+            *(select(method, task).features for method in methods),
+        ]
         tables = [values, *(feature_table(features, values) for features in sets)]
         forests = (ObliqueForestClassifier(random_state=0).fit(table[train], data.labels[train]) for table in tables)
-        scores.append([own.score(table[test], data.labels[test]) for own, table in zip(forests, tables, strict=True)])
+        scores.append(
+            [forest.score(table[test], data.labels[test]) for forest, table in zip(forests, tables, strict=True)]
+        )
     return [name, *(f"{100 * mean:.1f}" for mean in np.mean(scores, axis=0))]
 
 
@@ -56,7 +61,10 @@ def recovery() -> Iterator[list[object]]:
         for bands in (200, 2151):
             cases = [planted(300, bands, seed) for seed in range(5)]
             found = [(bands_in(*select(method, task).features), truth) for task, truth in cases]
-            hits, false = sum(len(own & truth) for own, truth in found), sum(len(own - truth) for own, truth in found)
+            hits, false = (
+                sum(len(chosen & truth) for chosen, truth in found),
+                sum(len(chosen - truth) for chosen, truth in found),
+            )
             yield [method, bands, f"{hits} of 25", false]
 
 

@@ -89,11 +89,11 @@ def write_library() -> None:
     for kind, name in enumerate(CLASSES.names):
         in_container = kind in (HEALTHY, INFESTED)
         for number in range(1, 4):
-            own_vigour = rng.normal(0, 0.5)
+            plant_vigour = rng.normal(0, 0.5)
             group = f"{name} {'container' if in_container else 'plot'} {number}"
             for week, date in enumerate(DATES):
                 for _ in range(32 if in_container else 10):
-                    scan = spectrum(kind, week, own_vigour + rng.normal(0, 0.9)) * rng.normal(1, 0.03)
+                    scan = spectrum(kind, week, plant_vigour + rng.normal(0, 0.9)) * rng.normal(1, 0.03)
                     scan = scan[np.subtract(LIBRARY_BANDS, NM[0])] + rng.normal(0, 2e-4, len(LIBRARY_BANDS))
                     rows.append([name, group, date, *scan.round(4).tolist()])
     write_csv(SAMPLE_DATA / "library.csv", ["class", "group", "date", *LIBRARY_BANDS], rows)

@@ -100,11 +100,11 @@ def estimate_accuracy(sample: Sample, mapped: np.ndarray, reference: np.ndarray,
     matrix = ErrorMatrix.of(mapped[inside], reference[inside], n_classes, sample.weights[inside])
     overall = sample.share(mapped == reference, inside)
 
-    def linearised(value: float, gradient: np.ndarray, floor: float, doubt: float = 1) -> Estimate:
+    def linearised(value: float, gradient: np.ndarray, floor: float, widening: float = 1) -> Estimate:
         """A figure with this gradient over the matrix's cells, as shares."""
         influence = inside * (gradient[mapped, reference] - (gradient * matrix.shares).sum()) / matrix.counts.sum()
         margin = sample.margin(influence)
-        reach = margin if margin > 1e-9 else doubt * (overall.high - overall.low)
+        reach = margin if margin > 1e-9 else widening * (overall.high - overall.low)
         return Estimate(value, margin, max(value - reach, floor), min(value + reach, 1))
 
     rows, columns, right = matrix.shares.sum(axis=1), matrix.shares.sum(axis=0), np.eye(n_classes)
@@ -188,8 +188,8 @@ class AreaSample(Sample):
         margin = self.margin(inside * (1.0 * after - before - value) / total)
         below = max(margin, math.hypot(gained.value - gained.low, lost.high - lost.value))
         above = max(margin, math.hypot(gained.high - gained.value, lost.value - lost.low))
-        doubt = self.unsampled.sum() / total
-        return Estimate(value, margin, value - below - doubt, value + above + doubt).scaled(total)
+        unsampled = self.unsampled.sum() / total
+        return Estimate(value, margin, value - below - unsampled, value + above + unsampled).scaled(total)
 
 
 def stratified_by_map(mapped: np.ndarray, areas: np.ndarray) -> AreaSample:

@@ -241,8 +241,8 @@ def _compare(cases: Cases, truth: np.ndarray, second_truth: np.ndarray, sample: 
         raise OrfError(f"The second map, {name}, has no data under the references, or was trained on all of them.")
     right = (cases.mapped == truth, cases.second == second_truth)
     units = np.arange(len(shared)) if sample.units is None else sample.units
-    first, second = (np.bincount(units, cases.pixels * (own & shared)) for own in right)
-    accuracies = [sample.share(own, shared) for own in right]
+    first, second = (np.bincount(units, cases.pixels * (hits & shared)) for hits in right)
+    accuracies = [sample.share(hits, shared) for hits in right]
     return Comparison(
         len(np.unique(units[shared])), accuracies[0], accuracies[1], *mcnemar(first > second, second > first)
     )

@@ -155,7 +155,9 @@ def gather(
                 if not layers:
                     mapped = first.read(window).ravel()
                     layers = [mapped, second.read(window, view).ravel() if second else np.full_like(mapped, NO_DATA)]
-                    layers += [sum((own.mask(window) for own in each), np.zeros(len(mapped), bool)) for each in trained]
+                    layers += [
+                        sum((overlay.mask(window) for overlay in each), np.zeros(len(mapped), bool)) for each in trained
+                    ]
                 seen = [layer[places] for layer in layers]
                 cases = Cases._make((units, labels, *seen, places + window.row_off * grid.width, np.ones_like(places)))
                 found.append(cases if reference.kind == "points" else cases.merged())

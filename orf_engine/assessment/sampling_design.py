@@ -22,9 +22,9 @@ from .field_points import numbers
 #: A sample's strata may add up to this much less than the map, through rounding or another projection.
 _FRAME_TOLERANCE = 0.01
 #: So many times the reach of a 95% interval, which is about three standard errors.
-_BEYOND_CHANCE = 1.5
+_REACH_WITH_FRAME = 1.5
 #: The same for weights that state no frame. They are given as a sample of this map, so it takes more to doubt them.
-_BEYOND_DOUBT = 3
+_REACH_WITHOUT_FRAME = 3
 _DATE_SPELLINGS = [
     *("%Y %m %d", "%Y%m%d"),
     *(f"{order} {year}" for order in ("%d %m", "%m %d", "%d %b", "%b %d", "%d %B", "%B %d") for year in ("%Y", "%y")),
@@ -73,7 +73,7 @@ class PointDesign:
         shortfall counts if no point is on the class, or if it is beyond chance for the class or for the whole map.
         """
         everywhere = np.ones(len(mapped), bool)
-        reach = _BEYOND_DOUBT if self.frame is None else _BEYOND_CHANCE
+        reach = _REACH_WITHOUT_FRAME if self.frame is None else _REACH_WITH_FRAME
 
         def most(on: np.ndarray) -> float:
             share = drawn.share(on, everywhere)

@@ -79,8 +79,8 @@ def _calibrate(scores: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> tu
     """(error, log loss) of held-out classes x rows scores, and the slope that minimises that loss."""
     true_scores = scores[truth, np.arange(len(truth))]
     # Platt's soft targets: a few rows that are all right do not prove certainty.
-    doubt = 1 / (len(truth) + 2)
-    target = (1 - doubt) * true_scores + doubt * scores.mean(axis=0)
+    smoothing = 1 / (len(truth) + 2)
+    target = (1 - smoothing) * true_scores + smoothing * scores.mean(axis=0)
 
     def loss(log_slope: float) -> float:
         slope = np.exp(log_slope)

@@ -57,11 +57,11 @@ class Overlay:
         return mask
 
 
-def pixel_overlay(pixels: np.ndarray, own: Grid, grid: Grid) -> Overlay:
-    """Pixels of the grid `own`, numbered row x width + column, on `grid`."""
-    if own == grid:
+def pixel_overlay(pixels: np.ndarray, source: Grid, grid: Grid) -> Overlay:
+    """Pixels of the grid `source`, numbered row x width + column, on `grid`."""
+    if source == grid:
         return Overlay(Runs(pixels, pixels + 1, np.zeros_like(pixels)), grid)
-    return Overlay.of(Features(pixel_points(pixels, own), {}, crs_text(own)), grid)
+    return Overlay.of(Features(pixel_points(pixels, source), {}, crs_text(source)), grid)
 
 
 def pixel_points(pixels: np.ndarray, grid: Grid) -> list[dict]:

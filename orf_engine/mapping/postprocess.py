@@ -40,9 +40,9 @@ def sieved(index: np.ndarray, least: int, no_data: int) -> np.ndarray:
     padded = np.pad(index, 1, constant_values=no_data)
     small = np.zeros(padded.shape, bool)
     for k in np.setdiff1d(np.flatnonzero(np.bincount(padded.ravel())), no_data):
-        own = padded == k
-        patches = label(own)[0][own]
-        small[own] = np.bincount(patches)[patches] < least
+        members = padded == k
+        patches = label(members)[0][members]
+        small[members] = np.bincount(patches)[patches] < least
     settled = np.where(small, no_data, padded).ravel()
     waiting = np.flatnonzero(small)
     for _ in range(min(least, _MOST_GROWTH)):

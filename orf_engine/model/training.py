@@ -66,12 +66,12 @@ def set_aside(data: Labelled, recipe: Recipe) -> np.ndarray:
         return np.zeros(len(data), bool)
     from ..spectra.screening import noisy_rows
 
-    kept, own = recipe.steps.kept(data.spectra.bands), data.scheme.testable
+    kept, testable = recipe.steps.kept(data.spectra.bands), data.scheme.testable
     values = data.spectra.values if kept.all() else data.spectra.values[:, kept]
-    if own.all():
+    if testable.all():
         return noisy_rows(values, data.index)
     noisy = np.zeros(len(data), bool)
-    for source in (own, ~own):  # An image's pixels are rougher than the library that they are combined with.
+    for source in (testable, ~testable):  # An image's pixels are rougher than the library that they are combined with.
         noisy[source] = noisy_rows(values[source], data.index[source])
     return noisy
 

@@ -16,8 +16,8 @@ def doubtful_places(doubt: np.ndarray, labelled: np.ndarray, count: int) -> list
     A doubtful patch ranks above a single doubtful pixel, which is usually a mixture that nobody could label.
     """
     candidate = np.isfinite(doubt) & ~labelled
-    own = np.where(candidate, doubt, 0)
-    score = np.where(candidate, np.sqrt(own * uniform_filter(own, 5).clip(0)), 0)
+    values = np.where(candidate, doubt, 0)
+    score = np.where(candidate, np.sqrt(values * uniform_filter(values, 5).clip(0)), 0)
     reach = max(1, int(np.sqrt(np.isfinite(doubt).sum() / count) / 2))
     places: list[tuple[int, int]] = []
     while len(places) < count and score.max() >= _LEAST_DOUBT:

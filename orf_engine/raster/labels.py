@@ -195,9 +195,9 @@ def raster_pixels(path: PathLike, grid: Grid, zero_is_class: bool, limit: int, p
     names = dict(zip(legend.codes, legend.names, strict=True))
     found, index = np.unique(codes, return_inverse=True)
     titles = clean_labels([names.get(code, code) for code in found.tolist()], progress)
-    own_codes = dict(zip(titles.astype(str).tolist(), found.tolist(), strict=True))
+    stated_codes = dict(zip(titles.astype(str).tolist(), found.tolist(), strict=True))
     colours = dict(zip(legend.names, legend.colours, strict=True))
-    return LabelledPixels(name, pixels, titles[index], colours=colours, codes=own_codes)
+    return LabelledPixels(name, pixels, titles[index], colours=colours, codes=stated_codes)
 
 
 def unlabelled_codes(dataset: Any, legend: Classes | None, zero_is_class: bool, progress: Progress) -> set[int]:

@@ -87,10 +87,10 @@ def _take_column(
     else:
         fitting = [name for name in attributes if key(re.sub(r" \(\d+\)$", "", name)) in usual]
     if any(not np.array_equal(attributes[name], attributes[fitting[0]]) for name in fitting):
-        doubt = f"{source} has columns {' and '.join(map(repr, fitting))}, which differ. Say which one to use."
+        ambiguity = f"{source} has columns {' and '.join(map(repr, fitting))}, which differ. Say which one to use."
         if field or usual is GROUP_NAMES:  # to go on without groups would flatter the accuracy
-            raise OrfError(doubt)
-        progress.warn(doubt)
+            raise OrfError(ambiguity)
+        progress.warn(ambiguity)
         return None
     if not fitting:
         return fallback

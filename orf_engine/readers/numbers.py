@@ -45,8 +45,8 @@ def decimal_mark(cells: Iterable[str], separator: str) -> str:
     for cell in map(str.strip, cells):
         for mark, other in (".,", ",."):
             if cell.rfind(mark) > cell.rfind(other):
-                doubtful = _GROUPED[other].fullmatch(cell)
-                votes[mark] += 1 if not doubtful else 0 if mark == separator else 1e-9
+                ambiguous = _GROUPED[other].fullmatch(cell)
+                votes[mark] += 1 if not ambiguous else 0 if mark == separator else 1e-9
     return max(votes, key=votes.__getitem__)
 
 

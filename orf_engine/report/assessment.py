@@ -243,10 +243,10 @@ def _add_accuracy(report: Report, result: Assessment) -> None:
 
     weightings, classes, on_the_ground = _weightings(result), result.classes, _on_the_ground(result)
     rows = [
-        ["Overall accuracy", *(cell(own.overall) for own in weightings.values())],
-        ["Kappa", *(cell(own.kappa, number) for own in weightings.values())],
-        ["Quantity disagreement (wrong totals)", *(cell(own.quantity) for own in weightings.values())],
-        ["Allocation disagreement (wrong places)", *(cell(own.allocation) for own in weightings.values())],
+        ["Overall accuracy", *(cell(weighted.overall) for weighted in weightings.values())],
+        ["Kappa", *(cell(weighted.kappa, number) for weighted in weightings.values())],
+        ["Quantity disagreement (wrong totals)", *(cell(weighted.quantity) for weighted in weightings.values())],
+        ["Allocation disagreement (wrong places)", *(cell(weighted.allocation) for weighted in weightings.values())],
     ]
     caption = "95% intervals are in brackets."
     if result.is_random:
@@ -254,8 +254,8 @@ def _add_accuracy(report: Report, result: Assessment) -> None:
     elif result.weighted:
         caption += " In the sample count each polygon counts once. Area-weighted, it counts by its pixels."
     report.table(["", *weightings], rows, caption)
-    for place, (label, own) in enumerate(weightings.items()):
-        columns = zip(classes.names, on_the_ground, own.users, own.producers, own.f1, strict=True)
+    for place, (label, weighted) in enumerate(weightings.items()):
+        columns = zip(classes.names, on_the_ground, weighted.users, weighted.producers, weighted.f1, strict=True)
         rows = [[name, *(cell(figure) if real else NO_VALUE for figure in figures)] for name, real, *figures in columns]
         caption = f"{label}. {'' if place else ACCURACY_TERMS}"
         report.table(["Class", "User's accuracy", "Producer's accuracy", "F1"], rows, caption, classes.colours)
@@ -278,7 +278,7 @@ def _add_comparison(report: Report, result: Assessment, first: str, second: str)
     report.heading("The two maps")
     report.text(f"{text} The test uses the {counted(test.units, noun)} on both maps, and counts each once.")
     maps = ((f"First: {first}", test.first, test.only_first), (f"Second: {second}", test.second, test.only_second))
-    rows = [[name, percent(own.value), span(own, percent), f"{wins:,}"] for name, own, wins in maps]
+    rows = [[name, percent(overall.value), span(overall, percent), f"{wins:,}"] for name, overall, wins in maps]
     report.table(["Map", "Overall accuracy", "95% interval", f"{noun.capitalize()}s where it does better"], rows)
     report.data["second_map"] = {
         "name": second,
@@ -308,18 +308,18 @@ def area_figures(key: str, unit: str, mapped: float, estimate: Estimate | None) 
     """An area for the JSON file. The keys in hectares are always there, and are null for a map in pixels."""
     value, margin, low, high = estimate or UNDEFINED._replace(value=mapped)
     figures = {f"mapped_{key}": mapped, key: value, f"{key}_ci95": margin, f"{key}_low": low, f"{key}_high": high}
-    return {f"{name}_ha": np.nan for name in figures} | {f"{name}_{unit}": own for name, own in figures.items()}
+    return {f"{name}_ha": np.nan for name in figures} | {f"{name}_{unit}": figure for name, figure in figures.items()}
 
 
-def _accuracy_data(own: Accuracy, names: tuple[str, ...]) -> dict[str, Any]:
-    totals = {"overall_accuracy": own.overall, "kappa": own.kappa}
-    totals |= {"quantity_disagreement": own.quantity, "allocation_disagreement": own.allocation}
+def _accuracy_data(accuracy: Accuracy, names: tuple[str, ...]) -> dict[str, Any]:
+    totals = {"overall_accuracy": accuracy.overall, "kappa": accuracy.kappa}
+    totals |= {"quantity_disagreement": accuracy.quantity, "allocation_disagreement": accuracy.allocation}
     data = {key: value for name, estimate in totals.items() for key, value in _figure(name, estimate).items()}
     data["classes"] = [
         {"name": name, **_figure("users_accuracy", users), **_figure("producers_accuracy", found), **_figure("f1", f1)}
-        for name, users, found, f1 in zip(names, own.users, own.producers, own.f1, strict=True)
+        for name, users, found, f1 in zip(names, accuracy.users, accuracy.producers, accuracy.f1, strict=True)
     ]
-    return data | {"error_matrix": own.matrix.counts}
+    return data | {"error_matrix": accuracy.matrix.counts}
 
 
 def _data(result: Assessment, areas: list[Estimate | None]) -> dict[str, Any]:

@@ -69,7 +69,9 @@ def zone_style(field: str, area_field: str = "", noun: str = "infested") -> str:
         f'<range lower="{lower}" upper="{upper}" label="{lower}-{upper}% {noun}" symbol="{k}" render="true"/>'
         for k, (lower, upper) in enumerate(pairwise(limits), 1)
     )
-    symbols = _fill(0, _DARK, 0, 0.6) + "".join(_fill(k, own, 150, 0.6) for k, (_, own) in enumerate(_ZONE_STEPS, 1))
+    symbols = _fill(0, _DARK, 0, 0.6) + "".join(
+        _fill(k, colour, 150, 0.6) for k, (_, colour) in enumerate(_ZONE_STEPS, 1)
+    )
     value = f"coalesce({field}, -1)"
     if area_field:
         ranges += f'<range lower="-4" upper="-3" label="Not seen" symbol="{len(limits)}" render="true"/>'

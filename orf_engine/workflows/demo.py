@@ -49,7 +49,7 @@ def _unused_folder(folder: Path) -> Path:
     """The folder if it is new or empty, and otherwise a new one inside it."""
     if not folder.is_dir() or not any(folder.iterdir()):
         return folder
-    return next(own for number in itertools.count(1) if not (own := folder / f"demo-{number}").exists())
+    return next(path for number in itertools.count(1) if not (path := folder / f"demo-{number}").exists())
 
 
 def _jobs(work: Path) -> list[Job]:

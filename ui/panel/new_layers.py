@@ -78,7 +78,7 @@ def suggestion_layer(points: Features) -> QgsVectorLayer:
 def put_above(layer: QgsMapLayer | None, lower: QgsMapLayer | None) -> None:
     """Move a layer to just above another in the layer tree, if both are there."""
     root = QgsProject.instance().layerTreeRoot()
-    node, under = (None if own is None else root.findLayer(own) for own in (layer, lower))
+    node, under = (None if each is None else root.findLayer(each) for each in (layer, lower))
     if node is not None and under is not None:
         under.parent().insertChildNode(under.parent().children().index(under), node.clone())
         node.parent().removeChildNode(node)
