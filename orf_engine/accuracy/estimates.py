@@ -33,7 +33,7 @@ UNDEFINED = Estimate(math.nan, math.nan, math.nan, math.nan)
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class SurveyDesign:
     """How cases were sampled. Arrays have an entry a case."""
 
     weights: np.ndarray
@@ -94,7 +94,7 @@ class Accuracy:
     f1: list[Estimate]
 
 
-def estimate_accuracy(sample: Sample, mapped: np.ndarray, reference: np.ndarray, n_classes: int) -> Accuracy:
+def estimate_accuracy(sample: SurveyDesign, mapped: np.ndarray, reference: np.ndarray, n_classes: int) -> Accuracy:
     """The accuracy figures of cases with these class indices. A case mapped as -1 lies outside the map."""
     inside = mapped >= 0
     matrix = ErrorMatrix.of(mapped[inside], reference[inside], n_classes, sample.weights[inside])
@@ -124,7 +124,7 @@ def estimate_accuracy(sample: Sample, mapped: np.ndarray, reference: np.ndarray,
 
 
 def _class_accuracy(
-    sample: Sample, mapped: np.ndarray, true: np.ndarray, inside: np.ndarray
+    sample: SurveyDesign, mapped: np.ndarray, true: np.ndarray, inside: np.ndarray
 ) -> tuple[Estimate, Estimate, Estimate]:
     """User's accuracy, producer's accuracy and F1 of one class."""
     users, producers = sample.share(true, mapped), sample.share(mapped, true & inside)
@@ -152,7 +152,7 @@ def _propagated(share: Estimate, one: Estimate, other: Estimate, formula: Callab
 
 
 @dataclass(frozen=True, eq=False)
-class AreaSample(Sample):
+class AreaSample(SurveyDesign):
     """A probability sample whose weights are areas. Those of the points on the map add up to its sampled part."""
 
     #: For each map class, the area that no point stands for.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..accuracy.estimates import Accuracy, AreaSample, Estimate, Sample, estimate_accuracy, stratified_by_map
+from ..accuracy.estimates import Accuracy, AreaSample, Estimate, SurveyDesign, estimate_accuracy, stratified_by_map
 from ..accuracy.matrix import mcnemar
 from ..errors import OrfError
 from ..geo.vectors import read_features
@@ -21,7 +21,7 @@ from .references import DISPUTED, UNLABELLED, Cases, LayerReference, RasterRefer
 from .sampling_design import read_design, refuse_other_date
 
 
-class Comparison(NamedTuple):
+class MapComparison(NamedTuple):
     """Two maps on the references that both cover, and that trained neither."""
 
     units: int
@@ -45,13 +45,13 @@ class Assessment:
     mapped_areas: np.ndarray
     unit: str  # of the areas
     cases: Cases  # those that stay; `label` is now a class index
-    sample: Sample  # the weights behind the headline figures
+    sample: SurveyDesign  # the weights behind the headline figures
     counted: Accuracy  # each point, polygon or pixel of a reference raster counts once
     weighted: Accuracy | None  # by area for random points, and by pixel for polygons
     #: Why references were left out -> how many: features, or pixels of a raster. "disputed" always counts pixels.
     left_out: Mapping[str, int]
     training_checked: bool
-    comparison: Comparison | None
+    comparison: MapComparison | None
 
     @property
     def is_random(self) -> bool:
@@ -129,15 +129,15 @@ def assess(
         comparison = _compare(cases, matching.index[cases.label], truth, sample, second.name)
     cases = cases._replace(label=matching.index[cases.label])
 
-    def accuracy(weighting: Sample) -> Accuracy:
+    def accuracy(weighting: SurveyDesign) -> Accuracy:
         progress.check()
         return estimate_accuracy(weighting, cases.mapped, cases.label, len(matching.classes))
 
     weighted: Accuracy | None
     if isinstance(sample, AreaSample):
-        counted, weighted = accuracy(Sample(1.0 * (cases.mapped >= 0), 1 * (cases.mapped >= 0))), accuracy(sample)
+        counted, weighted = accuracy(SurveyDesign(1.0 * (cases.mapped >= 0), 1 * (cases.mapped >= 0))), accuracy(sample)
     else:
-        by_pixel = Sample(cases.pixels.astype(float), sample.strata, sample.units)
+        by_pixel = SurveyDesign(cases.pixels.astype(float), sample.strata, sample.units)
         counted, weighted = accuracy(sample), accuracy(by_pixel) if design == "polygons" else None
     checked = training is not None or (raster.origin is not None and raster.origin.training_pixels is not None)
     facts = (
@@ -218,12 +218,12 @@ def _design(
     reference: LayerReference | RasterReference,
     options: ReferenceDesign,
     random_points: bool,
-) -> tuple[str, Sample, np.ndarray]:
+) -> tuple[str, SurveyDesign, np.ndarray]:
     """The name of the design, the sample, and the mask of the cases that are in it."""
     one_stratum = np.zeros(usable.sum(), int)
     if isinstance(reference, LayerReference) and reference.kind == "points":
         if not random_points:
-            return "chosen points", Sample(np.ones(usable.sum()), one_stratum), usable
+            return "chosen points", SurveyDesign(np.ones(usable.sum()), one_stratum), usable
         carried = read_design(reference.features, options)
         if carried:
             return "own strata", *carried.sample(cases.unit, cases.mapped, usable, areas)
@@ -231,10 +231,12 @@ def _design(
     units, weights = np.unique(cases.unit[usable], return_inverse=True)[1], cases.pixels[usable].astype(float)
     if reference.kind == "polygons":
         weights /= np.bincount(units, weights)[units]
-    return reference.kind, Sample(weights, one_stratum, units), usable
+    return reference.kind, SurveyDesign(weights, one_stratum, units), usable
 
 
-def _compare(cases: Cases, truth: np.ndarray, second_truth: np.ndarray, sample: Sample, name: str) -> Comparison:
+def _compare(
+    cases: Cases, truth: np.ndarray, second_truth: np.ndarray, sample: SurveyDesign, name: str
+) -> MapComparison:
     """McNemar's test. For polygons and blocks it becomes a sign test on which map gets more of each one right."""
     shared = (cases.mapped >= 0) & (cases.second >= 0) & ~cases.second_trained
     if not shared.any():
@@ -243,6 +245,6 @@ def _compare(cases: Cases, truth: np.ndarray, second_truth: np.ndarray, sample: 
     units = np.arange(len(shared)) if sample.units is None else sample.units
     first, second = (np.bincount(units, cases.pixels * (hits & shared)) for hits in right)
     accuracies = [sample.share(hits, shared) for hits in right]
-    return Comparison(
+    return MapComparison(
         len(np.unique(units[shared])), accuracies[0], accuracies[1], *mcnemar(first > second, second > first)
     )

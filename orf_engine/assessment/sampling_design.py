@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..accuracy.estimates import AreaSample, Sample
+from ..accuracy.estimates import AreaSample, SurveyDesign
 from ..accuracy.matrix import ratio
 from ..errors import OrfError
 from ..options.layer import Features
@@ -54,7 +54,7 @@ class PointDesign:
         if self.frame is None:
             drawn = drawn * areas.sum() / (drawn @ inside)
         covered = np.bincount(mapped[inside], drawn[inside], len(areas))
-        unsampled = self._beyond_frame(Sample(drawn, strata), mapped, covered, areas)
+        unsampled = self._beyond_frame(SurveyDesign(drawn, strata), mapped, covered, areas)
         if unsampled.sum() > _FRAME_TOLERANCE * areas.sum():
             # The points that lie on each class stand for what is left of it.
             drawn = np.where(inside, drawn * ratio(areas - unsampled, covered)[mapped], drawn)
@@ -66,7 +66,9 @@ class PointDesign:
         kept = usable | ~inside
         return AreaSample(np.where(inside, drawn * gain, drawn)[kept], strata[kept], unsampled=unsampled), kept
 
-    def _beyond_frame(self, drawn: Sample, mapped: np.ndarray, covered: np.ndarray, areas: np.ndarray) -> np.ndarray:
+    def _beyond_frame(
+        self, drawn: SurveyDesign, mapped: np.ndarray, covered: np.ndarray, areas: np.ndarray
+    ) -> np.ndarray:
         """For each class, the area of the map that the points were not drawn from, or whose stratum was deleted.
 
         The points on a class stand for its `covered` area. That falls short of its mapped area by chance too, so a

@@ -50,7 +50,7 @@ class Steps:
             return cls(dropped, **{name: getattr(options, name) for name in _SHAPING})
         steps = cls(dropped, **{name: getattr(options, name) for name in _OPTIONS})
         steps = replace(steps, indices=tuple(dict.fromkeys(steps.indices)))
-        return steps if options.features is None else steps._joined(read_features(options.features))
+        return steps if options.features is None else steps._joined(load_feature_set(options.features))
 
     @property
     def reshapes(self) -> bool:
@@ -129,13 +129,13 @@ def checking(what: str) -> Iterator[None]:
         raise ValueError(f"invalid {what}: {error}") from error
 
 
-def write_features(path: Path, steps: Steps) -> None:
+def save_feature_set(path: Path, steps: Steps) -> None:
     """Save selected features with the steps that come before them."""
     path.write_text(json.dumps({"format": FORMAT, "version": VERSION, "steps": steps.state()}), encoding="utf-8")
 
 
-def read_features(path: PathLike) -> Steps:
-    """The steps in a file from `write_features`."""
+def load_feature_set(path: PathLike) -> Steps:
+    """The steps in a file from `save_feature_set`."""
     name = source_name(path)
     try:
         with open(path, "rb") as file, checking("content"):

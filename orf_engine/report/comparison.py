@@ -12,7 +12,7 @@ from ..accuracy.paired import SIGNIFICANCE, Estimate
 from ..options.classifier import TITLES
 from ..runtime.wording import counted, number, percent
 from ..spectra.classes import PALETTE, Classes
-from ..studies.comparison import Comparison, Entry
+from ..studies.comparison import ClassifierScore, Comparison
 from .accuracy import ACCURACY_TERMS
 from .charts import INK, new_chart
 from .page import Report
@@ -103,7 +103,7 @@ def _add_differences(report: Report, found: Comparison) -> None:
     report.table(["Pair", "Lead in overall accuracy", "p"], rows, tests_note(found.trials))
 
 
-def _add_classes(report: Report, entries: list[Entry], classes: Classes) -> None:
+def _add_classes(report: Report, entries: list[ClassifierScore], classes: Classes) -> None:
     report.heading("Results for each class")
     report.text(ACCURACY_TERMS)
     for name, title in _CLASS_FIGURES.items():
@@ -112,7 +112,7 @@ def _add_classes(report: Report, entries: list[Entry], classes: Classes) -> None
         report.table([title, *(entry.name for entry in entries)], rows, colours=classes.colours)
 
 
-def _times(entry: Entry) -> tuple[float, float]:
+def _times(entry: ClassifierScore) -> tuple[float, float]:
     return entry.train_seconds, _PIXELS / entry.pixels_per_second
 
 
@@ -120,7 +120,7 @@ def _seconds(seconds: float) -> str:
     return f"{seconds:,.{2 if seconds < 1 else 1 if seconds < 100 else 0}f} s"
 
 
-def _chart(entries: list[Entry]) -> Figure:
+def _chart(entries: list[ClassifierScore]) -> Figure:
     layout = {"sharey": True, "gridspec_kw": {"width_ratios": (3, 2.2, 1.7, 1.7)}}
     figure, (accuracy, kappa, *timing) = new_chart(1, 4, 1.0 + 0.34 * len(entries), **layout)
     colours = [PALETTE[0]] + ["#7d8b96"] * (len(entries) - 1)

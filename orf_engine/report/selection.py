@@ -12,7 +12,7 @@ from ..preparation.feature_set import FeatureSet
 from ..preparation.filters import Axis
 from ..runtime.wording import counted, listed, number, percent
 from ..selection.task import Selection
-from ..studies.band_selection import CURVE_TREES, DEFAULT_JUDGE, MAX_ROWS, Entry, Study, Validation
+from ..studies.band_selection import CURVE_TREES, DEFAULT_JUDGE, MAX_ROWS, OuterValidation, SelectionStudy, SubsetScore
 from . import selection_charts as charts
 from .accuracy import add_error_matrix
 from .page import Report
@@ -35,7 +35,9 @@ _SCORES = {
 _NAMED_IN_SUMMARY = 25
 
 
-def selection_report(study: Study, selection: Selection, features: FeatureSet, found: Validation | None) -> Report:
+def selection_report(
+    study: SelectionStudy, selection: Selection, features: FeatureSet, found: OuterValidation | None
+) -> Report:
     """What was chosen, and how it does beside all bands and evenly spaced ones."""
     noun = "band" if features.plain else "feature"
     report = Report("Band selection" if features.plain else "Feature construction")
@@ -53,7 +55,7 @@ def selection_report(study: Study, selection: Selection, features: FeatureSet, f
     _add_search(report, selection, features)
     if found:
         report.heading(f"Accuracy of each class on the selected {noun}s")
-        add_error_matrix(report, found.trials.matrix(found.predicted[Entry("chosen")]), study.data.classes)
+        add_error_matrix(report, found.trials.matrix(found.predicted[SubsetScore("chosen")]), study.data.classes)
     return report
 
 
@@ -82,10 +84,10 @@ def _data(features: FeatureSet) -> dict[str, Any]:
     }
 
 
-def _add_accuracy(report: Report, study: Study, found: Validation, noun: str) -> None:
+def _add_accuracy(report: Report, study: SelectionStudy, found: OuterValidation, noun: str) -> None:
     trials, scheme = found.trials, study.data.scheme
     accuracy = {entry: trials.accuracy(predicted) for entry, predicted in found.predicted.items()}
-    chosen, everything, even = (accuracy[Entry(kind)].value for kind in ("chosen", "all", "even"))
+    chosen, everything, even = (accuracy[SubsetScore(kind)].value for kind in ("chosen", "all", "even"))
     report.headlines += [
         (percent(chosen), f"overall accuracy ({scheme.title})"),
         (percent(everything), "with all bands"),
@@ -108,7 +110,9 @@ def _add_accuracy(report: Report, study: Study, found: Validation, noun: str) ->
     if untested := [study.data.classes.names[k] for k in np.setdiff1d(study.data.index, trials.truth)]:
         report.caution(f"No spectra of these classes could be held out, so they were not tested: {listed(untested)}.")
     counts = sorted({entry.size for entry in accuracy} - {0})
-    curve = [{"count": n, **{kind: accuracy[Entry(kind, n)].value for kind in ("chosen", "even")}} for n in counts]
+    curve = [
+        {"count": n, **{kind: accuracy[SubsetScore(kind, n)].value for kind in ("chosen", "even")}} for n in counts
+    ]
     report.heading(f"Accuracy against the number of {noun}s")
     report.figure(
         charts.accuracy_chart(counts, accuracy, report.data["feature_count"], noun),
@@ -119,7 +123,7 @@ def _add_accuracy(report: Report, study: Study, found: Validation, noun: str) ->
     report.data |= {"curve": curve, "validation": scheme.kind, "folds": len(trials.splits), "tested": trials.n_rows}
 
 
-def _add_comparison(report: Report, found: Validation, noun: str) -> None:
+def _add_comparison(report: Report, found: OuterValidation, noun: str) -> None:
     """The table of the selection beside its alternatives, under each classifier that judged it."""
     trials, predicted = found.trials, found.predicted
     entries = [entry for entry in predicted if not entry.size]
@@ -135,7 +139,7 @@ def _add_comparison(report: Report, found: Validation, noun: str) -> None:
         cells = [accuracy_text(accuracy), number(kappa.value), *difference_cells(differences.get(entry))]
         rows.append([names[entry.kind] + judge, *cells])
         figures = columns("overall_accuracy", accuracy) | columns("kappa", kappa)
-        report.data |= figures if entry == Entry("chosen") else {}
+        report.data |= figures if entry == SubsetScore("chosen") else {}
         difference = columns("difference", differences.get(entry))
         results.append({"features": entry.kind, "classifier": entry.classifier, **figures, **difference})
     report.table(["Features", "Overall accuracy", "Kappa", "Against the selection", "p"], rows, tests_note(trials))
@@ -143,7 +147,7 @@ def _add_comparison(report: Report, found: Validation, noun: str) -> None:
 
 
 def _add_features(
-    report: Report, study: Study, selection: Selection, features: FeatureSet, found: Validation | None
+    report: Report, study: SelectionStudy, selection: Selection, features: FeatureSet, found: OuterValidation | None
 ) -> None:
     report.heading("The selected bands" if features.plain else "The features")
     figure = charts.spectra_chart(study, features, found.features if found else [])

@@ -14,14 +14,14 @@ from ..accuracy.paired import Estimate
 from ..preparation.feature_set import FeatureSet, Projection
 from ..preparation.formulas import bands_in
 from ..selection.task import Features
-from ..studies.band_selection import Entry, Study
+from ..studies.band_selection import SelectionStudy, SubsetScore
 from .charts import INK, band_axis, broken_line, draw_class_spectra, new_chart, side_legend
 
 _CHOSEN, _EVEN = "#0072b2", "#e69f00"
 _WEIGHTS_DRAWN = 3
 
 
-def spectra_chart(study: Study, features: FeatureSet, folds: Sequence[Features]) -> Figure:
+def spectra_chart(study: SelectionStudy, features: FeatureSet, folds: Sequence[Features]) -> Figure:
     """The class spectra with the bands that are used; below them each fold's bands, or a projection's weights."""
     if features.projection or folds:
         heights = {"height_ratios": (3, 2 if features.projection else 1)}
@@ -53,15 +53,15 @@ def _draw_weights(axes: Axes, places: np.ndarray, projection: Projection) -> Non
     side_legend(axes)
 
 
-def accuracy_chart(counts: Sequence[int], accuracy: Mapping[Entry, Estimate], chosen: int, noun: str) -> Figure:
+def accuracy_chart(counts: Sequence[int], accuracy: Mapping[SubsetScore, Estimate], chosen: int, noun: str) -> Figure:
     """Held-out accuracy against the number of features, beside all bands and evenly spaced bands."""
     figure, axes = new_chart()
-    value, low, high = np.array([accuracy[Entry("chosen", n)] for n in counts]).T
+    value, low, high = np.array([accuracy[SubsetScore("chosen", n)] for n in counts]).T
     axes.plot(counts, value, "o-", color=_CHOSEN, label=f"Selected {noun}s")
     axes.fill_between(counts, low, high, color=_CHOSEN, alpha=0.12, linewidth=0)
-    even = [accuracy[Entry("even", n)].value for n in counts]
+    even = [accuracy[SubsetScore("even", n)].value for n in counts]
     axes.plot(counts, even, "s-", color=_EVEN, markersize=4, label="Evenly spaced bands")
-    axes.axhline(accuracy[Entry("all")].value, color=INK, linestyle="--", linewidth=1, label="All bands")
+    axes.axhline(accuracy[SubsetScore("all")].value, color=INK, linestyle="--", linewidth=1, label="All bands")
     axes.axvline(chosen, color=_CHOSEN, linestyle=":", linewidth=1, label=f"The {chosen:,} saved")
     _count_axis(axes, f"Number of {noun}s", max(*counts, chosen), "Overall accuracy")
     side_legend(axes)

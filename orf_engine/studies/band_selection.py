@@ -32,7 +32,7 @@ _JUDGES = {"gp": ("rf", "ls-svm", "elm")}
 DEFAULT_JUDGE = ClassifierOptions().classifier
 
 
-class Entry(NamedTuple):
+class SubsetScore(NamedTuple):
     """One set of features under one classifier."""
 
     kind: str  # chosen, even (as many evenly spaced bands) or all
@@ -41,11 +41,11 @@ class Entry(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Validation:
+class OuterValidation:
     """The outer cross-validation."""
 
     trials: Trials
-    predicted: dict[Entry, np.ndarray]  # the entries that every fold has
+    predicted: dict[SubsetScore, np.ndarray]  # the entries that every fold has
     features: list[Features]  # chosen in each fold
 
     @property
@@ -54,7 +54,7 @@ class Validation:
         return [len(subset.weights if isinstance(subset, Projection) else subset) for subset in self.features]
 
 
-class Study:
+class SelectionStudy:
     """One method on one set of labelled spectra. The steps do not learn from the values, so all folds share them."""
 
     def __init__(
@@ -85,7 +85,7 @@ class Study:
             return selection, replace(chosen, projection=features)
         return selection, replace(chosen, formulas=features)
 
-    def validate(self, folds: int, count: int, progress: Progress) -> Validation | None:
+    def validate(self, folds: int, count: int, progress: Progress) -> OuterValidation | None:
         """Repeat the selection in each fold; `count` is a number of features to add to the curve.
 
         None if nothing can be held out.
@@ -105,7 +105,7 @@ class Study:
                 predicted[entry].append(answers[key])
         trials = Trials(self.data.index, len(self.data.classes), self.data.scheme.units, splits, self._seed)
         whole = {entry: np.concatenate(parts) for entry, parts in predicted.items() if len(parts) == len(splits)}
-        return Validation(trials, whole, features)
+        return OuterValidation(trials, whole, features)
 
     def _splits(self, folds: int) -> list[Split]:
         """Folds that test only classes that they train on; a large data set is tested on a uniform sample."""
@@ -128,19 +128,25 @@ class Study:
     def _prepared(self, rows: np.ndarray) -> np.ndarray:
         return self._preparation.table(self.data.spectra.values[rows]) / np.float32(self._units.divisor)
 
-    def _entries(self, selection: Selection, count: int) -> list[tuple[Entry, Features | None]]:
+    def _entries(self, selection: Selection, count: int) -> list[tuple[SubsetScore, Features | None]]:
         """What one fold measures. None stands for all bands."""
-        entries: list[tuple[Entry, Features | None]] = []
+        entries: list[tuple[SubsetScore, Features | None]] = []
         for classifier in (DEFAULT_JUDGE, *_JUDGES.get(self.method, ())):
-            entries += [(Entry("chosen", 0, classifier), selection.features), (Entry("all", 0, classifier), None)]
-        entries.insert(2, (Entry("even"), evenly_spaced(self._order, selection.count)))
+            entries += [
+                (SubsetScore("chosen", 0, classifier), selection.features),
+                (SubsetScore("all", 0, classifier), None),
+            ]
+        entries.insert(2, (SubsetScore("even"), evenly_spaced(self._order, selection.count)))
         for n in sorted({*_CURVE_COUNTS, count}):
             if n <= selection.most:
-                entries += [(Entry("chosen", n), selection.best(n)), (Entry("even", n), evenly_spaced(self._order, n))]
+                entries += [
+                    (SubsetScore("chosen", n), selection.best(n)),
+                    (SubsetScore("even", n), evenly_spaced(self._order, n)),
+                ]
         return entries
 
     def _predict(
-        self, task: Task, features: Features | None, entry: Entry, held: np.ndarray, progress: Progress
+        self, task: Task, features: Features | None, entry: SubsetScore, held: np.ndarray, progress: Progress
     ) -> np.ndarray:
         known, held = (table if features is None else feature_table(features, table) for table in (task.values, held))
         fit = fit_classifier(

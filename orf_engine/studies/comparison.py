@@ -24,7 +24,7 @@ _TIMED_VALUES = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class ClassifierScore:
     """How one classifier did."""
 
     recipe: Recipe
@@ -44,7 +44,7 @@ class Entry:
 class Comparison:
     """The classifiers, the most accurate first."""
 
-    entries: list[Entry]
+    entries: list[ClassifierScore]
     #: For each pair of names, the more accurate first. The p-values allow for the number of pairs.
     differences: dict[tuple[str, str], Difference]
     trials: Trials
@@ -72,7 +72,7 @@ def _learnable(splits: list[Split], index: np.ndarray) -> list[Split]:
     return [(train, test) for train, test in kept if len(test)]
 
 
-def _try(data: Labelled, recipe: Recipe, trials: Trials, threads: int | None, progress: Progress) -> Entry:
+def _try(data: Labelled, recipe: Recipe, trials: Trials, threads: int | None, progress: Progress) -> ClassifierScore:
     predictions, seconds, speeds = [], [], []
     for number, ((train, test), part) in enumerate(progress.steps(trials.splits)):
         start = time.perf_counter()
@@ -85,7 +85,7 @@ def _try(data: Labelled, recipe: Recipe, trials: Trials, threads: int | None, pr
     progress.info(f"{TITLES[recipe.classifier.classifier]}: {percent(matrix.overall)}.")
     # The first fold also pays for loading libraries and compiling.
     times = float(np.median(seconds[1:] or seconds)), float(np.median(speeds))
-    return Entry(recipe, predicted, matrix, trials.accuracy(predicted), trials.kappa(predicted), *times)
+    return ClassifierScore(recipe, predicted, matrix, trials.accuracy(predicted), trials.kappa(predicted), *times)
 
 
 def _mapping_speed(model: Model, values: np.ndarray) -> float:

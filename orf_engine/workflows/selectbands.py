@@ -11,14 +11,14 @@ from ..jobs.job import Result
 from ..jobs.selectbands import SelectBands
 from ..mapping.feature_image import write_reduced
 from ..options.fields import PathLike
-from ..preparation.steps import Steps, read_features, write_features
+from ..preparation.steps import Steps, load_feature_set, save_feature_set
 from ..raster.cube import Cube
 from ..report.page import Report
 from ..report.selection import selection_report
 from ..runtime.blas import single_threaded_blas
 from ..runtime.progress import Progress
 from ..runtime.wording import counted, listed
-from ..studies.band_selection import Study
+from ..studies.band_selection import SelectionStudy
 from .inputs import load_training, lost_classes
 
 
@@ -26,11 +26,11 @@ def run(job: SelectBands, outputs: Outputs, progress: Progress) -> Result:
     """Select, validate and report; or only apply an earlier selection."""
     _check_outputs(job)
     if job.features:
-        return _apply_saved(job, read_features(job.features), outputs, progress)
+        return _apply_saved(job, load_feature_set(job.features), outputs, progress)
     steps = Steps.of(job)
     data = load_training(job, outputs, progress.part(0, 0.05))
     with single_threaded_blas():
-        study = Study(data, steps, job.method, job.count, job.seed, job.threads, progress)
+        study = SelectionStudy(data, steps, job.method, job.count, job.seed, job.threads, progress)
         selection, features = study.choose(progress.part(0.05, 0.15))
         if len(features) < job.count:
             progress.warn(f"The method '{job.method}' can give only {counted(len(features), 'feature')} here.")
@@ -57,7 +57,7 @@ def _apply_saved(job: SelectBands, steps: Steps, outputs: Outputs, progress: Pro
 def _write(job: SelectBands, steps: Steps, outputs: Outputs, progress: Progress) -> int:
     """Write the features file and the reduced image where they are asked for, and return the image's band count."""
     if job.output:
-        write_features(outputs.stage(job.output), steps)
+        save_feature_set(outputs.stage(job.output), steps)
     if not (job.reduced and (image := _image(job))):
         return 0
     with Cube(image, job, progress=progress.part(0, 0.1)) as cube:

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from benchmarks.coverage import Site, coverage, zone_coverage
-from orf_engine.accuracy.estimates import Sample, estimate_accuracy, stratified_by_map
+from orf_engine.accuracy.estimates import SurveyDesign, estimate_accuracy, stratified_by_map
 from orf_engine.accuracy.matrix import Z95, ErrorMatrix, mcnemar, overall_interval
 from orf_engine.assessment.allocation import Allocation
 
@@ -25,13 +25,13 @@ def test_congaltons_example():
 
 
 def test_variance_of_kappa_is_congaltons():
-    accuracy = estimate_accuracy(Sample(np.ones(434), np.zeros(434, int)), *cases(CONGALTON), 4)
+    accuracy = estimate_accuracy(SurveyDesign(np.ones(434), np.zeros(434, int)), *cases(CONGALTON), 4)
     assert (accuracy.kappa.margin / Z95) ** 2 * 433 / 434 == pytest.approx(0.00076995, abs=1e-8)
 
 
 def test_margins_agree_with_the_spread_of_repeated_samples():
     rng = np.random.default_rng(0)
-    accuracy = estimate_accuracy(Sample(np.ones(434), np.zeros(434, int)), *cases(CONGALTON), 4)
+    accuracy = estimate_accuracy(SurveyDesign(np.ones(434), np.zeros(434, int)), *cases(CONGALTON), 4)
     drawn = [ErrorMatrix(each.reshape(4, 4)) for each in rng.multinomial(434, CONGALTON.ravel() / 434, 2000)]
     assert accuracy.f1[0].margin == pytest.approx(Z95 * np.std([each.f1[0] for each in drawn]), rel=0.06)
     assert accuracy.quantity.margin == pytest.approx(Z95 * np.std([each.quantity for each in drawn]), rel=0.2)

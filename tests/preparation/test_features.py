@@ -16,7 +16,7 @@ from orf_engine.preparation.components import principal_components
 from orf_engine.preparation.feature_set import FeatureSet, Units, digest_of
 from orf_engine.preparation.formulas import band
 from orf_engine.preparation.pipeline import Preparation, Steps, fit_preparation
-from orf_engine.preparation.steps import read_features, write_features
+from orf_engine.preparation.steps import load_feature_set, save_feature_set
 from orf_engine.spectra.core import Bands
 
 REFLECTANCE = Units(1.0, True)
@@ -38,7 +38,7 @@ def saved(leaves, tmp_path_factory):
         kind = "formulas" if isinstance(found[0], tuple) else "projection"
         features = FeatureSet("test", bands or leaves().bands, REFLECTANCE, digest=digest_of(leaves().values))
         path = tmp_path_factory.mktemp("features") / "chosen.features"
-        write_features(path, Steps(**steps, features=replace(features, **{kind: found})))
+        save_feature_set(path, Steps(**steps, features=replace(features, **{kind: found})))
         return path
 
     return save
@@ -115,7 +115,7 @@ def test_another_preparation_is_refused_and_the_same_one_is_not(leaves, fitted, 
 
 
 def test_the_file_knows_the_spectra_that_it_was_selected_on(leaves, saved):
-    steps, spectra = read_features(saved(CHOSEN)), leaves()
+    steps, spectra = load_feature_set(saved(CHOSEN)), leaves()
     assert steps.selected_on(spectra.take(np.array([30, 2])).take_bands(np.arange(211)[::-1]))
     assert not steps.selected_on(replace(spectra, values=spectra.values + 0.001))
     assert not steps.selected_on(leaves(np.arange(400, 900, 3)))
@@ -136,7 +136,7 @@ def test_the_file_knows_the_spectra_that_it_was_selected_on(leaves, saved):
 def test_a_foreign_file_is_refused_by_name(tmp_path, content):
     (tmp_path / "odd.features").write_bytes(content)
     with pytest.raises(OrfError, match=r"odd\.features is not a usable result"):
-        read_features(tmp_path / "odd.features")
+        load_feature_set(tmp_path / "odd.features")
 
 
 def test_formulas_are_limited_in_depth_size_and_vocabulary():

@@ -12,7 +12,7 @@ from orf_engine.jobs import Classify, SelectBands, Train
 from orf_engine.jobs.selectbands import METHODS
 from orf_engine.model.storage import load_model
 from orf_engine.preparation.pipeline import fit_preparation
-from orf_engine.preparation.steps import read_features
+from orf_engine.preparation.steps import load_feature_set
 from orf_engine.raster.cube import Cube
 from orf_engine.readers.csv_writer import write_spectra
 from orf_engine.spectra.core import Bands, Spectra
@@ -115,7 +115,7 @@ def test_a_saved_selection_reduces_an_image_as_it_would_the_library(library, sce
     SelectBands(spectra=library, count=3, folds=0, output=chosen, **options).run()
     assert main(["select-bands", str(image), "--features", str(chosen), "--reduced", str(reduced)]) == 0
     values = cube[:, 2:].reshape(len(NM), -1).T / (1e4 if "method" in options else 1)
-    expected = fit_preparation(read_features(chosen), Spectra(values, Bands.at(NM))).table(values)
+    expected = fit_preparation(load_feature_set(chosen), Spectra(values, Bands.at(NM))).table(values)
     with Cube(reduced) as again, rasterio.open(reduced) as dataset:
         assert again.bands.wavelengths is None
         assert_allclose(dataset.read()[:, 2:].reshape(3, -1).T, expected, rtol=1e-3, atol=1e-5)

@@ -13,7 +13,7 @@ from qgis.PyQt.QtWidgets import QCheckBox, QFileDialog, QMenu, QProgressBar, QSl
 from ...orf_engine.options.inputs import COMPOSITES
 from ..common import tr
 from ..products import add_product
-from .legend import Legend
+from .legend import ClassTable
 from .widgets import FieldChoice, LayerChoice, Note, Step, button, file_choice, side_button
 
 FILTER = QgsMapLayerProxyModel.Filter
@@ -84,7 +84,7 @@ class LabelsStep(Step):
         self._show_column("")
 
     def _add_classes(self) -> None:
-        self.legend = Legend()
+        self.legend = ClassTable()
         self.drop_water = QCheckBox(tr("Water vapour"), toolTip=tr("The bands where field spectra are mostly noise."))
         self.drop_ranges = _line(tr("350-400, … nm"))
         self.add(tr("Drop bands"), self.drop_water, self.drop_ranges)

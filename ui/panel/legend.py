@@ -26,7 +26,7 @@ class _Chart(FigureCanvasQTAgg):
         event.ignore()  # so that the panel scrolls
 
 
-class Legend(QWidget):
+class ClassTable(QWidget):
     """Hidden until there are classes. An inspected pixel adds its spectrum and a column of probabilities."""
 
     def __init__(self) -> None:

@@ -26,7 +26,7 @@ from ..processing.algorithm import JobAlgorithm
 from ..processing.arguments import arguments_of
 from .inputs import ImageStep, LabelsStep
 from .new_layers import show_composite, suggestion_layer
-from .overlay import LayersOnTop, Overlay
+from .overlay import CanvasPicture, LayersOnTop
 from .runs import project_context
 from .worker import Worker
 
@@ -46,7 +46,7 @@ class LiveView(QObject):
         self._suggestions = ""  # the id of their layer
         self.lesson: Lesson | None = None
         self.worker = Worker(self)
-        self.overlay = Overlay(canvas)
+        self.overlay = CanvasPicture(canvas)
         self._on_top = LayersOnTop(canvas)
         self.tool = QgsMapToolEmitPoint(canvas)
         self._learn_soon = QTimer(self, singleShot=True, interval=_SETTLE_MILLISECONDS, timeout=self._learn)

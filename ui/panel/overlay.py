@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 
-class Overlay(QgsMapCanvasItem):
+class CanvasPicture(QgsMapCanvasItem):
     """A picture pinned to the map by its four corners."""
 
     def __init__(self, canvas: QgsMapCanvas, level: float = -2) -> None:
@@ -51,7 +51,7 @@ class Overlay(QgsMapCanvasItem):
             painter.restore()
 
 
-class LayersOnTop(Overlay):
+class LayersOnTop(CanvasPicture):
     """Some of the canvas's layers drawn once more, so that the preview does not cover them."""
 
     def __init__(self, canvas: QgsMapCanvas) -> None:
