@@ -25,6 +25,7 @@ class ZoneSample:
     """The labelled points in one zone. Classes are those of the assessment."""
 
     mapped_areas: np.ndarray  # of each class; zero for cloud
+    members: np.ndarray  # the index of each point among the assessment's cases
     mapped: np.ndarray  # the class index of each point on the map
     reference: np.ndarray  # and on the ground
     sample: AreaSample | None  # None if the points allow no estimate
@@ -57,7 +58,7 @@ def sample_within(
     if sample is not None and len(members) >= FEWEST_POINTS:
         part = sample.within(members, mapped, areas)
         part = part if part.weights.sum() >= LEAST_SAMPLED * areas.sum() else None
-    return ZoneSample(areas, mapped[members], reference[members], part)
+    return ZoneSample(areas, members, mapped[members], reference[members], part)
 
 
 def _zone_census(

@@ -9,6 +9,7 @@ from ..errors import OrfError
 from ..raster.class_raster import ClassRaster
 from ..runtime.dates import AmbiguousDateError, as_day, dates_in_names, is_day, typed_dates
 from ..runtime.wording import listed
+from .maps import UnusableMapError
 
 _ADVICE = "Give 'Dates of the maps' (--dates)"
 
@@ -29,16 +30,19 @@ def map_dates(rasters: Sequence[ClassRaster], given: Sequence[str]) -> list[str]
     if not any(dates):
         return None
     if missing := [raster.name for raster, date in zip(rasters, dates, strict=True) if not date]:
-        raise OrfError(
+        raise UnusableMapError(
+            dates.index(None),
             f"No date was found for {listed(missing)}, though the other maps have theirs. {_ADVICE}, as in "
-            f"{missing[0]}=2024-03-18."
+            f"{missing[0]}=2024-03-18.",
         )
     complete = [date for date in dates if date]
-    for place, day in enumerate(days := [as_day(date) for date in complete]):
-        if day in days[:place]:
+    first_of: dict[object, int] = {}
+    for place, date in enumerate(complete):
+        other = first_of.setdefault(as_day(date), place)
+        if other != place and not (is_day(date) and date == complete[other]):  # tiles of one day are one date
             raise OrfError(
-                f"{rasters[days.index(day)].name} and {rasters[place].name} have the same date, {complete[place]}. "
-                "Give the dates of the maps; or if they are tiles of one image, merge them first."
+                f"{rasters[other].name} and {rasters[place].name} are both of {min(date, complete[other])}, and no "
+                f"more is known of their dates. {_ADVICE}, with the day."
             )
     return complete
 

@@ -8,23 +8,25 @@ from ..accuracy.matrix import ratio
 from .states import UNSEEN
 
 
-def confusion_rates(matrix: np.ndarray, states: np.ndarray) -> np.ndarray:
-    """The chance that each true state (column) is mapped as each state (row), from an error matrix of classes.
-
-    A state that the matrix knows nothing of is taken to be mapped without error.
-    """
+def state_matrix(matrix: np.ndarray, states: np.ndarray) -> np.ndarray:
+    """An error matrix of classes as one of the states that they stand for. Rows are mapped, and columns true."""
     member = np.eye(UNSEEN + 1)[states, :UNSEEN]
-    grouped = member.T @ matrix @ member
-    return np.where(grouped.sum(axis=0) > 0, ratio(grouped, grouped.sum(axis=0)), np.eye(UNSEEN))
+    return member.T @ matrix @ member
 
 
 def false_transitions(mapped: np.ndarray, first: np.ndarray, last: np.ndarray) -> np.ndarray:
     """The expected transitions between two maps of an unchanged site, whose errors are independent.
 
-    `mapped` is the area of each state on the first map; `first` and `last` are the maps' `confusion_rates`.
+    `mapped` is the area of each state on the first map; `first` and `last` are the maps' `state_matrix`.
     """
     from scipy.optimize import nnls
 
+    first, last = _rates(first), _rates(last)
     true = nnls(first, mapped)[0]
     true *= np.nan_to_num(ratio(mapped.sum(), true.sum()))
     return (first * true) @ last.T
+
+
+def _rates(matrix: np.ndarray) -> np.ndarray:
+    """The chance that each true state is mapped as each state. One that the matrix lacks is mapped without error."""
+    return np.where(matrix.sum(axis=0) > 0, ratio(matrix, matrix.sum(axis=0)), np.eye(UNSEEN))

@@ -21,8 +21,8 @@ from ..raster.class_raster import pixel_areas
 from ..raster.cube import open_raster
 from ..raster.writing import create_raster
 from ..runtime.progress import Progress
+from .maps import DatedMap, Stack
 from .states import INFESTED
-from .tally import StateMap
 
 MAX_PATCHES = 20_000
 #: An outline has at most four corners for each run of pixels along a row.
@@ -39,8 +39,13 @@ class Patches(NamedTuple):
     omitted_area: float
 
 
-def find_patches(source: StateMap, smallest: float, progress: Progress) -> Patches:
-    """The patches with an area of at least `smallest`."""
+def find_patches(dated: DatedMap, grid: Grid, smallest: float, progress: Progress) -> Patches:
+    """The patches of one date with an area of at least `smallest`."""
+    with Stack([dated], grid) as stack:
+        return _patches(stack, smallest, progress)
+
+
+def _patches(source: Stack, smallest: float, progress: Progress) -> Patches:
     patch_of_piece, areas, runs = _measure(source, progress.part(0, 0.4))
     wanted = np.flatnonzero((areas > 0) & (areas >= smallest * (1 - 1e-9)))
     chosen = wanted[runs[wanted] <= MAX_RUNS]
@@ -52,18 +57,18 @@ def find_patches(source: StateMap, smallest: float, progress: Progress) -> Patch
     return Patches(outlines, areas[chosen], len(wanted) - len(chosen), areas[wanted].sum() - areas[chosen].sum())
 
 
-def _pieces(source: StateMap, progress: Progress) -> Iterator[tuple[Window, np.ndarray, int]]:
+def _pieces(source: Stack, progress: Progress) -> Iterator[tuple[Window, np.ndarray, int]]:
     """For each strip, its pieces of patches numbered from 1, and how many pieces came before."""
     before = 0
-    for window, _ in progress.steps(strips(source.raster.grid)):
-        pieces, count = ndimage.label(source.read(window) == INFESTED)
+    for window, _ in progress.steps(strips(source.grid)):
+        pieces, count = ndimage.label(source.read(window)[0] == INFESTED)
         yield window, pieces, before
         before += count
 
 
-def _measure(source: StateMap, progress: Progress) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _measure(source: Stack, progress: Progress) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The patch of each piece, and each patch's area and number of runs. Piece 0 is the background."""
-    grid = source.raster.grid
+    grid = source.grid
     areas: list[np.ndarray] = [np.zeros(1)]
     runs, links, above = [np.zeros(1, np.int32)], [], np.zeros(grid.width, np.int64)
     for window, pieces, before in _pieces(source, progress):
@@ -78,9 +83,9 @@ def _measure(source: StateMap, progress: Progress) -> tuple[np.ndarray, np.ndarr
     return patch, np.bincount(patch, np.concatenate(areas)), np.bincount(patch, np.concatenate(runs))
 
 
-def _outline(source: StateMap, number_of_piece: np.ndarray, progress: Progress) -> list[dict[str, Any]]:
+def _outline(source: Stack, number_of_piece: np.ndarray, progress: Progress) -> list[dict[str, Any]]:
     """The polygons of the patches numbered from 1. GDAL traces them from files, a row at a time."""
-    grid = source.raster.grid
+    grid = source.grid
     bare, to_map = Grid(grid.width, grid.height, Affine.identity(), None), np.reshape(placement(grid)[:6], (2, 3))
     outlines = {}
     with tempfile.TemporaryDirectory(prefix="orf-") as folder:
@@ -90,9 +95,9 @@ def _outline(source: StateMap, number_of_piece: np.ndarray, progress: Progress) 
             create_raster(paths[1], bare, 1, np.uint8, None) as mask,
         ):
             for window, pieces, before in _pieces(source, progress.part(0, 0.5)):
-                own = number_of_piece[np.where(pieces > 0, pieces + before, 0)]
-                numbers.write(own, 1, window=window)
-                mask.write((own > 0).view(np.uint8), 1, window=window)
+                numbered = number_of_piece[np.where(pieces > 0, pieces + before, 0)]
+                numbers.write(numbered, 1, window=window)
+                mask.write((numbered > 0).view(np.uint8), 1, window=window)
         with open_raster(paths[0]) as numbers, open_raster(paths[1]) as mask:
             for polygon, number in rasterio.features.shapes(rasterio.band(numbers, 1), rasterio.band(mask, 1)):
                 progress.check()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import permutations
 from typing import NamedTuple
@@ -12,6 +13,7 @@ import numpy as np
 from ..errors import OrfError
 from ..runtime.wording import listed
 from ..spectra.classes import Classes, is_obscured, is_unknown, label_key, label_words
+from .maps import UnusableMapError
 from .states import HEALTHY, INFESTED, OTHER, STATE_NAMES, UNSEEN, WATER
 
 #: "Turbid water" and "Water (deep)", but not "Water hyacinth" or "Not water".
@@ -59,8 +61,8 @@ class Roles:
         self, legends: Sequence[Legend], given: Mapping[int, Sequence[str]], absent_is_zero: bool = False
     ) -> None:
         self._given = {state: [label_key(item) for item in items] for state, items in given.items() if items}
-        legends = list({legend.classes: legend for legend in reversed(legends)}.values())[::-1]
-        maps = [legend.classes for legend in legends]
+        counts = Counter(legend.classes for legend in legends)
+        maps = list(counts)
         known = {key for classes in maps for key in (*map(label_key, classes.names), *map(str, classes.codes))}
         listing = ", ".join(dict.fromkeys(name for classes in maps for name in classes.names))
         if missing := [item for items in given.values() for item in items if label_key(item) not in known]:
@@ -72,8 +74,11 @@ class Roles:
         if not self.names[INFESTED]:
             raise OrfError(f"Say which classes count as infested, or are the weed. The classes are: {listing}.")
         if not absent_is_zero:
-            for legend, other in permutations(legends, 2):
-                self._check_complete(legend, other)
+            every = [legend.classes for legend in legends]
+            places = sorted(map(every.index, maps), key=lambda k: (counts[every[k]], -k))  # The odd one out is blamed.
+            for place, other in permutations(places, 2):
+                if problem := self._incomplete(legends[place], legends[other]):
+                    raise UnusableMapError(place, problem)
 
     @property
     def is_extent(self) -> bool:
@@ -109,11 +114,11 @@ class Roles:
             if len(names) > 1:
                 raise OrfError(f"The code {wanted} is {' on one map and '.join(names.values())} on another. Use names.")
 
-    def _check_complete(self, legend: Legend, other: Legend) -> None:
-        """Refuse a map that would show none of what the other counts, merely for want of the class or of its name."""
+    def _incomplete(self, legend: Legend, other: Legend) -> str:
+        """Why a map would show none of what the other counts, merely for want of the class or of its name."""
         states = self.states(legend.classes)
         if (states == UNSEEN).all():
-            return
+            return ""
         lost, gained = self._only_in(other, legend), self._only_in(legend, other)
         strangers = [f"'{name}'" for name, state, is_chosen in gained if state == OTHER and not is_chosen]
         for name, state, _ in lost:
@@ -122,15 +127,16 @@ class Roles:
             role = STATE_NAMES[state].lower()
             lacks = f"{legend.map_name} has no class '{name}', which counts as {role} on {other.map_name}"
             if strangers:
-                raise OrfError(
+                return (
                     f"{lacks}, and has {listed(strangers)} instead. If they are the same thing, list both names as "
                     f"{role} classes. If not, list {listed(strangers)} as other cover."
                 )
             if legend.is_named and state not in states:
-                raise OrfError(
+                return (
                     f"{lacks}, so it cannot show any. Leave it out; or if there was none on its date, choose 'A class "
                     "that a map lacks was absent' (--absent-is-zero)."
                 )
+        return ""
 
     def _only_in(self, legend: Legend, other: Legend) -> list[tuple[str, int, bool]]:
         """The name and state of each class that the other map lacks, and whether the user chose that state."""

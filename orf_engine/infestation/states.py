@@ -4,21 +4,38 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..spectra.classes import UNKNOWN_COLOUR, Classes
+from ..spectra.classes import Classes
 
-#: The state of a pixel. UNSEEN is no-data, Unknown, cloud and the like.
-INFESTED, HEALTHY, WATER, OTHER, UNSEEN = range(5)
+#: UNSEEN is cloud, Unknown and the like. OUTSIDE is no-data; in a series, it is no-data on every date.
+INFESTED, HEALTHY, WATER, OTHER, UNSEEN, OUTSIDE = range(6)
 STATE_NAMES = ("Infested", "Healthy", "Open water", "Other cover", "Not seen")
-STATE_COLOURS = ("#d55e00", "#009e73", "#0072b2", "#e3dcc3", UNKNOWN_COLOUR)
+STATE_COLOURS = ("#d55e00", "#009e73", "#56b4e9", "#ece6d2", "#a9adb1")
 
-CHANGES = Classes(
-    (
-        *("Newly infested", "Recovered", "Cleared to open water", "Unchanged: infested", "Unchanged: healthy"),
-        *("New healthy growth", "Other change", "Unchanged: other"),
-    ),
-    tuple(range(1, 9)),
-    ("#d55e00", "#009e73", "#0072b2", "#f5c6a0", "#c4e6d9", "#f0e442", "#882255", "#eceeef"),
+#: Code, name, name where the job is weed extent (if it can occur there), and colour.
+_CHANGES = (
+    (1, "Newly infested", "New weed", STATE_COLOURS[INFESTED]),
+    (2, "Recovered", "", STATE_COLOURS[HEALTHY]),
+    (3, "Cleared to open water", "Cleared to open water", "#0b4f8a"),
+    (9, "Infested to other cover", "Weed to other cover", "#cc79a7"),
+    (4, "Unchanged: infested", "Unchanged: weed", "#f5c6a0"),
+    (5, "Unchanged: healthy", "", "#c4e6d9"),
+    (6, "New healthy growth", "", "#f0e442"),
+    (10, "Healthy to open water", "", STATE_COLOURS[WATER]),
+    (7, "Other change", "Other change", "#8f8560"),
+    (8, "Unchanged: other", "Unchanged: other", "#eceeef"),
 )
-NEWLY_INFESTED, RECOVERED, CLEARED = range(3)
-#: The index in CHANGES for an earlier state (row) and a later one (column).
-CHANGE_OF = np.array([[3, 1, 2, 6], [0, 4, 2, 6], [0, 5, 7, 6], [0, 5, 6, 7]])
+#: The codes of the kinds of change that alter the infested area: the first adds to it, and the others take from it.
+NEWLY_INFESTED, RECOVERED, CLEARED, REPLACED = 1, 2, 3, 9
+#: The code of the change from an earlier state (row) to a later one (column).
+CHANGE_OF = np.array([[4, 2, 3, 9], [1, 5, 10, 7], [1, 6, 8, 7], [1, 6, 7, 8]], np.uint8)
+
+
+def change_classes(is_extent: bool) -> Classes:
+    """The legend of a change map."""
+    entries = [(extent if is_extent else damage, code, colour) for code, damage, extent, colour in _CHANGES]
+    return Classes(*zip(*(entry for entry in entries if entry[0]), strict=True))
+
+
+def change_area(transitions: np.ndarray, code: int) -> np.ndarray:
+    """The area of one kind of change, from transitions (... x earlier state x later state)."""
+    return transitions[..., code == CHANGE_OF].sum(axis=-1)

@@ -1,73 +1,104 @@
-"""The area in each state, by zone and by date."""
+"""The area of each region in each state on each date, split by what its pixels were before and after."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
-from itertools import chain
-from typing import Any
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from rasterio.windows import Window
 
-from ..geo.alignment import aligned
-from ..geo.grid import strips
-from ..geo.overlay import Overlay
-from ..options.layer import Features
-from ..raster.class_raster import ClassRaster, pixel_areas
+from ..raster.class_raster import pixel_areas
+from ..raster.writing import TILE
+from ..runtime.compiled import kernel
 from ..runtime.progress import Progress
-from .states import CHANGE_OF, CHANGES, UNSEEN
+from .maps import Stack
+from .regions import FIRST_ZONE, Regions, bounds, runs_in
+from .states import OUTSIDE, UNSEEN
 
-_STATES = UNSEEN + 1
-
-
-@dataclass(frozen=True, eq=False)
-class StateMap:
-    """A class map, and the state that each of its classes stands for."""
-
-    raster: ClassRaster
-    states: np.ndarray
-
-    def read(self, window: Window, source: Any = None) -> np.ndarray:
-        """The state of each pixel. `source` is a view of the map on another grid."""
-        return np.append(self.states, np.uint8(UNSEEN))[self.raster.read(window, source)]
+#: A pixel's history on one date: its state when last seen before, when next seen after (UNSEEN for never), and now.
+HISTORIES = (UNSEEN + 1, UNSEEN + 1, OUTSIDE + 1)
+#: The size of a window of all the dates, and of the sums of a batch of regions. It keeps memory apart from both counts.
+BUDGET_BYTES = 2**23
+#: Is shown each window of states, dates x rows x columns.
+Watcher = Callable[[Window, np.ndarray], None]
 
 
-@dataclass(frozen=True, eq=False)
-class Tally:
-    """Areas of the pixels that are known on every date; the rest are UNSEEN. Zone 0 is the whole map."""
+def tally(
+    stack: Stack, regions: Regions, progress: Progress, watch: Watcher | None = None
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Batches of regions, each with its areas, dates x regions x HISTORIES.
 
-    areas: np.ndarray  # dates x zones x states
-    transitions: np.ndarray  # zones x state on the first date x state on the last, without UNSEEN
-
-
-def tally(maps: Sequence[StateMap], zones: Features | None, progress: Progress, change: Any = None) -> Tally:
-    """Add up maps on the grid of the last. `change`, if given, is a class map of CHANGES to write."""
-    grid = maps[-1].raster.grid
-    overlay = None if zones is None else Overlay.of(zones, grid, keep_small=False)
-    n_zones = 1 + len(zones or ())
-    # Each date is counted together with the last, which gives the transitions too.
-    pairs = np.zeros((len(maps), n_zones * _STATES**2))
-    with ExitStack() as stack:
-        views = [stack.enter_context(aligned(each.raster.dataset, grid)) for each in maps]
-        for window, _ in progress.steps(strips(grid)):
-            states = np.array([each.read(window, view).ravel() for each, view in zip(maps, views, strict=True)])
-            np.copyto(states, UNSEEN, where=(states == UNSEEN).any(axis=0))
-            cells, areas = states * _STATES + states[-1], pixel_areas(grid, window).ravel()
-            whole_map: tuple[Any, Any] = (slice(None), -1)
-            for places, zone in chain([whole_map], overlay.pixels(window) if overlay else ()):
-                progress.check()
-                for sums, own in zip(pairs, cells, strict=True):
-                    found = np.bincount(own[places] + (zone + 1) * _STATES**2, areas[places])
-                    sums[: len(found)] += found
-            if change is not None:
-                codes = np.pad(np.array(CHANGES.codes)[CHANGE_OF], (0, 1), constant_values=change.nodata)
-                change.write(codes.astype(np.uint8).ravel()[cells[0]].reshape(-1, grid.width), 1, window=window)
-    by_state = pairs.reshape(len(maps), n_zones, _STATES, _STATES)
-    return Tally(by_state.sum(axis=3), by_state[0, :, :UNSEEN, :UNSEEN])
+    The first batch starts with the whole map and the zones together. `watch` has seen every window by then.
+    """
+    grid, n_dates = regions.grid, len(stack.maps)
+    for number, (batch, part) in enumerate(progress.steps(_batches(regions, n_dates))):
+        place = np.full(len(regions), -1)
+        place[batch] = np.arange(len(batch))
+        runs = regions.runs.take(place[regions.runs.feature] >= 0)
+        runs = runs._replace(feature=place[runs.feature])
+        sums = np.zeros((n_dates, len(batch), np.prod(HISTORIES)))
+        for window, _ in part.steps(windows(bounds(runs, grid.width), n_dates) if len(runs.start) else []):
+            inside = runs_in(runs, window, grid.width)
+            if not len(inside.start):
+                continue
+            states = stack.read(window)
+            if watch and not number:
+                watch(window, states)
+            cells = states.reshape(n_dates, -1)
+            _to_histories(cells)
+            _add_up(cells, pixel_areas(grid, window).flatten(), *inside, sums)
+        yield batch, sums.reshape(n_dates, len(batch), *HISTORIES)
 
 
-def change_areas(transitions: np.ndarray) -> np.ndarray:
-    """Transitions (... x states x states) as the area of each kind of change (... x CHANGES)."""
-    return np.tensordot(transitions, np.eye(len(CHANGES))[CHANGE_OF], 2)
+def windows(area: Window, n_dates: int) -> list[Window]:
+    """Windows that cover an area, follow the tiles of a GeoTIFF, and hold all the dates within the budget."""
+    step = TILE * min(max(BUDGET_BYTES // (n_dates * TILE**2), 1), 16)
+    (top, bottom), (left, right) = area.toranges()
+    return [
+        Window(column, row, step, TILE).intersection(area)
+        for row in range(top - top % TILE, bottom, TILE)
+        for column in range(left - left % step, right, step)
+    ]
+
+
+def _batches(regions: Regions, n_dates: int) -> list[np.ndarray]:
+    """Zones go together with those near them, so that a batch reads little of the maps."""
+    present, first = np.unique(regions.runs.feature, return_index=True)
+    rows, columns = np.zeros((2, len(regions)), int)
+    rows[present], columns[present] = np.divmod(regions.runs.start[first], regions.grid.width)
+    order = np.lexsort((columns, rows // TILE, np.minimum(np.arange(len(regions)), FIRST_ZONE)))
+    size = max(2 * BUDGET_BYTES // (8 * n_dates * int(np.prod(HISTORIES))), FIRST_ZONE)
+    return np.split(order, range(size, len(order), size))
+
+
+@kernel
+def _to_histories(cells: np.ndarray) -> None:
+    """Replace states, dates x pixels, by flat indices of HISTORIES. No-data that another date covers is UNSEEN."""
+    n_dates, n_pixels = cells.shape
+    nearest = np.full(n_pixels, UNSEEN, np.uint8)
+    best = np.full(n_pixels, OUTSIDE, np.uint8)
+    after = np.empty_like(cells)
+    for date in range(n_dates - 1, -1, -1):
+        for pixel in range(n_pixels):
+            state = cells[date, pixel]
+            after[date, pixel] = nearest[pixel]
+            nearest[pixel] = state if state < UNSEEN else nearest[pixel]
+            best[pixel] = min(best[pixel], state)
+    nearest[:] = UNSEEN
+    for date in range(n_dates):
+        for pixel in range(n_pixels):
+            state = min(cells[date, pixel], max(best[pixel], UNSEEN))
+            cells[date, pixel] = (nearest[pixel] * (UNSEEN + 1) + after[date, pixel]) * (OUTSIDE + 1) + state
+            nearest[pixel] = state if state < UNSEEN else nearest[pixel]
+
+
+@kernel
+def _add_up(
+    cells: np.ndarray, areas: np.ndarray, start: np.ndarray, stop: np.ndarray, region: np.ndarray, sums: np.ndarray
+) -> None:
+    for date in range(len(cells)):
+        for run in range(len(start)):
+            row = sums[date, region[run]]
+            histories, sizes = cells[date, start[run] : stop[run]], areas[start[run] : stop[run]]
+            for pixel in range(len(histories)):
+                row[histories[pixel]] += sizes[pixel]

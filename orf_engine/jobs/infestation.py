@@ -5,35 +5,18 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar
 
-from ..options.fields import REQUIRED, Group, Kind, PathLike, VectorSink, VectorSource, option
+from ..options.fields import REQUIRED, Group, Kind, Options, PathLike, VectorSink, VectorSource, option
 from ..options.inputs import report_option
 from ..options.reference import ReferenceDesign
 from .job import Job
 
 
 @dataclass(frozen=True, kw_only=True)
-class Infestation(ReferenceDesign, Job):
-    """Reports how many hectares are infested, where, and how that has changed.
-
-    Give one class map, or several of different dates. Zones, such as lakes, reaches or a grid, split the figures.
-    With labelled random points, the total is also corrected for the map's errors and given a 95% interval.
-
-    Trends use only the pixels that are known on every date. The report says how much change the maps' errors alone
-    would show.
-    """
-
-    id = "infestation"
-    command = "infestation"
-    title = "Report infestation"
-    group = Group.ASSESSMENT
-    tags = ("change", "trend", "zones", "hectares", "biocontrol")
-    returns: ClassVar = {
-        "infested_ha": (Kind.NUMBER, "Mapped infested hectares on the last date"),
-        "percent_infested": (Kind.NUMBER, "Percentage of the plants infested on the last date"),
-    }
+class DatedMaps(Options):
+    """The maps of a series."""
 
     maps: tuple[PathLike, ...] = option(
-        Kind.RASTERS, "Class maps", "One for each date.", REQUIRED, positional=True, key="INPUT"
+        Kind.RASTERS, "Class maps", "One for each date, or its tiles.", REQUIRED, positional=True, key="INPUT"
     )
     dates: tuple[str, ...] = option(
         Kind.TEXTS,
@@ -42,11 +25,25 @@ class Infestation(ReferenceDesign, Job):
         "stored in each map, or else in its file name.",
         (),
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class InfestationOptions(ReferenceDesign, Job):
+    """The base of the jobs that end in an infestation report: what to count, where, and what to write."""
+
+    returns: ClassVar = {
+        "infested_ha": (Kind.NUMBER, "Mapped weed or infested hectares in the zones on the last date"),
+        "percent_infested": (Kind.NUMBER, "The same as a percentage of the plants, or of the water surface"),
+    }
+
     infested: tuple[str, ...] = option(
-        Kind.TEXTS, "Infested classes", "Names or codes. By default those with 'infested' in their names.", ()
+        Kind.TEXTS, "Weed or infested classes", "Names or codes. By default those with 'infested' in their names.", ()
     )
     healthy: tuple[str, ...] = option(
-        Kind.TEXTS, "Healthy classes", "Names or codes. By default those with 'healthy' in their names.", ()
+        Kind.TEXTS,
+        "Healthy classes",
+        "By default those with 'healthy' in their names. With none, the report is on the weed's extent.",
+        (),
     )
     water: tuple[str, ...] = option(
         Kind.TEXTS,
@@ -79,15 +76,25 @@ class Infestation(ReferenceDesign, Job):
     zones: VectorSource | None = option(Kind.VECTOR, "Zones", "Polygons. They may overlap.")
     zone_field: str | None = option(Kind.FIELD, "Zone name field", "By default a field named 'name'.", parent="zones")
     reference: VectorSource | None = option(
-        Kind.VECTOR, "Reference points", "Labelled random points, for error-adjusted areas."
+        Kind.TABLE, "Reference points", "Labelled random points, for error-adjusted areas."
     )
     label_fields: tuple[str, ...] = option(
         Kind.TEXTS,
         "Class fields of the reference points",
-        "One field for the latest map; or one for each map in their order, with a hyphen for a map that has none.",
+        "One field, for the date of the points or else the latest; or one for each date, as 2024-03-18=field; or one "
+        "for each map in their order, with a hyphen for a map that has none.",
         (),
     )
     site: str | None = option(Kind.TEXT, "Name of the site", "For the title of the report.", advanced=True)
+    minimum_seen: float = option(
+        Kind.NUMBER,
+        "Least share of a zone seen, in percent",
+        "A date that saw less of a zone gives no figure for it.",
+        30.0,
+        minimum=0,
+        maximum=100,
+        advanced=True,
+    )
     minimum_patch: float = option(
         Kind.NUMBER,
         "Smallest patch, in hectares",
@@ -113,3 +120,19 @@ class Infestation(ReferenceDesign, Job):
     table: PathLike | None = option(
         Kind.NEW_FILE, "Table", "A row for each zone and date.", extension="csv", key="OUTPUT_TABLE", suggested=True
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Infestation(DatedMaps, InfestationOptions):
+    """Reports how many hectares of weed or of infested plants there are, where, and how that has changed.
+
+    Give one class map, or several of different dates. Zones, such as lakes, reaches or a grid, split the figures.
+    What cloud hid is estimated from nearby dates, with a range. With labelled random points, the areas are also
+    corrected for the map's errors and given 95% intervals.
+    """
+
+    id = "infestation"
+    command = "infestation"
+    title = "Report infestation"
+    group = Group.ASSESSMENT
+    tags = ("change", "trend", "zones", "hectares", "biocontrol")

@@ -22,11 +22,13 @@ from ..runtime.progress import Progress
 from ..spectra.classes import MAX_CLASSES, Classes, class_colours, is_unknown, label_key
 from .bands import read_bands
 from .dataset import open_raster, reading
+from .source import SENSOR_TAG
 from .writing import read_legend, read_origin
 
 #: The class index of a pixel without data.
 NO_DATA = -1
 _UNLISTED = -2
+MASK_TAG = "ORF_MASKED"
 
 
 def pixel_areas(grid: Grid, window: Window) -> np.ndarray:
@@ -57,12 +59,13 @@ class ClassRaster(AbstractContextManager["ClassRaster"]):
     def __init__(self, path: PathLike, outputs: Outputs | None = None) -> None:
         self.name = source_name(path)
         self.dataset = open_raster(path)
+        self._tags = self.dataset.tags()
         self.grid = Grid.of(self.dataset)
         self.classes = Classes((), (), ())
         self._index: dict[int, int] = {}  # code -> class index; codes with one name share a class
         try:
             if outputs:
-                outputs.protect([*self.dataset.files, Path(path).with_suffix(".qml")])
+                self.protect(outputs)
             if sum(kind != ColorInterp.alpha for kind in self.dataset.colorinterp) != 1:
                 raise OrfError(f"{self.name} has {self.dataset.count} bands, so it is not a class map, which has one.")
             self.origin = read_origin(self.dataset)
@@ -75,6 +78,20 @@ class ClassRaster(AbstractContextManager["ClassRaster"]):
 
     def __exit__(self, *_: object) -> None:
         self.dataset.close()
+
+    def protect(self, outputs: Outputs) -> None:
+        """Keep the outputs off the map's files and style."""
+        outputs.protect([*self.dataset.files, Path(self.dataset.name).with_suffix(".qml")])
+
+    @property
+    def sensor(self) -> str:
+        """The sensor that the map records, or nothing."""
+        return self._tags.get(SENSOR_TAG, "")
+
+    @property
+    def is_masked(self) -> bool:
+        """Whether the map was made within a mask, so that its no-data is mostly ground that is not wanted."""
+        return MASK_TAG in self._tags
 
     @property
     def tagged_date(self) -> str | None:
@@ -109,7 +126,7 @@ class ClassRaster(AbstractContextManager["ClassRaster"]):
         index[valid] = self._encode(raw.data[valid])
         return index
 
-    def census(self, progress: Progress) -> Census:
+    def census(self, progress: Progress, may_be_empty: bool = False) -> Census:
         """Count the whole map. Afterwards `classes` is complete, in order of code, and has no empty Unknown."""
         pixels: Counter[int] = Counter()
         areas: Counter[int] = Counter()
@@ -119,7 +136,7 @@ class ClassRaster(AbstractContextManager["ClassRaster"]):
             sums = np.bincount(shifted, sizes.ravel()) if any(sizes.strides) else counts * sizes[0, 0]
             pixels.update(dict(enumerate(counts[1:])))
             areas.update(dict(enumerate(sums[1:])))
-        if not pixels.total():
+        if not pixels.total() and not may_be_empty:
             raise OrfError(f"{self.name} holds no classified pixel: it is no-data everywhere.")
         order = [
             k for k in np.argsort(self.classes.codes).tolist() if pixels[k] or not is_unknown(self.classes.names[k])

@@ -26,11 +26,13 @@ def changes(figures, key="mapped_ha"):
     return [figures[name][key] for name in ("Newly infested", "Recovered", "Cleared to open water")]
 
 
-def test_change_and_trend_use_pixels_known_on_every_date(site, maps, thin_strips):
+def test_change_counts_pixels_seen_on_both_dates_and_the_trend_fills_the_rest(site, maps, thin_strips):
     figures = site.infestation(*maps[::-1], change=site.folder / "change.tif")
     assert changes(figures) == [30, 10, 10]
-    assert [row["mapped_infested_ha"] for row in figures["zones"]] == [30, 40]
-    assert [(own["date"], own["infested_ha"]) for own in figures["dates"]] == [("2024-03-04", 30), ("2024-03-18", 50)]
+    # A quarter of what is infested on the second date was so on the first, so a quarter of the hidden 10 ha is added.
+    assert [row["mapped_infested_ha"] for row in figures["zones"]] == pytest.approx([32.5, 50], abs=0.01)
+    assert [row["whole_mapped_infested_ha"] for row in figures["zones"]] == [30, 50]
+    assert [entry["date"] for entry in figures["dates"]] == ["2024-03-04", "2024-03-18"]
     with rasterio.open(site.folder / "change.tif") as change:
         legend, codes = read_legend(change), change.read(1, masked=True)
     shown = [legend.names[legend.codes.index(code)] for code in codes[[0, 2, 5, 6], 0]]
@@ -38,9 +40,11 @@ def test_change_and_trend_use_pixels_known_on_every_date(site, maps, thin_strips
     assert codes.mask[9].all()
 
 
-def test_a_cloud_on_a_middle_date_is_left_out_of_all(site, maps):
+def test_a_cloud_on_a_middle_date_takes_nothing_from_the_others(site, maps):
     cloudy = site.map(np.where(np.arange(10) < 5, 255, AFTER), NAMES, "c_2024-03-11.tif")
-    assert [row["mapped_infested_ha"] for row in site.infestation(*maps, cloudy)["zones"]] == [15, 20, 20]
+    rows = site.infestation(*maps, cloudy)["zones"]
+    assert [row["mapped_infested_ha"] for row in rows] == pytest.approx([32.5, 50, 50], abs=0.01)
+    assert [row["percent_seen"] for row in rows] == [90, 50, 100]
 
 
 def test_maps_with_other_grids_and_codes(site, maps):
@@ -68,10 +72,11 @@ def test_overlapping_zones_each_count_in_full(site, maps, thin_strips):
     site.infestation(*maps, zones=zones, output_zones=layers.append, table=table)
     fields = layers[0].fields
     assert fields["zone"] == ["=SUM(A1)", "<i>$x^$", "Zone 3"]
-    assert (fields["infest_ha"], fields["change_ha"]) == ([50, 15, 0], [10, 15, 0])
+    assert fields["infest_ha"] == [50, 15, 0]
+    assert fields["change_ha"] == pytest.approx([17.5, 15, 0], abs=0.01)
     assert fields["infest_pct"] == [62.5, 60, None]
     rows = list(csv.DictReader(table.read_text(encoding="utf-8").splitlines()))
-    assert (rows[3]["zone"], rows[3]["date"], rows[3]["mapped_infested_ha"]) == ("'=SUM(A1)", "2024-03-18", "40.0")
+    assert (rows[3]["zone"], rows[3]["date"], rows[3]["mapped_infested_ha"]) == ("'=SUM(A1)", "2024-03-18", "50.0")
     assert "<i>$" not in site.page
 
 
@@ -139,7 +144,7 @@ def test_reference_points_adjust_the_latest_map(site, maps):
         ({"dates": "2024-01-01"}, "2 maps and 1 date"),
         ({"dates": "2024-01-01, 04/03/2024"}, "may be 2024-03-04 or 2024-04-03"),
         ({"dates": "2024-01-01, 2024-02-31"}, "not a date"),
-        ({"dates": "2024-01-01, 20240101"}, "same date"),
+        ({"dates": "2024-01, 2024-01"}, "both of 2024-01"),
         ({"infested": "Sick"}, "No map has a class 'Sick'"),
         ({"infested": "Bank", "healthy": "bank"}, "listed twice"),
     ],
@@ -154,7 +159,7 @@ def test_bad_layers_are_named(site, maps):
         site.infestation(*maps, zones=site.points([(0, 0)], ["a"]))
     with pytest.raises(OrfError, match="No zone of boxes lies on"):
         site.infestation(*maps, zones=site.boxes([("a", 50, 50, 60, 60)]))
-    with pytest.raises(OrfError, match="No pixel is known on every date"):
+    with pytest.raises(OrfError, match="No ground is seen on two dates"):
         site.infestation(maps[0], site.map(AFTER, NAMES, "2025-01-01.tif", Affine(100, 0, 600_000, 0, -100, 6_700_000)))
     with pytest.raises(OrfError, match="tif has no class 'Healthy'"):
         site.infestation(maps[0], site.map(AFTER, name="2026-01-01.tif"))

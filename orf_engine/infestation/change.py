@@ -1,0 +1,48 @@
+"""What became of each pixel between two dates."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rasterio.windows import Window
+
+from ..raster.writing import create_class_map
+from ..runtime.progress import Progress
+from ..spectra.classes import Classes
+from .maps import DatedMap, Stack
+from .pictures import Pictures
+from .regions import Regions
+from .states import CHANGE_OF, UNSEEN
+from .tally import tally
+
+_PICTURE_SIDE = 900
+
+
+def compare(
+    maps: Sequence[DatedMap], regions: Regions, path: Path | None, legend: Classes, progress: Progress
+) -> tuple[np.ndarray, Pictures]:
+    """Areas seen on both of two dates, regions x earlier state x later state, and pictures of the dates.
+
+    The change map is written to `path`, if there is one. A single date has no such areas.
+    """
+    pictures, transitions = Pictures(regions, len(maps), _PICTURE_SIDE), np.zeros((len(regions), UNSEEN, UNSEEN))
+    with Stack(maps, regions.grid) as stack, ExitStack() as files:
+        change: Any = path and files.enter_context(create_class_map(path, regions.grid, legend))
+
+        def watch(window: Window, states: np.ndarray) -> None:
+            pictures.add(window, states)
+            if change:
+                change.write(change_codes(states, change.nodata), 1, window=window)
+
+        for batch, sums in tally(stack, regions, progress, watch):
+            transitions[batch] = sums[-1, :, :UNSEEN, UNSEEN, :UNSEEN]
+    return transitions, pictures
+
+
+def change_codes(states: np.ndarray, no_data: int) -> np.ndarray:
+    """The kind of change of each pixel, from the states of two dates."""
+    return np.pad(CHANGE_OF, (0, 2), constant_values=no_data)[states[0], states[1]]

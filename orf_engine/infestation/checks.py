@@ -1,0 +1,96 @@
+"""The maps of a series against reference points."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from ..assessment.assess import assess
+from ..assessment.references import LayerReference
+from ..assessment.sampling_design import drawn_on, read_design
+from ..assessment.zonal import zone_samples
+from ..errors import OrfError
+from ..options.layer import Features
+from ..options.reference import ReferenceDesign
+from ..raster.class_raster import ClassRaster
+from ..runtime.dates import typed_dates
+from ..runtime.progress import Progress
+from .false_change import state_matrix
+from .maps import DatedMap
+from .mosaic import class_mosaic
+from .series import Check, Series
+from .states import INFESTED, UNSEEN
+
+
+def label_fields_by_date(
+    given: Sequence[str], rasters: Sequence[ClassRaster], maps: Sequence[DatedMap]
+) -> dict[int, str] | str | None:
+    """The class field for each date that has one, from DATE=FIELD pairs or a field for each map; or the one field."""
+    if given and all("=" in text for text in given):
+        days, fields = zip(*(text.split("=", 1) for text in given), strict=True)
+        dates = [each.date for each in maps]
+        if missing := [day for day in typed_dates(days) if day not in dates]:
+            raise OrfError(f"A class field is given for {missing[0]}, and no map has that date.")
+        return {dates.index(day): field.strip() for day, field in zip(typed_dates(days), fields, strict=True)}
+    if len(given) < 2:
+        return next(iter(given), None)
+    if len(given) != len(rasters):
+        raise OrfError(
+            f"Give one class field, or {len(rasters)}: one for each map, or a hyphen. Or name the dates, as in "
+            f"{maps[-1].date}={given[-1]}."
+        )
+    date_of = {tile.raster: date for date, each in enumerate(maps) for tile in each.tiles}
+    return {date_of[raster]: field for raster, field in zip(rasters, given, strict=True) if field != "-"}
+
+
+def reference_checks(
+    series: Series,
+    points: Features,
+    label_fields: Mapping[int, str] | str | None,
+    options: ReferenceDesign,
+    progress: Progress,
+) -> dict[int, Check]:
+    """Assess the maps that have a field of labels. A single field is for the date of the points, or else the last."""
+    fields: dict[int, str | None]
+    if isinstance(label_fields, Mapping):
+        fields, options = dict(label_fields), replace(options.block(ReferenceDesign), any_date=True)
+    else:
+        fields = {_date_of(points, series): label_fields}
+    if len(fields) > 1 and read_design(points, options) is None:
+        raise OrfError(
+            f"To serve several dates, the points of {points.name} need their strata and weights, as those from 'Draw "
+            "validation points' have. For a simple random sample, name a weight field that is 1 everywhere."
+        )
+    return {
+        date: _checked(series, date, points, fields[date], options, part) for date, part in progress.steps([*fields])
+    }
+
+
+def _date_of(points: Features, series: Series) -> int:
+    for date, each in enumerate(series.maps):
+        if any(drawn_on(points, tile.raster, each.date if series.dated else None) for tile in each.tiles):
+            return date
+    return series.last
+
+
+def _checked(
+    series: Series, date: int, points: Features, field: str | None, options: ReferenceDesign, progress: Progress
+) -> Check:
+    each, roles = series.maps[date], series.roles
+    with class_mosaic(each) as raster:
+        reference = LayerReference(points, field, raster.grid, progress)
+        if reference.kind != "points":
+            raise OrfError(f"Error-adjusted areas need random points, and {points.name} holds polygons or lines.")
+        day, census = each.date if series.dated else None, raster.census(progress.part(0, 0.5))
+        result = assess(
+            raster, census, reference, options, progress.part(0.5, 0.8), date=day, unseen=roles.names[UNSEEN]
+        )
+        zones = series.regions.zones
+        samples = zone_samples(result, raster, zones, progress.part(0.8, 1)) if zones else []
+    states = roles.states(result.classes)
+    infested = states == INFESTED
+    estimates = [result.area(infested), *(sample.area(infested) for sample in samples)]
+    adjusted = {region: estimate for region, estimate in enumerate(estimates) if estimate}
+    return Check(
+        state_matrix(result.headline.matrix.counts, states), result, infested, adjusted, next(iter(samples), None)
+    )

@@ -1,0 +1,74 @@
+"""From files to the dates of a series."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+
+from ..errors import Cancelled, OrfError
+from ..files.outputs import Outputs
+from ..options.fields import PathLike, source_name
+from ..raster.class_raster import ClassRaster, area_unit
+from ..runtime.dates import as_day
+from ..runtime.progress import Progress
+from .dates import map_dates
+from .maps import DatedMap, StateMap, UnusableMapError
+from .roles import Legend, Roles
+
+MAX_MAPS = 500
+
+
+class MapFiles(ExitStack):
+    """Open maps. If `left_out` is a list, one that cannot be used is added to it with the reason; the rest go on."""
+
+    def __init__(self, left_out: list[tuple[str, str]] | None = None) -> None:
+        super().__init__()
+        self.rasters: list[ClassRaster] = []
+        self._left_out = left_out
+
+    def open(self, paths: Sequence[PathLike], outputs: Outputs, progress: Progress) -> None:
+        """Open the maps, and find all their classes."""
+        if not 0 < len(paths) <= MAX_MAPS:
+            raise OrfError(f"Give from 1 to {MAX_MAPS} class maps.")
+        for path, part in progress.steps(paths):
+            try:
+                raster = self.enter_context(ClassRaster(path))
+                raster.census(part, may_be_empty=True)
+            except OrfError as error:
+                if self._left_out is None or isinstance(error, Cancelled):
+                    raise
+                self._left_out.append((source_name(path), str(error)))
+            else:
+                raster.protect(outputs)
+                self.rasters.append(raster)
+
+    def series(
+        self, given_dates: Sequence[str], roles_of: Callable[[list[Legend]], Roles]
+    ) -> tuple[list[DatedMap], bool, Roles]:
+        """The dates from the earliest to the latest, whether they really are dates, and the roles of their classes."""
+        while self.rasters:
+            try:
+                return _series(self.rasters, given_dates, roles_of)
+            except UnusableMapError as error:
+                if self._left_out is None:
+                    raise
+                self._left_out.append((self.rasters.pop(error.place).name, str(error)))
+        raise OrfError("None of the maps can be used. " + " ".join(why for _, why in (self._left_out or [])[:3]))
+
+
+def _series(
+    rasters: list[ClassRaster], given_dates: Sequence[str], roles_of: Callable[[list[Legend]], Roles]
+) -> tuple[list[DatedMap], bool, Roles]:
+    units = [area_unit(raster.grid) for raster in rasters]
+    if len(set(units)) > 1:
+        place = units.index("pixels")
+        problem = "has no georeferencing, or only control points, so it cannot be compared with the other maps"
+        raise UnusableMapError(place, f"{rasters[place].name} {problem}.")
+    dates = map_dates(rasters, given_dates)
+    roles = roles_of([Legend(raster.name, raster.classes) for raster in rasters])
+    tiles = [StateMap(raster, roles.states(raster.classes)) for raster in rasters]
+    if dates is None:
+        return [DatedMap(tile.raster.name, [tile]) for tile in tiles], False, roles
+    by_name = sorted(zip(dates, tiles, strict=True), key=lambda pair: pair[1].raster.name)
+    days = sorted(set(dates), key=as_day)
+    return [DatedMap(day, [tile for date, tile in by_name if date == day]) for day in days], True, roles

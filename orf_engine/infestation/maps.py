@@ -1,0 +1,130 @@
+"""The maps of a series: those of each date as one, and all of them on one grid."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from affine import Affine
+from rasterio import warp
+from rasterio.windows import Window
+
+from ..errors import OrfError
+from ..geo.alignment import aligned, is_bare
+from ..geo.grid import Grid
+from ..raster.class_raster import ClassRaster, pixel_areas
+from .states import OUTSIDE, UNSEEN
+
+#: The common grid may have this many times the pixels of the largest date before a coarser one is preferred.
+_MAX_GROWTH = 4
+_MAX_PIXELS = 2**32
+
+
+class UnusableMapError(OrfError):
+    """One map does not fit the others. `place` is its index among them."""
+
+    def __init__(self, place: int, message: str) -> None:
+        super().__init__(message)
+        self.place = place
+
+
+@dataclass(frozen=True, eq=False)
+class StateMap:
+    """A class map, and the state that each of its classes stands for."""
+
+    raster: ClassRaster
+    states: np.ndarray
+
+    def read(self, window: Window, view: Any) -> np.ndarray:
+        """The state of each pixel of a view of the map."""
+        return np.append(self.states, np.uint8(OUTSIDE)).take(self.raster.read(window, view))
+
+
+@dataclass(frozen=True, eq=False)
+class DatedMap:
+    """One date. Where its tiles overlap, the first that sees the ground counts."""
+
+    date: str  # or the map's name, if the maps have no dates
+    tiles: list[StateMap]
+
+    @property
+    def name(self) -> str:
+        """The names of the files."""
+        return ", ".join(tile.raster.name for tile in self.tiles)
+
+    @property
+    def models(self) -> list[str]:
+        """The models that made the tiles, where that is recorded."""
+        return list(dict.fromkeys(tile.raster.origin.model_id for tile in self.tiles if tile.raster.origin))
+
+    @property
+    def sensor(self) -> str:
+        """The sensors that the tiles record, or nothing."""
+        return " + ".join(sorted({tile.raster.sensor for tile in self.tiles} - {""}))
+
+
+def middle_pixel_area(grid: Grid) -> float:
+    """The area of a typical pixel."""
+    return pixel_areas(grid, Window(grid.width // 2, grid.height // 2, 1, 1)).item()
+
+
+def common_grid(maps: Sequence[DatedMap]) -> Grid:
+    """The latest map's grid, extended over all the maps; or a coarser map's, if that would be needlessly large."""
+    grids = list(dict.fromkeys(tile.raster.grid for each in reversed(maps) for tile in each.tiles))
+    if len(grids) == 1 or any(is_bare(grid) or grid.control for grid in grids):
+        return grids[0]
+    largest = max(sum(tile.raster.grid.width * tile.raster.grid.height for tile in each.tiles) for each in maps)
+    by_size = {round(math.log(middle_pixel_area(grid)), 1): grid for grid in reversed(grids)}
+    options = [_extended(grid, grids) for grid in (grids[0], *(by_size[size] for size in sorted(by_size)))]
+    enough = max(_MAX_GROWTH * largest, 1.1 * min(grid.width * grid.height for grid in options))
+    grid = next(grid for grid in options if grid.width * grid.height <= enough)
+    if grid.width * grid.height > _MAX_PIXELS:
+        raise OrfError("The maps lie too far apart to be of one site. Check their coordinate systems.")
+    return grid
+
+
+def _extended(base: Grid, grids: Sequence[Grid]) -> Grid:
+    """A grid with the pixels of `base` that covers them all."""
+    places = []
+    along, across = (steps.ravel() for steps in np.meshgrid(*[np.linspace(0, 1, 5)] * 2))
+    for grid in grids:
+        x, y = grid.transform * (along * grid.width, across * grid.height)
+        if grid.crs and base.crs and grid.crs != base.crs:
+            x, y = np.array(warp.transform(grid.crs, base.crs, x, y))
+        places.append(np.column_stack(~base.transform * (x, y)))
+    corners = np.nan_to_num(np.concatenate(places), posinf=_MAX_PIXELS, neginf=-_MAX_PIXELS).round()
+    (left, top), (right, bottom) = corners.min(axis=0).astype(int).tolist(), corners.max(axis=0).astype(int).tolist()
+    return replace(
+        base, width=right - left, height=bottom - top, transform=base.transform * Affine.translation(left, top)
+    )
+
+
+class Stack(ExitStack):
+    """Dates open for reading on one grid."""
+
+    def __init__(self, maps: Sequence[DatedMap], grid: Grid) -> None:
+        super().__init__()
+        self.maps, self.grid = maps, grid
+        with ExitStack() as opened:
+            self._views = [
+                [opened.enter_context(aligned(tile.raster.dataset, grid)) for tile in each.tiles] for each in maps
+            ]
+            self.push(opened.pop_all())
+
+    def tiles(self, date: int) -> Iterator[tuple[StateMap, Any]]:
+        """The tiles of one date, each with its view on the grid."""
+        return zip(self.maps[date].tiles, self._views[date], strict=True)
+
+    def read(self, window: Window) -> np.ndarray:
+        """States, dates x rows x columns."""
+        states = np.empty((len(self.maps), window.height, window.width), np.uint8)
+        for date, mosaic in enumerate(states):
+            first, *others = self.tiles(date)
+            mosaic[:] = first[0].read(window, first[1])
+            for tile, view in others:
+                np.minimum(mosaic, tile.read(window, view), out=mosaic, where=mosaic >= UNSEEN)
+        return states

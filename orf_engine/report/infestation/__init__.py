@@ -1,0 +1,63 @@
+"""The report of an infestation. Its first page can go to a board on its own."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ...infestation.regions import FIRST_ZONE
+from ...infestation.series import Series
+from ...runtime.wording import percent
+from ..page import Report
+from . import details, figures, summary
+from .data import report_data
+from .words import noun, with_range
+
+
+def infestation_report(
+    series: Series, site: str | None, cautions: Sequence[str], left_out: Sequence[tuple[str, str]]
+) -> Report:
+    """The whole report. `left_out` has the name of each image that gave no date of the series, and the reason."""
+    dates = [each.date for each in series.maps]
+    when = f"{dates[0]} to {dates[-1]}" if len(dates) > 1 else dates[0]
+    subject = "weed extent" if series.roles.is_extent else "infestation"
+    report = Report(f"{site}: {subject}, {when}" if site else f"{subject.capitalize()}, {when}")
+    report.data = report_data(series) | {"cautions": cautions}
+    report.data["left_out"] = [{"name": name, "reason": reason} for name, reason in left_out]
+    _add_first_page(report, series)
+    if cautions or left_out:
+        report.heading("What limits these figures")
+    for text in cautions:
+        report.caution(text)
+    if left_out:
+        report.table(["Left out", "Why"], left_out)
+    if len(dates) > 1:
+        details.add_dates(report, series)
+    if series.regions.zones:
+        details.add_zones(report, series)
+    if series.has_change:
+        details.add_change(report, series)
+    details.add_method(report, series)
+    return report
+
+
+def _add_first_page(report: Report, series: Series) -> None:
+    last, unit = series.last, series.unit
+    report.alert, report.headlines = summary.poor_maps(series), summary.headlines(series)
+    report.summary.append(summary.answer(series))
+    report.figure(figures.latest_map(series), f"The map of {series.maps[last].date}.")
+    if series.has_change:
+        report.figure(figures.trend_chart(series), "")
+    if len(series.regions) > FIRST_ZONE + 1 and (zones := summary.needing_attention(series)):
+        rows = [
+            [
+                series.regions.names[zone],
+                with_range(series.mapped(last, zone)),
+                percent(series.shares[last, zone], 0),
+                why,
+            ]
+            for zone, why in zones
+        ]
+        header = ["Zones that need attention", f"{noun(series).capitalize()} ({unit})", f"Of {series.base[1]}", "Why"]
+        report.table(header, rows)
+    if series.has_change:
+        report.page_break()

@@ -1,0 +1,56 @@
+"""The figures of an infestation report for its JSON file."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ...infestation.series import Series
+from ...infestation.states import STATE_NAMES, change_area, change_classes
+from ...infestation.tables import table_header, table_rows
+from ..assessment import area_figures
+
+#: With more rows by zone and date than this, they are only in the table file.
+MAX_ROWS = 10_000
+
+
+def report_data(series: Series) -> dict[str, Any]:
+    """All are about the zones together, or the whole map if there are none; but `zones` is the table."""
+    unit, site = series.unit, series.site
+    data: dict[str, Any] = {"area_unit": unit, "region": series.regions.names[site], "percent_of": series.base[1]}
+    data["dates"] = [_date_figures(series, date) for date in range(len(series.maps))]
+    if len(series.maps) * (len(series.regions) - site) <= MAX_ROWS:
+        header = table_header(series)
+        data["zones"] = [dict(zip(header, row, strict=True)) for row in table_rows(series)]
+    data["states"] = dict(zip(STATE_NAMES, series.roles.names, strict=True))
+    if series.has_change:
+        false, legend = series.false_transitions, change_classes(series.roles.is_extent)
+        data["change"] = [
+            {"name": name, f"mapped_{unit}": change_area(series.transitions[site], code)}
+            | {f"error_alone_{unit}": np.nan if false is None else change_area(false, code)}
+            for name, code in zip(legend.names, legend.codes, strict=True)
+        ]
+        data |= area_figures(
+            "infested_change", unit, round(series.mapped_change(site).value, 8), series.adjusted_change
+        )
+        data[f"estimated_change_{unit}"] = series.change_parts[site, -1]
+        data["transitions"] = series.transitions[site]
+    return data
+
+
+def _date_figures(series: Series, date: int) -> dict[str, Any]:
+    each, unit, site = series.maps[date], series.unit, series.site
+    mapped, adjusted = series.mapped(date, site), series.adjusted(date, site)
+    return {
+        "date": each.date,
+        "map": each.name,
+        "model": ", ".join(each.models) or None,
+        "sensor": each.sensor or None,
+        "percent_seen": 100 * series.trend.share_seen(date, site),
+        "percent_infested": 100 * series.shares[date, site],
+        "area_basis": "error-adjusted" if adjusted else "mapped",
+        **area_figures("infested", unit, round(mapped.value, 8), adjusted),
+        f"mapped_infested_low_{unit}": mapped.low,
+        f"mapped_infested_high_{unit}": mapped.high,
+    }

@@ -1,0 +1,160 @@
+"""What the report says first, and what limits it."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ...accuracy.matrix import ratio
+from ...infestation.regions import FIRST_ZONE
+from ...infestation.series import Series
+from ...infestation.states import HEALTHY, INFESTED
+from ...runtime.wording import area, counted, listed, percent
+from ..assessment import cautions as assessment_cautions
+from .words import amount, has_range, noun, signed, with_range
+
+#: A map is poor below this overall accuracy of the states, or F1 score of the infested one.
+_POOR = 0.7
+_MAX_ATTENTION = 5
+
+
+def headlines(series: Series) -> list[tuple[str, str]]:
+    """The few figures that matter most."""
+    last, site, unit = series.last, series.site, series.unit
+    mapped, seen = series.mapped(last, site), percent(float(series.trend.share_seen(last, site)), 0)
+    if math.isnan(mapped.value):
+        return [("No figure", f"only {seen} was seen")]
+    figures = [(area(mapped.value, unit), f"{noun(series)}, as mapped")]
+    if adjusted := series.adjusted(last, site):
+        interval = f"{area(adjusted.low)} to {area(adjusted.high)}"
+        figures.insert(0, (area(adjusted.value, unit), f"{noun(series)}, error-adjusted ({interval})"))
+    figures.append((percent(series.shares[last, site]), f"of {series.base[1]}, as mapped"))
+    if series.has_change:
+        since = series.maps[series.first].date
+        figures.append((signed(series.mapped_change(site).value, unit), f"since {since}, as mapped"))
+    return figures
+
+
+def answer(series: Series) -> str:
+    """How much there is, which way it is going, and how sure that is."""
+    last, site, unit = series.last, series.site, series.unit
+    mapped, seen = series.mapped(last, site), float(series.trend.share_seen(last, site))
+    if math.isnan(mapped.value):
+        return (
+            f"No date saw enough of {_place(series)} for a figure: the latest saw {percent(seen, 0)}, and "
+            f"{percent(series.least_seen, 0)} is needed. Add clearer images, or draw the zones within the maps."
+        )
+    when = f"On {series.maps[last].date}" if series.dated else f"On the map {series.maps[last].date}"
+    text = f"{when}, {_place(series)} had {amount(series, with_range(mapped, unit))}"
+    if math.isfinite(share := series.shares[last, site]):
+        text += f", or {percent(share, 0)} of {series.base[1]}"
+    text += f"{_direction(series)}."
+    if adjusted := series.adjusted(last, site):
+        text += (
+            f" That is as mapped; corrected for the map's errors it is {area(adjusted.value, unit)}, and with 95% "
+            f"confidence between {area(adjusted.low)} and {area(adjusted.high, unit)}."
+        )
+    else:
+        text += " These figures are as mapped: they include the map's errors, which only reference points can correct."
+    if seen < 0.995:
+        text += f" That date saw {percent(seen, 0)} of the area"
+        text += "; the range allows for the rest." if has_range(mapped) else "."
+    if later := len(series.maps) - 1 - last:
+        text += f" {counted(later, 'later date')} saw too little for a figure."
+    return text
+
+
+def _place(series: Series) -> str:
+    names = series.regions.names[FIRST_ZONE:]
+    return "the site" if not names else names[0] if len(names) == 1 else f"the {len(names):,} zones together"
+
+
+def _direction(series: Series) -> str:
+    if not series.has_change:
+        return ""
+    change, since = series.mapped_change(series.site), series.maps[series.first].date
+    if not round(change.value, 6):
+        return f", the same as on {since}"
+    text = f", {'up' if change.value > 0 else 'down'} {area(abs(change.value), series.unit)} since {since}"
+    return text + (", which is within what cloud may have hidden" if change.low < 0 < change.high else "")
+
+
+def poor_maps(series: Series) -> str:
+    """A warning if a map behind the headline is known to be often wrong."""
+    for date in (series.last, series.first):
+        if not (check := series.checks.get(date)) or not check.matrix.any():
+            continue
+        matrix, right = check.matrix, check.matrix[INFESTED, INFESTED]
+        mapped, true, overall = matrix[INFESTED].sum(), matrix[:, INFESTED].sum(), matrix.trace() / matrix.sum()
+        if overall < _POOR or ratio(2 * right, mapped + true) < _POOR:
+            source = "at the reference points" if check.assessment else "in its model's validation"
+            text = f"The map of {series.maps[date].date} is poor: {source} it is {percent(overall, 0)} right"
+            if mapped and true:
+                text += (
+                    f", it finds {percent(right / true, 0)} of the {noun(series)} area, and "
+                    f"{percent(right / mapped, 0)} of what it calls {noun(series)} is so"
+                )
+            trusted = series.adjusted(series.last, series.site)
+            return f"{text}. " + (
+                "Rely only on the error-adjusted figures." if trusted else "Do not rely on these figures."
+            )
+    return ""
+
+
+def needing_attention(series: Series) -> list[tuple[int, str]]:
+    """A few zones, each with its reason: those that rose most since their previous figure, hold most, or are unseen."""
+    trend, last, zones = series.trend, series.last, np.arange(FIRST_ZONE, len(series.regions))
+    now = trend.infested[last, zones]
+    earlier = np.where(np.isfinite(trend.infested[:last, zones]), np.arange(last)[:, None], -1).max(axis=0, initial=-1)
+    rise = np.nan_to_num(now - trend.infested[earlier, zones]) * (earlier >= 0)
+    rise *= trend.low[last, zones] > trend.high[earlier, zones] + 0.05 * now
+    reasons: dict[int, str] = {}
+    for k in _largest(rise, 3):
+        reasons[k] = f"Up {area(rise[k], series.unit)} since {series.maps[earlier[k]].date}"
+    for k in _largest(np.isnan(now) * (1 + np.nan_to_num(trend.infested[earlier, zones])), 1):
+        reasons[k] = f"Not seen since {series.maps[earlier[k]].date}" if earlier[k] >= 0 else "Not seen on any date"
+    for place, k in enumerate(_largest(np.nan_to_num(now), _MAX_ATTENTION)):
+        reasons.setdefault(k, "Among the largest areas" if place else "The largest area")
+    return [(int(zones[k]), reason) for k, reason in reasons.items()][:_MAX_ATTENTION]
+
+
+def _largest(values: np.ndarray, count: int) -> list[int]:
+    return [k for k in np.argsort(-values, kind="stable")[:count].tolist() if values[k] > 0]
+
+
+def plants_sentence(series: Series) -> str:
+    """The change in all the plants, which matters as much as that in the damaged ones."""
+    before, after = series.trend.areas[[series.first, series.last], series.site][:, [INFESTED, HEALTHY]].sum(axis=1)
+    return f"All plants together, infested and healthy, went from {area(before)} to {area(after, series.unit)}."
+
+
+def cautions(series: Series) -> list[str]:
+    """What limits the figures, for the report and the log."""
+    texts, maps, trend, regions = [], series.maps, series.trend, series.regions
+    if len(maps) > 1 and not series.dated:
+        texts.append("The maps have no dates, so they are taken in the order given, the earliest first.")
+    if len(sensors := dict.fromkeys(each.sensor for each in maps if each.sensor)) > 1:
+        texts.append(
+            f"The dates come from different sensors ({listed([*sensors])}). A step between them can pass for change."
+        )
+    elif len({model for each in maps for model in each.models}) > 1:
+        texts.append(
+            "The maps come from different models, or from one that was fitted again for each image. Two models "
+            "disagree even on the same image, and that can pass for change."
+        )
+    if (unmapped := trend.unmapped[series.site]) > 0.01 * trend.size[series.site]:
+        texts.append(
+            f"No date sees {area(unmapped)} of the {area(trend.size[series.site], series.unit)}: it is under cloud, "
+            "Unknown, masked or off the maps. The figures leave it out."
+        )
+    if missed := [regions.names[k] for k in np.flatnonzero(np.isnan(trend.infested[series.last])) if k >= FIRST_ZONE]:
+        texts.append(
+            f"Too little was seen on {maps[series.last].date} for a figure in {counted(len(missed), 'zone')}: "
+            f"{listed(missed[:3] + ['others'] * (len(missed) > 3))}."
+        )
+    dates: dict[str, list[str]] = {}
+    for date, check in sorted(series.checks.items()):
+        for text in assessment_cautions(check.assessment) if check.assessment else ():
+            dates.setdefault(text, []).append(maps[date].date)
+    return texts + [f"Reference points for {listed(named)}. {text}" for text, named in dates.items()]

@@ -1,0 +1,49 @@
+"""The words of an infestation report, which differ between weed extent and damage within the weed."""
+
+from __future__ import annotations
+
+import math
+
+from ...accuracy.estimates import Estimate
+from ...infestation.series import Series
+from ...infestation.states import STATE_NAMES
+from ...runtime.wording import area
+
+NOT_SEEN = "not seen"
+
+
+def noun(series: Series) -> str:
+    """What is measured, as in '12 ha infested' and 'the weed area'."""
+    return "weed" if series.roles.is_extent else "infested"
+
+
+def amount(series: Series, figure: str) -> str:
+    """'12 ha of weed' or '12 ha infested'."""
+    return f"{figure} of weed" if series.roles.is_extent else f"{figure} infested"
+
+
+def state_names(series: Series) -> tuple[str, ...]:
+    """The name of each state."""
+    return (noun(series).capitalize(), *STATE_NAMES[1:])
+
+
+def signed(value: float, unit: str = "") -> str:
+    """A change in area."""
+    if math.isnan(value):
+        return NOT_SEEN
+    value = round(value, 6)
+    return ("+" if value > 0 else "\N{MINUS SIGN}" if value < 0 else "") + area(abs(value), unit)
+
+
+def has_range(estimate: Estimate) -> bool:
+    """Whether the range is wide enough to be worth the reader's time."""
+    return estimate.high - estimate.low > max(0.01 * abs(estimate.value), 1e-6)
+
+
+def with_range(estimate: Estimate, unit: str = "", is_change: bool = False) -> str:
+    """'270 ha (262 to 281)'."""
+    if math.isnan(estimate.value):
+        return NOT_SEEN
+    write = signed if is_change else area
+    ending = f" ({write(estimate.low)} to {write(estimate.high)})" if has_range(estimate) else ""
+    return write(estimate.value, unit) + ending

@@ -1,0 +1,170 @@
+"""Zones, tiles and what the report leads with."""
+
+import re
+
+import numpy as np
+import pytest
+import rasterio
+from affine import Affine
+
+from orf_engine.errors import OrfError
+from orf_engine.files.outputs import Outputs
+from orf_engine.jobs import Infestation
+from orf_engine.runtime.progress import SILENT
+from orf_engine.workflows.infestation import report_maps
+from tests.assessment.conftest import UTM
+
+from .test_inputs import NAMES, SITE, WORSE, infested
+
+
+def zone_fields(site, maps, boxes, **options):
+    layers = []
+    site.infestation(*maps, zones=site.boxes(boxes, "name"), output_zones=layers.append, **options)
+    return layers[0].fields
+
+
+@pytest.mark.parametrize("cloud", [4, 255])
+def test_a_zone_under_cloud_is_not_seen(site, cloud):
+    codes = SITE.copy()
+    codes[:10, :10], codes[0, 0] = cloud, 3
+    fields = zone_fields(site, [site.map(codes, NAMES | {4: "Unknown"})], [("a", 0, 0, 10, 10), ("b", 10, 0, 30, 30)])
+    assert (fields["infest_ha"], fields["seen_pct"], fields["unknown_ha"]) == ([None, 270], [1, 100], [99, 0])
+    assert "for a figure in 1 zone: a." in site.page
+
+
+def test_zones_off_the_image_say_how_much_was_seen(site):
+    fields = zone_fields(site, [site.map(SITE, NAMES)], [("half", 15, 20, 20, 40), ("off", 40, 0, 50, 10)])
+    assert (fields["infest_ha"], fields["seen_pct"], fields["unknown_ha"]) == ([50, None], [50, 0], [50, 100])
+    assert fields["high_ha"] == [100, None]
+
+
+def test_a_site_that_no_date_saw_has_no_headline(site):
+    path = site.map(np.where(np.arange(30) < 29, 255, SITE), NAMES)
+    job = Infestation(maps=[path], zones=site.boxes([("Lake", 0, 0, 30, 30)], "name"), report=site.folder / "r.html")
+    result = job.run()
+    assert result.summary.startswith("No date saw enough of Lake")
+    assert result.values == {"infested_ha": None, "percent_infested": None}
+
+
+def test_a_zone_drawn_widely_round_a_masked_lake_has_figures(site):
+    maps = [site.map(np.where(np.arange(30) < 25, 255, SITE), NAMES, f"{year}.tif") for year in (2022, 2023, 2024)]
+    fields = zone_fields(site, maps, [("a", 0, 0, 30, 30)])
+    assert (fields["infest_ha"], fields["high_ha"], fields["unknown_ha"]) == ([45], [45], [750])
+
+
+def test_the_headline_is_the_zones_total_and_overlaps_count_once(site):
+    zones = site.boxes([("a", 15, 0, 17, 5), ("b", 16, 0, 18, 5)], "name")
+    result = Infestation(maps=[site.map(SITE, NAMES)], zones=zones, report=site.folder / "report.html").run()
+    assert result.values["infested_ha"] == 15
+    assert re.search(r'class="headlines">\s*<div><b>15 ha', site.page)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_zones_add_up_to_their_total_and_the_parts_to_the_change(site, small_windows, seed):
+    rng, names = np.random.default_rng(seed), NAMES | {4: "Forest", 5: "Cloud"}
+    maps = [site.map(rng.integers(1, 6, (20, 20)), names, f"{year}.tif") for year in (2022, 2023, 2024)]
+    fields = zone_fields(site, maps, [("a", 0, 0, 9, 20), ("b", 9, 0, 20, 8), ("c", 9, 8, 18, 20)])
+    figures, part = site._figures(), {name: np.array(column) for name, column in fields.items()}
+    assert figures["dates"][-1]["infested_ha"] == pytest.approx(sum(fields["infest_ha"]))
+    assert figures["infested_change_ha"] == pytest.approx(sum(fields["change_ha"]), abs=1e-5)
+    net = part["newly_ha"] - part["recover_ha"] - part["cleared_ha"] - part["other_ha"] + part["hidden_ha"]
+    assert net == pytest.approx(fields["change_ha"], abs=1e-5)
+
+
+def tiles(site, codes, date):
+    """Two that overlap by ten columns, where the first is under cloud. Their codes differ."""
+    west = site.map(np.where(np.arange(20) < 10, codes[:, :20], 4), NAMES | {4: "Cloud"}, f"w_{date}.tif")
+    turned = {4 - code: name for code, name in reversed(NAMES.items())}
+    return west, site.map(4 - codes[:, 10:], turned, f"e_{date}.tif", UTM * Affine.translation(10, 0))
+
+
+def test_tiles_of_one_day_are_one_date(site):
+    patches = []
+    maps = *tiles(site, WORSE, "20240502"), site.map(SITE, NAMES, "20240304.tif")
+    figures = site.infestation(*maps, patches=patches.append, change=site.folder / "change.tif")
+    assert infested(figures) == [("2024-03-04", 270), ("2024-05-02", 420)]
+    assert patches[0].fields["area_ha"] == [270, 150]
+    with rasterio.open(site.folder / "change.tif") as change:
+        assert (change.shape, change.transform, (change.read(1) == 1).sum()) == ((30, 30), UTM, 150)
+
+
+def test_reference_points_correct_tiles_and_zones(site):
+    pixels = [(row, column) for row in (0, 5, 16, 20, 26) for column in range(30)]
+    labels = [NAMES[1 if row == 20 and column < 15 else SITE[row, column]] for row, column in pixels]
+    boxes = [("west", 0, 0, 30, 15), ("east", 0, 15, 30, 30), ("pond", 0, 0, 2, 2)]
+    fields = zone_fields(site, tiles(site, SITE, "20240502"), boxes, reference=site.points(pixels, labels))
+    assert (fields["infest_ha"], fields["adjust_ha"]) == ([135, 135, 0], [67.5, 135, None])
+    assert fields["adj_lo_ha"][0] < 67.5 < fields["adj_hi_ha"][0]
+    assert site._figures()["dates"][0]["infested_ha"] == pytest.approx(202.5)
+    assert "only as mapped" in site.page
+
+
+def test_label_fields_can_name_their_dates(site):
+    maps = site.map(SITE, NAMES, "2024-03-04.tif"), site.map(SITE, NAMES, "2024-05-02.tif")
+    pixels = [(row, column) for row in (0, 16, 26) for column in range(10)]
+    points = site.points(pixels, [NAMES[SITE[pixel]] for pixel in pixels])
+    dates = site.infestation(*maps, reference=points, label_fields="2024-03-04=class")["dates"]
+    assert [entry["area_basis"] for entry in dates] == ["error-adjusted", "mapped"]
+    with pytest.raises(OrfError, match="no map has that date"):
+        site.infestation(*maps, reference=points, label_fields="2024-03-05=class")
+
+
+def test_a_finer_map_keeps_its_own_whole_figures(site):
+    fine = np.ones((90, 90), int)
+    fine[::3, ::3] = 2
+    first = site.map(fine, NAMES, "2023.tif", UTM * Affine.scale(1 / 3))
+    assert site.infestation(first, site.map(SITE, NAMES, "2024.tif"))["zones"][0]["whole_mapped_infested_ha"] == 100
+
+
+def test_weed_extent_is_a_share_of_the_water_surface(site):
+    names = {1: "Other plants", 2: "Hyacinth", 3: "Water"}
+    maps = site.map(SITE, names, "2023.tif"), site.map(np.where(SITE == 3, 2, SITE), names, "2024.tif")
+    figures = site.infestation(*maps, infested="Hyacinth")
+    rows = [(row["mapped_infested_ha"], row["percent_infested"], row["mapped_healthy_ha"]) for row in figures["zones"]]
+    assert rows == [(270, 60, None), (450, 100, None)]
+    assert "450 ha of weed, or 100% of the water surface, up 180 ha since 2023" in site.page
+    assert not re.search("infest|healthy|recover", re.sub('src="[^"]*"', "", site.page).split("To repeat")[0], re.I)
+
+
+@pytest.mark.parametrize("error, is_poor", [(0.55, True), (0.05, False)])
+def test_a_poor_map_says_so_above_its_figures(site, error, is_poor):
+    matrix = np.array([[1 - error, error, 0], [error, 1 - error, 0], [0, 0, 0]]) * 100
+    site.infestation(site.map(SITE, NAMES, matrix=matrix))
+    assert ("is poor: in its model" in site.page.split('class="headlines"')[0]) == is_poor
+
+
+def test_sensors_are_marked(site):
+    maps = [site.map(SITE, NAMES, f"{2023 + k}.tif", sensor=name) for k, name in enumerate(["Sentinel-2", "Landsat"])]
+    assert [row["sensor"] for row in site.infestation(*maps)["zones"]] == ["Sentinel-2", "Landsat"]
+    assert "different sensors (Sentinel-2 and Landsat)" in site.page
+
+
+def test_crops_placed_by_control_points_are_not_compared_pixel_by_pixel(site):
+    paths = [site.map(SITE, NAMES, f"{2023 + k}.tif", Affine.identity(), None) for k in range(2)]
+    for shift, path in zip((0, 3000), paths, strict=True):
+        points = [
+            rasterio.control.GroundControlPoint(y, x, shift + 100 * x, -100 * y) for x in (0, 30) for y in (0, 30)
+        ]
+        with pytest.warns(rasterio.errors.NotGeoreferencedWarning), rasterio.open(path, "r+") as dataset:
+            dataset.gcps = points, rasterio.crs.CRS.from_epsg(32736)
+    with pytest.raises(OrfError, match="different control points"):
+        site.infestation(*paths)
+
+
+def test_a_caller_can_have_unusable_maps_listed_and_the_rest_go_on(site):
+    (site.folder / "broken.tif").write_text("no map")
+    maps = [site.map(SITE, NAMES, f"2024-0{month}-01.tif") for month in (1, 2)]
+    maps += [site.map(SITE, NAMES, "undated.tif"), site.map(SITE, NAMES | {2: "Sick"}, "2024-03-01.tif")]
+    job = Infestation(maps=maps, report=site.folder / "report.html")
+    with Outputs(job) as outputs:
+        result = report_maps(
+            job, [*maps, site.folder / "broken.tif"], [("june.zip", "It is overcast.")], outputs, SILENT
+        )
+    figures = site._figures()
+    assert [entry["name"] for entry in figures["left_out"]] == [
+        "june.zip",
+        "broken.tif",
+        "undated.tif",
+        "2024-03-01.tif",
+    ]
+    assert (len(figures["dates"]), result.complete, "It is overcast." in site.page) == (2, False, True)
