@@ -17,6 +17,8 @@ from pathlib import Path
 from types import ModuleType, SimpleNamespace
 
 _QGIS_DATA = ("GDAL_DATA", "PROJ_DATA", "PROJ_LIB")
+#: The wheel sets these, which would make QGIS's GDAL forget the certificates of the user's organisation.
+_CERTIFICATES = ("GDAL_CURL_CA_BUNDLE", "PROJ_CURL_CA_BUNDLE")
 
 
 class _Loader(SourceFileLoader):
@@ -24,9 +26,13 @@ class _Loader(SourceFileLoader):
         if hasattr(os, "RTLD_DEEPBIND"):  # Python's own import then finds each loaded, and bound to the wheel's GDAL.
             for extension in sorted(Path(self.path).parent.glob("*.so")):
                 ctypes.CDLL(str(extension), os.RTLD_NOW | os.RTLD_DEEPBIND)
+        unset = [name for name in _CERTIFICATES if name not in os.environ]
         super().exec_module(module)
-        # rasterio looks at these variables again whenever it opens a file, and has no setting that overrides them.
         settings = import_module("rasterio._env")
+        for name in unset:
+            if (bundle := os.environ.pop(name, None)) and sys.platform != "win32":  # Windows has its own store.
+                ctypes.CDLL(settings.__file__).CPLSetConfigOption(name.encode(), os.fsencode(bundle))
+        # rasterio looks for QGIS's data again whenever it opens a file, and has no setting that overrides them.
         environment = {name: value for name, value in os.environ.items() if name not in _QGIS_DATA}
         vars(settings)["os"] = SimpleNamespace(**vars(os) | {"environ": environment})
         with module.Env(GDAL_DRIVER_PATH="disable"):  # The first use registers the drivers.
