@@ -13,6 +13,7 @@ from ..files import geopackage
 from ..files.companions import Seal, palette, read_style, seal_of, sealed, style_is_ours
 from ..files.destinations import file_and_layer
 from ..files.outputs import Outputs
+from ..files.text import read_text
 from ..options.fields import VectorSink
 
 if TYPE_CHECKING:
@@ -115,7 +116,7 @@ def _lacks_seal(path: Path, layer: str) -> bool:
     """Without our seal, nothing has shown whether the layer was edited."""
     if geopackage.is_geopackage(path):
         return geopackage.was_edited(path, layer) is None
-    inside = path.read_text(encoding="utf-8", errors="replace") if path.suffix.lower() in _WAYPOINTS else ""
+    inside = read_text(path) if path.suffix.lower() in _WAYPOINTS else ""
     seal = seal_of(inside) or seal_of(read_style(path))
     return seal is None or seal.suffix != path.suffix.lower()
 

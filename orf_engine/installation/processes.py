@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import OrfError
+from ..files.text import decoded
 from ..runtime.progress import SILENT, Progress
 
 _POLL_SECONDS = 0.2
@@ -102,7 +103,7 @@ async def _follow(command: Sequence[str], options: dict[str, Any], progress: Pro
 
     async def read() -> int:
         while process.stdout and (line := await process.stdout.readline()):
-            lines.append(line.decode(errors="replace").rstrip())
+            lines.append(decoded(line).rstrip())
             progress.info(lines[-1])
         return await process.wait()
 

@@ -16,6 +16,7 @@ import numpy as np
 from rasterio.windows import Window
 
 from ...errors import OrfError
+from ...files.text import decoded
 from ..source import MAX_BANDS, Shape, nearest
 
 SUFFIXES = (".h5", ".he5", ".hdf5", ".nc")
@@ -188,7 +189,7 @@ class HdfFile:
 
 
 def _plain(values: np.ndarray) -> list[Any]:
-    return [item.decode(errors="replace") if isinstance(item, bytes) else item for item in values.ravel().tolist()]
+    return [decoded(item) if isinstance(item, bytes) else item for item in values.ravel().tolist()]
 
 
 def text(values: list[Any]) -> str:

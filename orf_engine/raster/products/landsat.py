@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import OrfError
+from ...files.text import decoded
 from ...runtime.progress import Progress
 from ...spectra.core import Bands
 from ..presets import PRESETS
@@ -69,7 +70,7 @@ def _group(content: bytes, path: Path, name: str) -> dict[str, object]:
     if path.suffix.lower() == ".xml":
         groups = parse_xml(content, path.name).find_all(name)
         return {entry.tag.upper(): entry.text for group in groups for entry in group.children}
-    text = content.decode("utf-8-sig", errors="replace")
+    text = decoded(content)
     if path.suffix.lower() == ".json":
         try:
             return dict(json.loads(text)["LANDSAT_METADATA_FILE"][name])
