@@ -122,7 +122,7 @@ def test_a_kill_while_the_layer_is_written_leaves_the_geopackage_as_it_was(maps,
     draw(maps[0], project)
     before = dump(project)
     script = (
-        "import os, sys; from orf_engine import geopackage; from orf_engine.jobs import SampleValidation\n"
+        "import os, sys; from orf_engine.files import geopackage; from orf_engine.jobs import SampleValidation\n"
         "geopackage.store_style = lambda *_: os._exit(9)\n"
         "SampleValidation(map=sys.argv[1], output=sys.argv[2], count=99).run()"
     )

@@ -121,6 +121,7 @@ def server(wheels):
             self.send_response(200)
             self.send_header("Content-Type", "text/html")
             self.send_header("Content-Length", str(len(body)))
+            self.send_header("Cache-Control", "max-age=3600")  # as the real index does, so that pip downloads once
             self.end_headers()
             self.wfile.write(body)
 
@@ -135,13 +136,14 @@ def server(wheels):
 
 def test_downloads_go_through_the_proxy_and_its_password_is_not_logged(store, wheel, leaf, server, monkeypatch):
     monkeypatch.setenv("PIP_INDEX_URL", f"http://{server}/simple")
+    monkeypatch.setenv("PIP_TRUSTED_HOST", server)
     wheel("orftest_leaf", "1.0", code="import os; print(os.environ['HTTP_PROXY'])")
     with pytest.raises(OrfError, match="proxy"):
         install(store, replace(leaf, wheels=None, variables={"HTTP_PROXY": f"http://ana:wrong@{server}"}))
     log, stages = [], []
     request = replace(leaf, wheels=None, variables={"HTTP_PROXY": f"http://ana:p%40ss@{server}"})
     assert install(store, request, Progress(log.append), stages.append) == {"orftest-leaf": "1.0"}
-    assert any(stage.startswith("Downloading orftest-leaf") for stage in stages)
+    assert sum(stage.startswith("Downloading orftest-leaf") for stage in stages) == 1
     assert f"http://{server}" in log and not any("p%40ss" in line for line in log)
 
 

@@ -77,3 +77,10 @@ def test_the_proxy_of_qgis_reaches_pip():
         manager.setFallbackProxyAndExcludes(*earlier)
     assert variables["HTTPS_PROXY"] == variables["http_proxy"] == "http://WATER%5Cana:p%40ss@proxy.invalid:3128"
     assert variables["NO_PROXY"] == "wheels.invalid"
+
+
+def test_after_an_upgrade_of_qgis_the_dialog_offers_again(store):
+    with store.staging() as folder:
+        store.commit(folder, {"numpy": "1.0"})  # which this QGIS has come to bring itself
+    dialog = InstallerDialog(store)
+    assert "QGIS has changed" in dialog.summary.text() and dialog.install_button.text() == "Install"
