@@ -42,6 +42,7 @@ _HOLDS = {
     Kind.TEXTS: "list of texts",
     Kind.NUMBERS: "list of numbers",
     Kind.VECTOR: "vector layer",
+    Kind.VECTORS: "vector layers",
     Kind.TABLE: "table or layer",
     Kind.NEW_VECTOR: "new vector layer",
 }

@@ -113,7 +113,13 @@ class Snapshot:
 
 def read_snapshots(arguments: Mapping[str, Any], progress: Progress) -> dict[str, Any]:
     """The same arguments, with features in place of each snapshot."""
-    return {name: value.read(progress) if isinstance(value, Snapshot) else value for name, value in arguments.items()}
+
+    def read(value: Any) -> Any:
+        if isinstance(value, list):
+            return [*map(read, value)]
+        return value.read(progress) if isinstance(value, Snapshot) else value
+
+    return {name: read(value) for name, value in arguments.items()}
 
 
 def _geojson(geometry: QgsGeometry) -> dict[str, Any] | None:

@@ -14,11 +14,13 @@ Split = tuple[np.ndarray, np.ndarray]
 _DESCRIPTIONS = {
     "spatial": "Whole blocks of the map were held out in turn, and no polygon was split. "
     "This is the accuracy to expect away from the labelled places.",
+    "image": "Each image was left out in turn, and classified by a model of the others. This is the accuracy to expect "
+    "on a new image, at places like the labelled ones.",
     "group": "Whole groups were held out in turn. This is the accuracy to expect on a new group.",
     "random": "Spectra were held out at random. If several come from one plant or plot, near copies of a test "
     "spectrum are used in training, and new places will score lower.",
 }
-_TITLES = {"spatial": "spatial blocks", "group": "whole groups", "random": "random split"}
+_TITLES = {"spatial": "spatial blocks", "image": "whole images", "group": "whole groups", "random": "random split"}
 #: Blocks shrink until this many hold labels, but only to a sixteenth of the extent unless they are still too few.
 _WANTED_BLOCKS, _FEWEST_BLOCKS, _FINEST_DIVISION = 20, 5, 16
 
@@ -27,7 +29,7 @@ _WANTED_BLOCKS, _FEWEST_BLOCKS, _FINEST_DIVISION = 20, 5, 16
 class Scheme:
     """Which rows must stay together in any split."""
 
-    kind: str  # spatial, group or random
+    kind: str  # spatial, image, group or random
     units: np.ndarray  # 0..U-1 for each row
     index: np.ndarray  # class of each row
     #: Rows that may be held out. A library that is combined with labels on an image only ever trains.

@@ -62,6 +62,17 @@ def reproject(features: Features, crs: CRS | None) -> Features:
     return replace(features, geometries=geometries, crs=crs.to_wkt())
 
 
+def reproject_points(points: np.ndarray, source: CRS | None, target: CRS | None) -> np.ndarray:
+    """Points x 2 in another CRS, NaN where they have no place in it. Unchanged without two CRSs on Earth."""
+    if source is None or target is None or not _is_on_earth(source) or not _is_on_earth(target) or source == target:
+        return points
+    try:
+        with rasterio.Env():
+            return _transformed(points, source, target)
+    except CPLE_BaseError:  # No operation links the two.
+        return np.full(points.shape, np.nan)
+
+
 def vertices(path: Sequence[Sequence[float]]) -> np.ndarray:
     """A GeoJSON list of positions as points x 2."""
     return np.array(path, float)[:, :2] if len(path) and len(path[0]) else np.empty((0, 2))

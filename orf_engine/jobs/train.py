@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import ClassVar
 
+from ..errors import OrfError
 from ..options.classifier import ClassifierOptions
-from ..options.fields import REQUIRED, Group, Kind, PathLike, option
-from ..options.inputs import Seeded, Threaded, TrainingData, report_option
+from ..options.fields import REQUIRED, Group, Kind, PathLike, VectorSource, option
+from ..options.inputs import ImageLabels, Seeded, Threaded, TrainingData, report_option
 from ..options.preparation import PreparationOptions
 from .job import Job
 
@@ -20,7 +22,8 @@ class Train(TrainingData, ClassifierOptions, PreparationOptions, Seeded, Threade
     The defaults need no tuning.
 
     The accuracy comes from spectra that were held out of training: whole blocks of the image, or whole groups of
-    a table. The saved model uses all the data.
+    a table. With more images, each is left out in turn, which gives the accuracy to expect next month.
+    The saved model uses all the data.
     """
 
     id = "train"
@@ -30,6 +33,22 @@ class Train(TrainingData, ClassifierOptions, PreparationOptions, Seeded, Threade
     tags = ("fit", "model", "supervised", "random forest", "svm", "library")
     returns: ClassVar = {"overall_accuracy": (Kind.NUMBER, "Overall accuracy"), "kappa": (Kind.NUMBER, "Kappa")}
 
+    more_rasters: tuple[PathLike, ...] = option(
+        Kind.RASTERS,
+        "More images",
+        "Other dates or places, from the same sensor. The labels above serve them all, unless they have their own.",
+        (),
+    )
+    more_labels: tuple[VectorSource, ...] = option(
+        Kind.VECTORS,
+        "Labels of the other images",
+        "A layer for each of the other images, in their order, with the same class field. Needed where the cover "
+        "differs between dates.",
+        (),
+    )
+    more_label_rasters: tuple[PathLike, ...] = option(
+        Kind.RASTERS, "Label rasters of the other images", "In place of layers.", (), advanced=True
+    )
     folds: int = option(
         Kind.INTEGER, "Validation folds", "0 skips the validation.", 5, minimum=0, maximum=20, advanced=True
     )
@@ -52,3 +71,26 @@ class Train(TrainingData, ClassifierOptions, PreparationOptions, Seeded, Threade
     )
     model: PathLike = option(Kind.NEW_FILE, "Model", default=REQUIRED, extension="orf", key="OUTPUT_MODEL")
     report: PathLike | None = report_option()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.more_rasters and (self.raster is None or (self.labels is None and self.label_raster is None)):
+            raise OrfError("'More images' add to a first one. Give that as 'Image', with its labels.")
+        counts = [count for count in (len(self.more_labels), len(self.more_label_rasters)) if count]
+        if counts not in ([], [len(self.more_rasters)]):
+            raise OrfError(
+                f"The other images number {len(self.more_rasters)}, and their labels {sum(counts)}. Give one layer or "
+                "one label raster for each, all of one kind; or none, to use the first image's labels for all."
+            )
+
+    def labelled_images(self) -> list[ImageLabels]:
+        """Each image with its labels."""
+        first = self.block(ImageLabels)
+        if self.raster is None or (self.labels is None and self.label_raster is None):
+            return []
+        labels = [(layer, None) for layer in self.more_labels] or [(None, path) for path in self.more_label_rasters]
+        pairs = zip(self.more_rasters, labels or repeat((self.labels, self.label_raster)), strict=False)
+        return [
+            first,
+            *(replace(first, raster=image, labels=layer, label_raster=path) for image, (layer, path) in pairs),
+        ]

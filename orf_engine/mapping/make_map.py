@@ -127,7 +127,7 @@ def _with_unknown(classes: Classes) -> Classes:
 
 
 def _origin(cube: Cube, model: Model, run_id: str) -> MapOrigin:
-    pixels = model.trained_on[1] if model.trained_on and model.trained_on[0] == cube.grid.digest() else None
+    pixels = model.trained_on.get(cube.grid.digest())
     matrix = model.validation.counts if model.validation else None
     source = (*identify(cube.path, cube.date), cube.sensor or f"{cube.declared.good.size} bands")
     return MapOrigin(model.id, model.classes.names, matrix, cube.date, pixels, run_id, *source)

@@ -1,10 +1,10 @@
-"""The one step between a model and an input: match bands and units, check the fit, and fit again where it is needed."""
+"""The one step between a model and an input: match bands and units, normalise another date, or fit the model again."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -17,49 +17,53 @@ from ..runtime.progress import SILENT, Progress
 from ..runtime.wording import percent
 from ..spectra.core import Bands, Spectra
 from ..spectra.units import refuse_mixed_quantities, unit_factor, value_range
-from .domain_shift import Departure, excess_noise, measure_departure, miscalibrated
-from .model import Model, Sample, Validation
-from .novelty import NoveltyDetector
+from .applicability import applicable, is_veiled
+from .domain_shift import DomainShift, Residuals, synthetic_mixtures
+from .model import Model, Sample, TrainingImage
+from .normalisation import SAME_GROUND, SEEN_THROUGH_HAZE, Normalisation, detail_correlation
 from .training import Labelled, fit_model
 
-#: Classification stops if less than this share of an input is like the training data.
-_LEAST_COVERED = 0.02
-#: ...by a novelty score of at most this...
-_TYPICAL = 0.6
-#: ...unless the input has fewer spectra than this, which are then only marked.
-_FEWEST_TO_STOP = 20
-#: A hardened model trains on about this many disturbed spectra, but at most so many copies of each and so many values.
-_HARDENED_ROWS, _MOST_COPIES, _HARDENED_VALUES = 12_000, 30, 8_000_000
-_CHECK_ROWS, _CHECK_FOLDS = 3000, 3
-
-Disturbance = Callable[[np.ndarray, int, np.random.Generator], np.ndarray]
+#: An image is refused if the model applies to less than this share of it.
+_LEAST_APPLICABLE = 0.02
+#: A model is fitted again on about this many augmented spectra, or this many copies of each if that is fewer.
+_AUGMENTED_ROWS, _MOST_COPIES = 6000, 40
+#: It is not fitted again for another date if this share of the unchanged pixels keep their class.
+_STEADY = 0.98
 
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    """What adaptation needs to know of an input."""
+    """What adaptation needs to know of an input. A table has only the first two."""
 
     name: str
     spectra: Spectra  # spread over the input; values may be missing
-    #: For an image of which only patches were read: the spectra of a pass over all of it.
+    #: The spectra of a pass over the whole image, of which `spectra` may come from a few patches.
     look_closer: Callable[[], Spectra] | None = None
+    #: The image's values at the places of a training image's sample: places x bands, NaN where it has none.
+    read_at: Callable[[TrainingImage], np.ndarray] | None = None
+    is_training_image: bool = False
+
+    @classmethod
+    def of(cls, table: Spectra, name: str = "the input") -> Profile:
+        """The profile of a table."""
+        return cls(name, table.take(np.random.default_rng(0).permutation(len(table))[:4000]))
 
 
-class Sampled(Protocol):
-    """An image, as far as adaptation needs to know it."""
+@dataclass(frozen=True, eq=False)
+class Adapted:
+    """A model as it is applied to one input."""
 
-    name: str
-
-    def sample(self) -> Spectra: ...
-
-    def survey_all(self, progress: Progress) -> Spectra: ...
+    model: Model
+    relation: Literal["training image", "same ground", "other"]
+    steps: tuple[str, ...] = ()  # a sentence for each thing that was done
 
 
-def profile_of(source: Spectra | Sampled, name: str = "the input", progress: Progress = SILENT) -> Profile:
-    """The profile of a table or an image."""
-    if isinstance(source, Spectra):
-        return Profile(name, source.take(np.random.default_rng(0).permutation(len(source))[:4000]))
-    return Profile(source.name, source.sample(), lambda: source.survey_all(progress))
+class _Pair(NamedTuple):
+    """The same places on two dates: places x the bands that the model reads, in its unit."""
+
+    image: TrainingImage
+    old: np.ndarray
+    new: np.ndarray
 
 
 def input_columns(model: Model, bands: Bands) -> np.ndarray:
@@ -79,11 +83,10 @@ def adapt(
     force: bool = False,
     threads: int | None = None,
     progress: Progress = SILENT,
-) -> Model:
+) -> Adapted:
     """The model for this input: `model` itself where nothing differs.
 
-    Without `refit`, the classifier stays as it is. Without `force`, an input that the training spectra do not represent
-    raises NotRepresented.
+    Without `refit`, only the unit is reconciled. Without `force`, what cannot be mapped raises NotRepresented.
     """
     name, match = profile.name, _match(model, profile.spectra.bands, profile.name)
     if match.by_position:
@@ -94,153 +97,178 @@ def adapt(
             f"Adaptation is off, but the model was trained on {describe(model.bands)}, and {name} has "
             f"{describe(profile.spectra.bands)}. Switch adaptation on, or use a model that was adapted to these bands."
         )
-    factor = unit_of(model, profile, force, progress)
-    if factor != model.input_scale:
-        model = replace(model, input_scale=factor)
-    if other_bands:
-        model = _on_bands(model, match, name)
-        progress.info(model.adaptations[-1])
-    spectra = profile.spectra
-    seen, covered = _covered(model, spectra)
-    if not force and len(seen) >= _FEWEST_TO_STOP and covered.mean() < _LEAST_COVERED:
-        if profile.look_closer is not None:
-            spectra = profile.look_closer()
-            seen, covered = _covered(model, spectra)
-        if covered.mean() < _LEAST_COVERED:
-            raise _not_represented(model, seen, covered, name)
-    if refit:
-        sample, columns = model.sample, model.preparation.columns
-        departure = measure_departure(sample.values[:, columns], sample.scheme, seen[covered], model.recipe.seed)
-        if departure is not None or other_bands:
-            model = _fitted_again(model, departure, match.weights is not None, name, threads, progress)
-    return model
-
-
-def unit_of(model: Model, profile: Profile, force: bool = False, progress: Progress = SILENT) -> float:
-    """The factor that brings the input's values to the training unit. Radiance against reflectance is refused."""
-    match, training = _match(model, profile.spectra.bands, profile.name), Spectra(model.sample.values, model.bands)
     if not force:
-        refuse_mixed_quantities(training, profile.spectra, profile.name)
-    own = Spectra(match.convert(training.values[:: max(1, len(training) // 1000)]), match.bands)
-    kept = model.recipe.steps.kept(match.bands)
-    factor, sentence = unit_factor(own.take_bands(kept), profile.spectra.take_bands(match.columns[kept]), profile.name)
-    if factor == model.input_scale:
-        return factor
-    # A tile that holds nothing but dark water can pass for a smaller unit. The training spectra know better.
-    if match.columns_for(model.preparation.columns) is not None:
-        seen = _spectra_seen(model, profile.spectra)
-        if np.mean(model.novelty.score(seen.T) <= 1) > 0.5:
-            return model.input_scale
-    progress.info(sentence or f"{profile.name} has the unit of the training spectra.")
-    return factor
+        refuse_mixed_quantities(Spectra(model.sample.values, model.bands), profile.spectra, name)
+    steps: list[str] = []
+    if refit and model.normalisation is not None:
+        model = replace(model, normalisation=None)
+    if other_bands:
+        action = "cut down to the bands that they share with" if match.weights is None else "resampled to the bands of"
+        steps.append(f"The training spectra ({describe(model.bands)}) were {action} {name} ({describe(match.bands)}).")
+        model = _on_bands(model, match)
+
+    model = _in_unit(model, profile, steps)
+    pair = _same_ground(model, profile) if not profile.is_training_image else None
+    identical = pair is not None and np.isclose(pair.new, pair.old, rtol=1e-4, atol=0).mean() > 0.999
+    if (profile.is_training_image or identical) and not other_bands:
+        return Adapted(model, "training image", tuple(steps))
+    if other_bands and pair:  # Normalising needs a classifier.
+        model = _fitted(model, model.sample, threads, progress)
+    if refit and pair and (normalised := _normalised(model, pair, name, steps)):
+        model, sample = normalised
+        model = model if sample is None else _fitted(model, sample, threads, progress)
+    else:
+        shift, trusted = _shift(model, profile, force, progress)
+        if refit and (shift or other_bands):
+            again = _fitted(model, _augmented(model, shift, profile, steps), threads, progress)
+            model = again if trusted else replace(again, sample=model.sample)  # What is novel must stay so.
+    if steps:
+        model = replace(model, adaptations=(*model.adaptations, *steps))
+    return Adapted(model, "same ground" if pair else "other", tuple(steps))
+
+
+def _fitted(model: Model, sample: Sample, threads: int | None, progress: Progress) -> Model:
+    data = Labelled(Spectra(sample.values, model.bands, groups=sample.units), sample.index, model.classes)
+    again = fit_model(data, model.recipe.unscreened(), threads, progress.quiet())
+    return replace(model, preparation=again.preparation, fit=again.fit, sample=sample)
 
 
 def _match(model: Model, bands: Bands, name: str) -> Match:
     return match_bands(model.bands, bands, name, model.recipe.steps, model.preparation.columns)
 
 
-def _on_bands(model: Model, match: Match, name: str) -> Model:
-    """The model's sample and preparation on the input's bands. Its classifier has yet to be fitted again."""
+def _on_bands(model: Model, match: Match) -> Model:
+    """The model's samples and preparation on the input's bands. Its classifier has yet to be fitted again."""
     sample = replace(model.sample, values=match.convert(model.sample.values))
+    images = tuple(replace(image, values=match.convert(image.values)) for image in model.images)
     preparation = fit_preparation(model.recipe.steps, Spectra(sample.values, match.bands))
-    action = "cut down to the bands that they share with" if match.weights is None else "resampled to the bands of"
-    note = f"The training spectra ({describe(model.bands)}) were {action} {name} ({describe(match.bands)})."
-    changes: dict[str, Any] = {"bands": match.bands, "sample": sample, "preparation": preparation}
-    return replace(model, **changes, adaptations=(*model.adaptations, note))
+    return replace(model, bands=match.bands, sample=sample, images=images, preparation=preparation)
 
 
-def _spectra_seen(model: Model, spectra: Spectra) -> np.ndarray:
-    """The input's complete spectra as the model reads them. Constant ones are taken as fill, unless all are."""
-    values = model.in_training_units(spectra.values[:, input_columns(model, spectra.bands)])
-    values = values[np.isfinite(values).all(axis=1)]
+def _in_unit(model: Model, profile: Profile, steps: list[str]) -> Model:
+    """The model with the factor that brings the input to the training unit."""
+    columns = model.preparation.columns
+    training = Spectra(model.sample.values[:: 1 + len(model.sample.index) // 1000, columns], model.bands.take(columns))
+    seen = Spectra(
+        _complete(model, profile.spectra)[:500], profile.spectra.bands.take(input_columns(model, profile.spectra.bands))
+    )
+    factor, sentence = unit_factor(training, seen, profile.name)
+    if factor != 1:
+        # A tile of nothing but dark water can pass for a smaller unit, but not beside training spectra of its shape.
+        log_gain = np.median(Residuals.of(seen.values.astype(float), training.values.astype(float)).log_gain)
+        factor = factor if abs(log_gain + np.log(factor)) < abs(log_gain) else 1.0
+    steps += [sentence] if factor != 1 else []
+    return model if factor == model.input_scale else replace(model, input_scale=factor)
+
+
+def _complete(model: Model, spectra: Spectra) -> np.ndarray:
+    """The input's complete spectra on the bands that the model reads. Constant ones are fill, unless all are."""
+    values = spectra.values[:, input_columns(model, spectra.bands)]
+    values = values[(np.abs(values) < 1e30).all(axis=1)]
     if not len(values):
         raise OrfError("No spectrum of the input has a value in every band that the model needs.")
     varied = np.ptp(values, axis=1) > 0
     return values[varied] if varied.any() and values.shape[1] >= 4 else values
 
 
-def _covered(model: Model, spectra: Spectra) -> tuple[np.ndarray, np.ndarray]:
-    """The input's spectra in the training unit, and which are like the training data but for noise and calibration."""
-    seen = _spectra_seen(model, spectra)
-    covered = model.novelty.score(seen.T) <= _TYPICAL
-    if covered.mean() > 0.5:
-        return seen, covered
-    columns, rng = model.preparation.columns, np.random.default_rng(model.recipe.seed)
-    sample = model.sample.take(stratified_rows(model.sample.index, _CHECK_ROWS, model.recipe.seed))
-    sample = sample.repeated(max(1, _CHECK_ROWS // len(sample.index)))
-    own, bands = sample.values[:, columns], model.bands.take(columns)
-    noise = excess_noise(own, seen, bands) * rng.standard_normal(own.shape, np.float32)
-    values = miscalibrated(own, bands, rng) + noise
-    tolerant = NoveltyDetector.fit(values, bands.wavelengths, sample.index, sample.units)
-    return seen, covered | (tolerant.score(seen.T) <= _TYPICAL)
+def _same_ground(model: Model, profile: Profile) -> _Pair | None:
+    """The training image that the input agrees with best, and both their values at its places; if any agrees."""
+    best, found = SAME_GROUND, None
+    for image in model.images if profile.read_at else ():
+        new = profile.read_at(image)[:, input_columns(model, profile.spectra.bands)]  # type: ignore[misc]
+        present = (np.abs(new) < 1e30).all(axis=1)
+        old, new = image.values[present][:, model.preparation.columns], new[present] * np.float32(model.input_scale)
+        if not len(new) or (is_veiled(model, new) and detail_correlation(old, new) < SEEN_THROUGH_HAZE):
+            continue
+        # Under much cloud, the ground shows better in the pixels that are not novel.
+        for rows in (slice(None), model.novelty.score(new.T) <= 1):
+            if (correlation := detail_correlation(old[rows], new[rows])) > best:
+                best, found = correlation, _Pair(image, old[rows], new[rows])
+    return found
 
 
-def _not_represented(model: Model, seen: np.ndarray, covered: np.ndarray, name: str) -> NotRepresented:
-    return NotRepresented(
-        name,
-        f"{percent(1 - covered.mean())} of its spectra are unlike any of them (training values run from "
-        f"{value_range(model.sample.values[:, model.preparation.columns])}; its own, in the same unit, from "
-        f"{value_range(seen)}). This happens when leaf spectra meet a canopy, or the unit or land cover differs",
-        "Train on labels drawn on the image, add such labels to the library, or mask the image to the area of interest",
+def _normalised(model: Model, pair: _Pair, name: str, steps: list[str]) -> tuple[Model, Sample | None] | None:
+    """The model with the input's normalisation, and any sample to fit it on again. None if the input needs none."""
+
+    def classes_of(values: np.ndarray) -> np.ndarray:
+        return model.block_probabilities(np.require(values.T, np.float32, "C"), winner_only=True).argmax(axis=0)
+
+    image, old, new = pair
+    before, columns = classes_of(old), model.preparation.columns
+    ground = f"{name} shows the ground of the training image{f' of {image.date}' if image.date else ''}"
+    if (fit := Normalisation.fit(old, new, before)) is None:
+        steps.append(f"{ground}, and its brightness needs no correction.")
+        return None
+    lines = np.stack([np.ones(len(model.bands)), np.zeros(len(model.bands))]).astype(np.float32)
+    lines[:, columns] = fit.gain, fit.offset
+    corrected = new * fit.gain + fit.offset
+    steps.append(
+        f"{ground}. Each band was brought to that image's brightness, by comparing the ground that did not change. "
+        f"The typical correction is {percent(np.median(np.abs(corrected - new)) / (np.median(np.abs(old)) + 1e-30))}."
     )
+    model, steady = replace(model, normalisation=lines), fit.unchanged & (classes_of(corrected) == before)
+    if steady.sum() >= _STEADY * fit.unchanged.sum() or not steady.any():
+        return model, None
+    steps.append("The model was then fitted again, to ignore the differences that remain on unchanged ground.")
+    sample, rng = _copies(model), np.random.default_rng(model.recipe.seed)
+    for k in np.unique(sample.index):
+        rows, alike = np.flatnonzero(sample.index == k), steady & (before == k)
+        residuals = rng.choice((corrected - old)[alike if alike.sum() > 10 else steady], len(rows))
+        sample.values[np.ix_(rows, columns)] += residuals * rng.choice([-1, 1], (len(rows), 1))
+    return model, sample
 
 
-def _expectation(validation: Validation | None, other_sensor: bool) -> str:
-    """Held-out training spectra can show what noise costs, but not what another scale, place or season does."""
-    if validation is None:
-        return ""
-    figure = f"{percent(validation.accuracy, 0)} ({validation.scheme})"
-    if not other_sensor:
-        return f"Expect an overall accuracy of about {figure}."
-    return (
-        f"Expect an overall accuracy of at most {figure}. That is for the training spectra themselves: mixed pixels or "
-        "another season can lower it by tens of points, so assess the result against reference data."
-    )
+def _shift(model: Model, profile: Profile, force: bool, progress: Progress) -> tuple[DomainShift | None, bool]:
+    """How the spectra that the model applies to differ; or failing those how all do, and then False."""
+    columns, is_image = model.preparation.columns, profile.look_closer is not None
+    sample = replace(model.sample, values=model.sample.values[:, columns])
 
+    def measure(seen: np.ndarray) -> DomainShift | None:
+        return DomainShift.measure(sample, seen, _is_library_on_image(model, profile), model.recipe.seed)
 
-def _fitted_again(
-    model: Model, departure: Departure | None, other_sensor: bool, name: str, threads: int | None, progress: Progress
-) -> Model:
-    columns, seed = model.preparation.columns, model.recipe.seed
-    notes = []
-    if other_sensor:
-        notes.append("The model was hardened against small errors of gain and wavelength.")
-    if departure is not None:
-        notes.append(
-            f"{name} has {departure.ratio:.1f} times the noise and calibration error of the training spectra, "
-            "so the model was trained on copies with the same."
+    for look in filter(None, (lambda: profile.spectra, profile.look_closer)):
+        seen = model.in_training_units(_complete(model, look()).T).T
+        shift = measure(seen)
+        usable = applicable(model, seen, shift)
+        overcast = is_image and usable.mean() < 0.5 and shift is not None and is_veiled(model, seen)
+        if usable.mean() >= (_LEAST_APPLICABLE if is_image else 0.5) and not overcast:
+            return (shift if usable.all() else measure(seen[usable])), True
+    if is_image and not force:
+        values = f"training values run from {value_range(sample.values)}; its own from {value_range(seen)}"
+        cause = "It is pale and even, as under cloud or haze" if overcast else "Its cover or its bands differ"
+        raise NotRepresented(
+            profile.name,
+            f"{percent(1 - usable.mean())} of its spectra are unlike any of them ({values}). {cause}",
+            "Train on labels drawn on the image, mask it to the area of interest, or use a clear one",
         )
+    return shift, False
 
-    def disturbed(sample: Sample, copies: int) -> Sample:
-        rng = np.random.default_rng(seed)
-        copied = sample.repeated(copies)
-        if departure is not None:
-            copied.values[:, columns] = departure.applied(sample.values[:, columns], copies, rng)
-        return replace(copied, values=miscalibrated(copied.values, model.bands, rng)) if other_sensor else copied
 
-    def fitted(sample: Sample, rows: int, part: Progress) -> tuple[Model, Sample]:
-        rows = min(rows, _HARDENED_VALUES // len(model.bands))
-        copies = int(np.clip(rows // len(sample.index), 1, _MOST_COPIES)) if notes else 1
-        hard = disturbed(sample, copies)
-        data = Labelled(Spectra(hard.values, model.bands, groups=hard.units), hard.index, model.classes)
-        return fit_model(data, model.recipe.unscreened(), threads, part.quiet()), hard
+def _is_library_on_image(model: Model, profile: Profile) -> bool:
+    return profile.look_closer is not None and not model.trained_on
 
-    again, _ = fitted(model.sample, _HARDENED_ROWS, progress.part(0, 0.5))
 
-    sample = model.sample.take(stratified_rows(model.sample.index, _CHECK_ROWS, seed))
-    counts = np.zeros((len(model.classes),) * 2, np.int64)
-    for (train, test), part in progress.part(0.5, 1).steps(sample.scheme.folds(_CHECK_FOLDS, seed)):
-        tested = disturbed(sample.take(test[np.isin(sample.index[test], sample.index[train])]), 1)
-        if len(tested.index):
-            np.add.at(
-                counts, (fitted(sample.take(train), _CHECK_ROWS, part)[0].predict(tested.values), tested.index), 1
-            )
-    scheme = model.validation.scheme if model.validation else "held-out spectra"
-    validation = Validation(counts, scheme) if counts.any() else None
+def _copies(model: Model) -> Sample:
+    sample = model.sample.take(stratified_rows(model.sample.index, _AUGMENTED_ROWS, model.recipe.seed))
+    return sample.repeated(min(_AUGMENTED_ROWS // len(sample.index), _MOST_COPIES) or 1)
 
-    adaptations = (*model.adaptations, *notes)
-    for note in notes:
-        progress.info(note)
-    progress.info(f"The model was fitted again for {name}. {_expectation(validation, other_sensor)}".strip())
-    model = replace(model, preparation=again.preparation, fit=again.fit)
-    return replace(model, validation=validation, adaptations=adaptations)
+
+def _augmented(model: Model, shift: DomainShift | None, profile: Profile, steps: list[str]) -> Sample:
+    """The spectra to fit the model on again."""
+    mixed, rng = _is_library_on_image(model, profile), np.random.default_rng(model.recipe.seed)
+    sample, columns = _copies(model) if shift or mixed else model.sample, model.preparation.columns
+    if mixed:
+        sample = synthetic_mixtures(sample, len(sample.index), rng)
+        steps.append("The model was fitted again on mixtures of its spectra, since a pixel often holds two covers.")
+    if shift:
+        wavelengths = model.bands.take(columns).wavelengths
+        sample.values[:, columns] = shift.augmented(sample.values[:, columns], wavelengths, rng)
+        differences = [f"are {shift.brightness:.2g} times as bright"] * (not 0.95 < shift.brightness < 1.05)
+        differences += [f"differ in shape or noise {shift.shape_ratio:.1f} times as much as usual"] * (
+            shift.shape_ratio > 1
+        )
+        steps.append(
+            f"Beside the nearest training spectra, those of {profile.name} "
+            f"{' and '.join(differences) or 'vary more in brightness'}, so the model learnt from copies that do too."
+        )
+    return sample

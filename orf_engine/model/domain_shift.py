@@ -1,167 +1,139 @@
-"""How an input's spectra depart from the training spectra, and copies of the training spectra that depart likewise.
+"""How an input differs from the training spectra, and training spectra that differ likewise (data augmentation).
 
-Real spectra vary along a few principal components. What lies outside those is fine structure that a classifier may
-lean on, and it is where noise, correlated or not, and errors of calibration show first.
+A spectrum is compared with its nearest training spectra by spectral angle, which leaves a gain and a residual. Where
+the input's are clearly larger than those of held-out training spectra, they are noise, calibration or another place,
+and a residual bootstrap adds them to the training spectra. Class shares play no part. See docs/methods/adaptation.md.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ..accuracy.splits import Scheme, stratified_rows
-from ..spectra.core import Bands
+from .model import Sample
 
-_MOST_ROWS, _FEWEST_ROWS = 900, 9
-_MOST_COMPONENTS, _PLACING_COMPONENTS = 60, 5
-#: An input departs if it has this many times the usual energy outside the leading components, beyond sampling error.
+_MOST_ROWS, _FEWEST_ROWS, _MOST_COMPONENTS, _NEIGHBOURS = 900, 9, 60, 5
+#: The input differs where its residuals have this many times the usual power.
 _CLEAR_RATIO = 2.0
-#: So many training spectra say what to expect of a spectrum, and at least so many input spectra how it departs.
-_TRAINING_NEIGHBOURS, _INPUT_NEIGHBOURS = 10, 40
-#: Between two sensors: a gain error for each band, a gain and an offset (as a share of the mean value) that drift
-#: along the spectrum, and a shift of the wavelengths.
-_BAND_GAIN, _DRIFTING_GAIN, _DRIFTING_OFFSET, _SHIFT_NM = 0.01, 0.03, 0.01, 1.0
+#: A calibration error that has the shape of real variation leaves no residual. It is taken to be smooth, and this many
+#: times as large as the error that does, up to a limit.
+_HIDDEN_ERROR, _MOST_HIDDEN = 2.0, 0.25
+
+
+class Residuals(NamedTuple):
+    """Spectra as `exp(log_gain) * (fitted + rest)`, where `fitted` is the mean of the nearest training spectra."""
+
+    log_gain: np.ndarray  # spectra x 1
+    fitted: np.ndarray
+    rest: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray, training: np.ndarray, neighbours: int = _NEIGHBOURS) -> Residuals:
+        """Both are spectra x bands."""
+        fitted = _means(training, _nearest(values, training, neighbours))
+        gain = _lengths(values) / _lengths(fitted)
+        return cls(np.log(gain), fitted, values / gain - fitted)
+
+    @property
+    def angles(self) -> np.ndarray:
+        """About those between the spectra and `fitted`, in radians."""
+        return np.ravel(_lengths(self.rest) / _lengths(self.fitted))
 
 
 @dataclass(frozen=True, eq=False)
-class Departure:
-    """The excess fine structure of some input spectra."""
+class DomainShift:
+    """What some input spectra have in excess of held-out training spectra."""
 
-    ratio: float  # of the input's fine structure to that of held-out training spectra, in amplitude
-    centre: np.ndarray  # of the training spectra
-    leading: np.ndarray  # components x bands, along which the excess is hidden by real variation
-    hidden: float  # its standard deviation along each of those, taken from the next ones
-    places: np.ndarray  # input spectra x the first of those components
-    excess: np.ndarray  # input spectra x bands, outside the leading components
+    excess: Residuals
+    shape_ratio: float  # of their residuals to the usual ones, in amplitude; 1 if that is not clearly more
+    brightness: float  # their usual gain
 
-    def applied(self, values: np.ndarray, copies: int, rng: np.random.Generator) -> np.ndarray:
-        """The spectra `copies` times over, each with the excess of the input spectra that resemble it."""
-        places = (values - self.centre) @ self.leading[: self.places.shape[1]].T
-        near = _nearest(places, self.places, max(_INPUT_NEIGHBOURS, len(self.places) // 8))
-        rows = np.tile(np.arange(len(values)), copies)
-        first, second = near[rows, rng.integers(near.shape[1], size=(2, len(rows)))]
-        # Turning two deviations into each other keeps their covariance, and makes new ones from a few.
-        usual = _means(self.excess, near)[rows]
-        angle = rng.uniform(0, 2 * np.pi, (len(rows), 1)).astype(np.float32)
-        added = usual + np.cos(angle) * (self.excess[first] - usual) + np.sin(angle) * (self.excess[second] - usual)
-        added += self.hidden * rng.standard_normal((len(rows), len(self.leading)), np.float32) @ self.leading
-        return (values[rows] + added).astype(np.float32)
+    @classmethod
+    def measure(cls, sample: Sample, seen: np.ndarray, mixed: bool, seed: int) -> DomainShift | None:
+        """None unless the spectra `seen`, on the sample's bands, clearly differ. `mixed` pixels may hold two covers."""
+        sample, seen = sample.take(stratified_rows(sample.index, _MOST_ROWS, seed)), seen[:_MOST_ROWS].astype(float)
+        if len(sample.index) < _FEWEST_ROWS or seen.shape[1] < 3:
+            return None
+        training, held_out = (sample.take(rows) for rows in _split(sample.scheme, seed))
+        neighbours = int(np.clip(len(sample.index) // (4 * len(set(sample.index))), 1, _NEIGHBOURS))
+        shapes = training.values / _lengths(training.values.astype(float))
+        axes = np.linalg.svd(shapes, full_matrices=False)[2][: min(_MOST_COMPONENTS, len(shapes) // 2)]
+        known = synthetic_mixtures(training, 2 * _MOST_ROWS, np.random.default_rng(seed)) if mixed else training
+        found, usual = (Residuals.of(side, known.values.astype(float), neighbours) for side in (seen, held_out.values))
+        # Water and plants leave residuals of different sizes, so each spectrum is set against held-out ones like it.
+        alike = _nearest(found.fitted, held_out.values, max(_NEIGHBOURS, len(held_out.index) // 4)).ravel()
+        level = np.median(_lengths(known.values))
+        powers = _power(found, axes, level), _power(usual, axes, level)[alike[:: 1 + len(alike) // 5000]]
+        ratios = np.divide(*(np.median(power, axis=0) for power in powers))
+        tails = np.divide(*(np.median(np.cumsum(power[:, :0:-1], axis=1), axis=0) for power in powers))
+        shape_ratio = tails[min(len(tails) - 1, max(0, len(axes) + 2 - seen.shape[1])) :].max()
+        error = np.sqrt(1 / len(seen) + 1 / len(held_out.index))
+        reshaped, rescaled = (
+            shape_ratio > _CLEAR_RATIO * np.exp(2 * error),
+            ratios[0] > _CLEAR_RATIO * np.exp(5 * error),
+        )
+        if not reshaped and not rescaled:
+            return None
+        share = np.sqrt(np.where(ratios > _CLEAR_RATIO, 1 - 1 / ratios, 0))
+        scores = found.rest @ axes.T
+        rest = (scores * share[1:-1]) @ axes + (found.rest - scores @ axes) * share[-1]
+        excess = Residuals(found.log_gain * share[0], found.fitted, rest * reshaped)
+        brightness = float(np.exp(np.median(found.log_gain)))
+        return cls(excess, float(np.sqrt(shape_ratio)) if reshaped else 1.0, brightness)
 
-
-def measure_departure(values: np.ndarray, scheme: Scheme, seen: np.ndarray, seed: int) -> Departure | None:
-    """Compare input spectra `seen` with the training spectra, on the same bands. None unless they clearly differ."""
-    rows = stratified_rows(scheme.index, _MOST_ROWS, seed)
-    if len(rows) < _FEWEST_ROWS or values.shape[1] < 4 or not len(seen):
-        return None
-    values, seen = values[rows].astype(float), seen[:_MOST_ROWS].astype(float)
-    fitted, held = _halves(scheme.take(rows), seed)
-    centre = values[fitted].mean(axis=0)
-    known, own, other = values[fitted] - centre, values[held] - centre, seen - centre
-    basis = _components(known, min(_MOST_COMPONENTS, len(fitted) // 2, 2 * values.shape[1] // 3))
-    placing = basis[: min(_PLACING_COMPONENTS, (len(basis) + 1) // 2)].T
-    twins = own[_nearest(other @ placing, own @ placing, 1)[:, 0]]
-    # Below this, fine structure is the rounding of the stored numbers, or too faint to move any classifier.
-    floor = 1e-8 * np.mean(values**2) * values.shape[1] + 1e-60
-    ratios = np.median((_outside(other, basis) + floor) / (_outside(twins, basis) + floor), axis=0)
-    ratio = ratios[len(basis) // 6 :].max()
-    if ratio < _CLEAR_RATIO * np.exp(2 * np.sqrt(1 / len(seen) + 1 / len(held))):
-        return None
-    surprises = (
-        spectra
-        - _means(known, _nearest(spectra @ placing, known @ placing, min(_TRAINING_NEIGHBOURS, len(known) // 6)))
-        for spectra in (other, twins)
-    )
-    first, hidden, excess = _split_excess(basis, placing.shape[1], *surprises)
-    centre, leading, places, excess = (a.astype(np.float32) for a in (centre, basis[:first], other @ placing, excess))
-    return Departure(float(np.sqrt(ratio)), centre, leading, hidden, places, excess)
-
-
-def _split_excess(basis: np.ndarray, least: int, found: np.ndarray, usual: np.ndarray) -> tuple[int, float, np.ndarray]:
-    """How many components hide the excess, its size there, and the excess outside them.
-
-    `found` and `usual` are what the nearest training spectra leave unexplained of input and of held-out spectra.
-    """
-    scores, usual_scores = found @ basis.T, usual @ basis.T
-    power, usual_power = np.mean(scores**2, axis=0), np.mean(usual_scores**2, axis=0) + 1e-60
-    ahead = np.array([np.median((power / usual_power)[j : j + 6]) for j in range(len(basis))])
-    first = least + int(np.argmax(np.r_[ahead[least:] > _CLEAR_RATIO, True]))
-    excess = _excess(scores[:, first:], usual_power[first:], 0) @ basis[first:]
-    remainder = _excess(found - scores @ basis, np.mean((usual - usual_scores @ basis) ** 2), None)
-    beyond = np.r_[np.maximum(power - usual_power, 0)[first : first + 8], np.mean(remainder**2)]
-    return first, float(np.sqrt(beyond.mean())), excess + remainder
+    def augmented(self, values: np.ndarray, wavelengths: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
+        """Training spectra x bands, each with a gain and a residual drawn from the input spectra that resemble it."""
+        log_gain, fitted, rest = (part.astype(np.float32) for part in self.excess)
+        near = _nearest(values, fitted, max(8 * _NEIGHBOURS, len(fitted) // 8))
+        first, second = near[np.arange(len(values)), rng.integers(near.shape[1], size=(2, len(values)))]
+        # Turning two residuals into each other keeps their covariance, and makes new ones from a few.
+        mean, angle = _means(rest, near), rng.uniform(0, 2 * np.pi, (len(values), 1))
+        added = mean + np.cos(angle) * (rest[first] - mean) + np.sin(angle) * (rest[second] - mean)
+        hidden = min(_HIDDEN_ERROR * (_lengths(rest.mean(axis=0)) / _lengths(fitted.mean(axis=0))).item(), _MOST_HIDDEN)
+        orders = np.arange(5)[:, None]
+        ranks = np.arange(values.shape[1]) if wavelengths is None else wavelengths.argsort().argsort()
+        waves = np.cos(np.pi * orders * ranks / ranks.max()) / np.maximum(orders, 1)
+        drift = hidden * rng.standard_normal((len(values), len(waves))) @ waves
+        return np.asarray((values + added) * np.exp(log_gain[first] + drift), np.float32)
 
 
-def _excess(found: np.ndarray, usual_power: np.ndarray, axis: int | None) -> np.ndarray:
-    """The mean of `found`, and its scatter less the usual: for each column if `axis` is 0, or for all alike if None."""
-    mean = found.mean(axis=0)
-    scatter = found - mean
-    return mean + scatter * np.sqrt(np.maximum(1 - usual_power / (np.mean(scatter**2, axis=axis) + 1e-60), 0))
+def synthetic_mixtures(sample: Sample, count: int, rng: np.random.Generator) -> Sample:
+    """At least `count` spectra. Every other one is up to half another spectrum, as pixels are (Okujeni et al. 2013)."""
+    copies = sample.repeated(-(-count // len(sample.index)))
+    share = rng.uniform(-0.5, 0.5, (len(copies.index), 1)).clip(0).astype(np.float32)
+    return replace(copies, values=(1 - share) * copies.values + share * rng.permutation(copies.values))
 
 
-def _halves(scheme: Scheme, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Rows for the components, and a third held out: whole units if they allow it."""
+def _power(residuals: Residuals, axes: np.ndarray, level: float) -> np.ndarray:
+    """Spectra x squares of the log gain, of the residual along each axis, and of the remainder; never quite 0."""
+    rest = residuals.rest / (_lengths(residuals.fitted) + level)
+    scores = rest @ axes.T
+    return np.column_stack([residuals.log_gain, scores, _lengths(rest - scores @ axes)]) ** 2 + 1e-10
+
+
+def _split(scheme: Scheme, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Training rows, and a third held out: whole groups if they allow it."""
     splits = scheme.folds(3, seed)
     if not splits or min(map(len, splits[0])) < len(scheme.index) // 8 + 2:
         splits = Scheme.random(scheme.index).folds(3, seed)
     return splits[0]
 
 
-def _components(centred: np.ndarray, count: int) -> np.ndarray:
-    """The first principal directions, count x bands, from whichever Gram matrix is the smaller."""
-    if centred.shape[1] <= len(centred):
-        return np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :count].T
-    return np.linalg.qr(centred.T @ np.linalg.eigh(centred @ centred.T)[1][:, ::-1][:, :count])[0].T
+def _lengths(values: np.ndarray) -> np.ndarray:
+    return np.asarray(np.linalg.norm(values, axis=-1, keepdims=True) + 1e-30)
 
 
-def _outside(centred: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    """Spectra x components: the energy left outside the first 1, 2, 3... components."""
-    return np.maximum((centred**2).sum(axis=1, keepdims=True) - np.cumsum((centred @ basis.T) ** 2, axis=1), 0)
-
-
-def _nearest(points: np.ndarray, among: np.ndarray, count: int) -> np.ndarray:
-    """Points x `count` (or fewer) indices of the rows of `among` that are nearest to each point."""
-    count = min(max(count, 1), len(among))
-    distances = (among**2).sum(axis=1) - 2 * points @ among.T  # squared, short of a constant for each point
-    return np.sort(np.argpartition(distances, count - 1, axis=1)[:, :count], axis=1)
+def _nearest(values: np.ndarray, among: np.ndarray, count: int) -> np.ndarray:
+    """For each spectrum, the `count` (or fewer) rows of `among` that make the smallest angles with it."""
+    count = min(count, len(among))
+    return np.sort(np.argpartition(-values @ (among / _lengths(among)).T, count - 1, axis=1)[:, :count], axis=1)
 
 
 def _means(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """For each row of indices, the mean of those rows of `values`."""
     weights = np.zeros((len(rows), len(values)), values.dtype)
     np.put_along_axis(weights, rows, 1 / rows.shape[1], axis=1)
-    return weights @ values
-
-
-def miscalibrated(values: np.ndarray, bands: Bands, rng: np.random.Generator) -> np.ndarray:
-    """Each spectrum as another well-calibrated sensor might have measured it."""
-    count = len(values)
-    gain = 1 + _BAND_GAIN * rng.standard_normal(values.shape, np.float32)
-    if bands.wavelengths is None or len(bands) < 3:
-        return values * gain
-    order = np.argsort(bands.wavelengths, kind="stable")
-    places = bands.wavelengths[order]
-    waves = np.cos(np.pi * np.arange(3)[:, None] * (bands.wavelengths - places[0]) / max(np.ptp(places), 1e-9))
-    drift, offset = (rng.standard_normal((2, count, 3)) @ waves / np.sqrt(2)).astype(np.float32)
-    gain += _DRIFTING_GAIN * drift
-    offset *= _DRIFTING_OFFSET * np.abs(values).mean()
-    after, before = (np.clip(np.argsort(order) + step, 0, len(order) - 1) for step in (1, -1))
-    reach = np.maximum(places[after] - places[before], 2 * _SHIFT_NM).astype(np.float32)
-    slopes = (values[:, order[after]] - values[:, order[before]]) / reach
-    return (values + _SHIFT_NM * rng.standard_normal((count, 1), np.float32) * slopes) * gain + offset
-
-
-def excess_noise(values: np.ndarray, seen: np.ndarray, bands: Bands) -> float:
-    """The standard deviation of white noise that would make the training spectra as rough as the input's.
-
-    Longer lags find noise that is shared by neighbouring bands. 0 if the bands are too few to tell.
-    """
-    order = np.arange(len(bands)) if bands.wavelengths is None else np.argsort(bands.wavelengths, kind="stable")
-
-    def variance(spectra: np.ndarray, lag: int) -> float:
-        some = spectra[:: max(1, len(spectra) // 200)][:, order]
-        bends = some[:, 2 * lag :] - 2 * some[:, lag:-lag] + some[:, : -2 * lag]
-        return float((1.4826 * np.median(np.abs(bends))) ** 2 / 6)
-
-    lags = [lag for lag in (1, 2, 4) if len(bands) >= 12 * lag]
-    return float(np.sqrt(max([0, *(lag * (variance(seen, lag) - variance(values, lag)) for lag in lags)])))
+    return np.asarray(weights @ values)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -80,8 +81,19 @@ class Validation:
 
 
 @dataclass(frozen=True, eq=False)
+class TrainingImage:
+    """A located sample of an image that a model learnt from, with which other dates of its ground are compared."""
+
+    digest: str  # tells the image itself
+    date: str | None
+    crs: str  # WKT, or "" without one
+    coordinates: np.ndarray  # places x 2; consecutive ones are mostly neighbours
+    values: np.ndarray  # places x the model's bands, float32, in the training unit
+
+
+@dataclass(frozen=True, eq=False)
 class Model:
-    """Reads spectra on `bands`, in the training units once they are multiplied by `input_scale`."""
+    """Reads spectra on `bands`, in the training units after `input_scale` and any `normalisation`."""
 
     classes: Classes
     bands: Bands
@@ -91,15 +103,19 @@ class Model:
     sample: Sample
     validation: Validation | None = None
     input_scale: float = 1.0
-    #: The digest of the training image's grid, and row * width + column of each training pixel on it.
-    trained_on: tuple[str, np.ndarray] | None = None
+    #: For the digest of each training image's grid: row * width + column of the training pixels on it.
+    trained_on: Mapping[str, np.ndarray] = field(default_factory=dict)
     adaptations: tuple[str, ...] = ()  # a sentence for each way in which it was adapted to an input
     smoothing: Smoothing | None = None  # of its maps, unless the user says otherwise
+    images: tuple[TrainingImage, ...] = ()
+    image_validation: Validation | None = None  # on whole images that were left out, where there are several
+    normalisation: np.ndarray | None = None  # 2 x bands, float32: the gain and offset for an image of another date
 
     @cached_property
     def id(self) -> str:
         """Equal for models that predict alike."""
         digest = hashlib.sha256(repr((self.classes.names, self.input_scale)).encode())
+        digest.update(b"" if self.normalisation is None else self.normalisation.tobytes())
         for _, array in sorted(self.fit.predictor.arrays().items()):
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()[:16]
@@ -118,6 +134,10 @@ class Model:
 
     def in_training_units(self, block: np.ndarray) -> np.ndarray:
         """Input values as the preparation and the novelty detector take them."""
+        if self.normalisation is not None:
+            gain, offset = self.normalisation[:, self.preparation.columns, None]
+            block = np.multiply(block, gain * np.float32(self.input_scale), dtype=np.float32, order="C")
+            return np.add(block, offset, out=block)
         return np.require(block if self.input_scale == 1 else block * np.float32(self.input_scale), np.float32, "C")
 
     def block_probabilities(self, block: np.ndarray, winner_only: bool = False) -> np.ndarray:

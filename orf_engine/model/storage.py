@@ -17,17 +17,17 @@ import numpy as np
 from .. import __version__
 from ..classifiers import Fit, predictor_class
 from ..errors import OrfError
+from ..files.checks import checked, require
 from ..options.classifier import ClassifierOptions
 from ..options.fields import PathLike, source_name
 from ..preparation.pipeline import Preparation, Steps
-from ..preparation.stages import require
 from ..spectra.classes import MAX_CLASSES, MAX_CODE, Classes
 from ..spectra.core import Bands
-from .model import Model, Recipe, Sample, Validation
+from .model import Model, Recipe, Sample, TrainingImage, Validation
 from .smoothing import Smoothing
 
 FORMAT = "oblique-forest-model"
-VERSION = 2
+VERSION = 3
 MAX_BYTES = 4 << 30
 #: We store members uncompressed. A copy that was zipped again shrinks a few times, and a ZIP bomb a thousand.
 _MAX_EXPANSION = 100
@@ -60,7 +60,9 @@ def save_model(model: Model, path: PathLike | IO[bytes]) -> None:
         "predictor": model.fit.predictor.kind,
         "fit": {"importance": model.fit.importance, "oob_error": model.fit.oob_error, "details": model.fit.details},
         "validation": model.validation and vars(model.validation),
-        "training_grid": model.trained_on and model.trained_on[0],
+        "image_validation": model.image_validation and vars(model.image_validation),
+        "training_grids": list(model.trained_on),
+        "images": [{"digest": image.digest, "date": image.date, "crs": image.crs} for image in model.images],
         "adaptations": model.adaptations,
         "smoothing": model.smoothing and vars(model.smoothing),
     }
@@ -68,7 +70,13 @@ def save_model(model: Model, path: PathLike | IO[bytes]) -> None:
         "preparation": preparation_arrays,
         "predictor": model.fit.predictor.arrays(),
         "sample": vars(model.sample),
-        "training": {"pixels": model.trained_on[1]} if model.trained_on else {},
+        "training": {f"pixels_{k}": pixels for k, pixels in enumerate(model.trained_on.values())},
+        "images": {
+            f"{name}_{k}": getattr(image, name)
+            for k, image in enumerate(model.images)
+            for name in ("coordinates", "values")
+        },
+        "normalisation": {} if model.normalisation is None else {"lines": model.normalisation},
     }
     if sum(array.nbytes for arrays in folders.values() for array in arrays.values()) > MAX_BYTES - _MAX_DOCUMENT_BYTES:
         raise OrfError(f"The model would pass the limit of {MAX_BYTES >> 30} GB. Use fewer trees or training pixels.")
@@ -134,13 +142,9 @@ def _model(document: dict[str, Any], archive: zipfile.ZipFile) -> Model:
     predictor = predictor_class(document["predictor"]).from_arrays(_arrays(archive, "predictor"))
     require(preparation.columns.max() < len(bands), "the preparation reads bands that the model lacks")
     require((predictor.n_features, predictor.n_classes) == (len(preparation.features), len(classes)), "parts disagree")
-    scale, fit, validation = float(document["input_scale"]), document["fit"], document["validation"]
+    scale, fit = float(document["input_scale"]), document["fit"]
     require(0 < scale < math.inf and int(document["seed"]) >= 0, "the scale or seed is out of range")
-    if validation is not None:
-        counts = np.array(validation["counts"], np.int64).reshape(len(classes), len(classes))
-        require(counts.min() >= 0 and counts.sum() > 0, "the error matrix is empty")
-        validation = Validation(counts, str(validation["scheme"]))
-    grid = document["training_grid"]
+    lines, located = _arrays(archive, "normalisation"), _arrays(archive, "images")
     return Model(
         classes,
         bands,
@@ -148,12 +152,38 @@ def _model(document: dict[str, Any], archive: zipfile.ZipFile) -> Model:
         preparation,
         Fit(predictor, _numbers(fit["importance"], predictor.n_features), fit["oob_error"], dict(fit["details"])),
         _sample(_arrays(archive, "sample"), len(bands), len(classes)),
-        validation,
+        _validation(document["validation"], len(classes)),
         scale,
-        None if grid is None else (str(grid), np.unique(_arrays(archive, "training")["pixels"].astype(np.int64))),
+        _trained_on(document, _arrays(archive, "training")),
         tuple(map(str, document["adaptations"])),
         Smoothing(**document["smoothing"]) if document.get("smoothing") else None,
+        tuple(_image(stored, located, k, len(bands)) for k, stored in enumerate(document.get("images", ()))),
+        _validation(document.get("image_validation"), len(classes)),
+        checked(lines, "lines", np.float32, (2, len(bands))) if lines else None,
     )
+
+
+def _validation(stored: Mapping[str, Any] | None, n_classes: int) -> Validation | None:
+    if stored is None:
+        return None
+    counts = np.array(stored["counts"], np.int64).reshape(n_classes, n_classes)
+    require(counts.min() >= 0 and counts.sum() > 0, "the error matrix is empty")
+    return Validation(counts, str(stored["scheme"]))
+
+
+def _trained_on(document: Mapping[str, Any], arrays: Arrays) -> dict[str, np.ndarray]:
+    if document["format_version"] >= 3:
+        names = {grid: f"pixels_{k}" for k, grid in enumerate(document["training_grids"])}
+    else:
+        names = {document["training_grid"]: "pixels"} if document["training_grid"] else {}
+    return {str(grid): np.unique(arrays[name].astype(np.int64)) for grid, name in names.items()}
+
+
+def _image(stored: Mapping[str, Any], arrays: Arrays, number: int, n_bands: int) -> TrainingImage:
+    coordinates = checked(arrays, f"coordinates_{number}", np.float64, (None, 2))
+    values = checked(arrays, f"values_{number}", np.float32, (len(coordinates), n_bands))
+    date = None if stored["date"] is None else str(stored["date"])
+    return TrainingImage(str(stored["digest"]), date, str(stored["crs"]), coordinates, values)
 
 
 def _classes(stored: Mapping[str, Any]) -> Classes:

@@ -27,6 +27,16 @@ class Estimate:
     data: Labelled  # all, or the sample to which the rows of `folds` refer
     folds: tuple[Fold, ...]
 
+    @classmethod
+    def of(cls, scheme: Scheme, predicted: np.ndarray, data: Labelled, folds: tuple[Fold, ...] = ()) -> Estimate | None:
+        """From the class given to each row while it was held out, or -1. None if no row was."""
+        if not (tested := predicted >= 0).any():
+            return None
+        matrix = ErrorMatrix.of(predicted[tested], data.index[tested], len(data.classes))
+        return cls(
+            scheme, matrix, overall_interval((predicted == data.index)[tested], scheme.units[tested]), data, folds
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Trained:
@@ -37,6 +47,7 @@ class Trained:
     set_aside: np.ndarray  # mask of the rows of `data`
     estimate: Estimate | None  # under the strictest scheme that the data allow; None if nothing could be held out
     random_split: Estimate | None
+    within_images: Estimate | None = None  # by spatial blocks, where `estimate` leaves out whole images
 
 
 def train(
@@ -69,7 +80,7 @@ def train(
         if missed := not_validated(data, estimate):
             progress.warn(f"Not validated, since they cannot be held out and still be learnt: {', '.join(missed)}.")
     validation = Validation(estimate.matrix.counts, estimate.scheme.title) if estimate else None
-    return Trained(replace(model, validation=validation, trained_on=_pixels(data)), data, noisy, estimate, random_split)
+    return Trained(replace(model, validation=validation), data, noisy, estimate, random_split)
 
 
 def not_validated(data: Labelled, estimate: Estimate | None) -> list[str]:
@@ -91,17 +102,4 @@ def _estimate(
     values, predicted = data.spectra.values if test_values is None else test_values, np.full(len(data), -1)
     for fold in fitted:
         predicted[fold.test] = fold.model.predict(values[fold.test])
-    tested = predicted >= 0
-    if not tested.any():
-        return None
-    matrix = ErrorMatrix.of(predicted[tested], data.index[tested], len(data.classes))
-    interval = overall_interval((predicted == data.index)[tested], scheme.units[tested])
-    return Estimate(scheme, matrix, interval, data, fitted)
-
-
-def _pixels(data: Labelled) -> tuple[str, np.ndarray] | None:
-    grid, places = data.spectra.grid, data.spectra.coordinates
-    if grid is None or places is None:
-        return None
-    rows, columns = grid.pixels(places[np.isfinite(places).all(axis=1)])
-    return grid.digest(), np.unique(rows * grid.width + columns)
+    return Estimate.of(scheme, predicted, data, fitted)

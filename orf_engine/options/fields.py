@@ -46,6 +46,7 @@ class Kind(enum.Enum):
     RASTER = enum.auto()
     RASTERS = enum.auto()  # a tuple of paths
     VECTOR = enum.auto()
+    VECTORS = enum.auto()  # a tuple of vector sources
     TABLE = enum.auto()  # a vector source that need not have geometries
     REPORT = enum.auto()  # a web page, among a job's `returns`
     NEW_FILE = enum.auto()
@@ -54,9 +55,9 @@ class Kind(enum.Enum):
     NEW_VECTOR = enum.auto()
 
 
-INPUT_KINDS = frozenset({Kind.FILE, Kind.FOLDER, Kind.RASTER, Kind.RASTERS, Kind.VECTOR, Kind.TABLE})
+INPUT_KINDS = frozenset({Kind.FILE, Kind.FOLDER, Kind.RASTER, Kind.RASTERS, Kind.VECTOR, Kind.VECTORS, Kind.TABLE})
 OUTPUT_KINDS = frozenset({Kind.NEW_FILE, Kind.NEW_FOLDER, Kind.NEW_RASTER, Kind.NEW_VECTOR})
-LIST_KINDS = frozenset({Kind.TEXTS, Kind.NUMBERS, Kind.CHOICES, Kind.RASTERS})
+LIST_KINDS = frozenset({Kind.TEXTS, Kind.NUMBERS, Kind.CHOICES, Kind.RASTERS, Kind.VECTORS})
 REQUIRED: Any = dataclasses.MISSING
 
 
@@ -87,7 +88,7 @@ class Option:
             return self.default
         if self.kind not in LIST_KINDS:
             return self._checked_item(value)
-        if isinstance(value, str) and self.kind is not Kind.RASTERS:
+        if isinstance(value, str) and self.kind not in INPUT_KINDS:
             value = [item.strip() for item in value.split(",") if item.strip()]
         elif isinstance(value, str | os.PathLike | int | float):
             value = [value]

@@ -42,9 +42,9 @@ def combine(pixels: Spectra, library: Spectra, steps: Steps, progress: Progress)
         values=np.vstack([pixels.values[:, columns], library.values]),
         bands=library.bands,
         labels=clean_labels([*np.asarray(pixels.labels).tolist(), *np.asarray(library.labels).tolist()], progress),
-        groups=np.concatenate([_text(side, side.groups, f"{origin} ") for origin, side in both.items()]),
+        groups=np.concatenate([as_text(side, side.groups, f"{origin} ") for origin, side in both.items()]),
         attributes={
-            name: np.concatenate([_text(side, side.attributes.get(name)) for side in both.values()]) for name in names
+            name: np.concatenate([as_text(side, side.attributes.get(name)) for side in both.values()]) for name in names
         },
         coordinates=np.vstack([np.asarray(pixels.coordinates), np.full((len(library), 2), np.nan)]),
         colours={**library.colours, **pixels.colours},
@@ -52,6 +52,7 @@ def combine(pixels: Spectra, library: Spectra, steps: Steps, progress: Progress)
     )
 
 
-def _text(spectra: Spectra, column: np.ndarray | None, prefix: str = "") -> np.ndarray:
+def as_text(spectra: Spectra, column: np.ndarray | None, prefix: str = "") -> np.ndarray:
+    """One of the spectra's columns, ready to be joined to another source's: "" where there is no value."""
     cells = [""] * len(spectra) if column is None else column.tolist()
     return np.array(["" if cell in ("", None) else f"{prefix}{cell}" for cell in cells], str)

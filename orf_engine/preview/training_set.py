@@ -8,7 +8,8 @@ import numpy as np
 
 from ..accuracy.splits import stratified_rows
 from ..files.outputs import Outputs
-from ..model.adaptation import adapt, profile_of
+from ..mapping.image_profile import image_profile
+from ..model.adaptation import adapt
 from ..model.model import Model, Recipe
 from ..model.training import Labelled, fit_model
 from ..options.inputs import TrainingData
@@ -17,7 +18,7 @@ from ..raster.cube import Cube
 from ..runtime.progress import Progress
 from ..spectra.classes import Classes
 from ..spectra.core import Bands
-from ..workflows.inputs import load_labelled
+from ..workflows.inputs import labelled_pixels, load_labelled
 
 #: The quick model is the default forest with fewer trees, on at most this many spectra.
 TREES, _MOST_SPECTRA = 32, 3000
@@ -43,7 +44,9 @@ class Lesson:
     @classmethod
     def of(cls, options: LessonOptions, cube: Cube | None, progress: Progress) -> Lesson:
         """Read the labels. `cube` is the image in `options`, if there is one."""
-        data = load_labelled(options, Outputs(options), progress, cube)
+        outputs, drawn = Outputs(options), options.labels is not None or options.label_raster is not None
+        pixels = labelled_pixels(cube, options, outputs, progress) if cube and drawn else None
+        data = load_labelled(options, outputs, progress, pixels)
         spectra = data.spectra
         means = np.array([spectra.values[data.index == k].mean(axis=0) for k in range(len(data.classes))])
         places = np.empty((2, 0), np.int64)
@@ -57,4 +60,6 @@ class Lesson:
     def model_for(self, cube: Cube, progress: Progress) -> Model:
         """The quick model. One that has seen no pixel of the image is adapted to it, as it would be for a map."""
         model = fit_model(self.sample, self.recipe, progress=progress)
-        return model if self.places.size else adapt(model, profile_of(cube, progress=progress), progress=progress)
+        return (
+            model if self.places.size else adapt(model, image_profile(cube, model, progress), progress=progress).model
+        )

@@ -116,7 +116,11 @@ class Cube(Reader):
     def inside(self, window: Window, shape: Shape | None = None) -> np.ndarray | None:
         """Which pixels of the window lie in the mask and under none of the user's clouds; None without either."""
         shape = shape or (int(window.height), int(window.width))
-        keep = self._mask.inside(window, shape) if self._mask else None
+        return self.clear(window, shape, self._mask.inside(window, shape) if self._mask else None)
+
+    def clear(self, window: Window, shape: Shape | None = None, keep: np.ndarray | None = None) -> np.ndarray | None:
+        """Which pixels of the window, or of those to `keep`, lie under none of the user's clouds."""
+        shape = shape or (int(window.height), int(window.width))
         for cloud in self._clouds:
             keep = ~cloud.inside(window, shape) if keep is None else keep & ~cloud.inside(window, shape)
         return keep

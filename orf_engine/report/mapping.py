@@ -5,17 +5,19 @@ from __future__ import annotations
 from pathlib import Path
 
 from ..mapping.make_map import Mapped
-from ..model.model import Model
+from ..model.adaptation import Adapted
 from ..raster.class_raster import area_unit
 from ..raster.cube import Cube
 from ..runtime.wording import area, percent
 from .maps import map_figure
 from .page import Report
+from .reliability import reliability, what_was_done
 
 
-def mapping_report(path: Path, cube: Cube, model: Model, mapped: Mapped, unlike: str) -> Report:
+def mapping_report(path: Path, cube: Cube, adapted: Adapted, mapped: Mapped, unlike: str) -> Report:
     """`path` is the finished map, and `unlike` the sentence on the pixels outside the training data."""
-    unit, classes, census, validation = area_unit(cube.grid), mapped.classes, mapped.census, model.validation
+    unit, classes, census, model = area_unit(cube.grid), mapped.classes, mapped.census, adapted.model
+    validation = model.validation if adapted.relation == "training image" else None
     total = census.areas.sum()
     report = Report(f"Map of {cube.name}", [f"{area(total, unit)} were classified. {unlike}"])
     report.headlines += [(area(total, unit), "mapped"), (percent(mapped.unlike_share), "unlike the training data")]
@@ -23,13 +25,9 @@ def mapping_report(path: Path, cube: Cube, model: Model, mapped: Mapped, unlike:
         report.headlines.append(
             (percent(validation.accuracy, 0), f"of held-out training spectra right ({validation.scheme})")
         )
-        report.summary.append(
-            "The accuracy on held-out training spectra holds for the map only as far as they are typical of "
-            "this image. To measure this map's own accuracy, and to correct its areas for error, assess it against "
-            "reference points."
-        )
-    if model.adaptations:
-        report.summary.append(" ".join(model.adaptations))
+    else:
+        report.headlines.append(("Not known", "accuracy, until the map is assessed"))
+    report.summary += [f"{what_was_done(adapted, cube.name)} {mapped.decision.sentence}".strip(), reliability(adapted)]
     report.heading("Map")
     report.figure(map_figure(path), "The class of each pixel.")
     rows = list(zip(classes.names, classes.codes, census.pixels, census.areas, strict=True))
@@ -44,6 +42,7 @@ def mapping_report(path: Path, cube: Cube, model: Model, mapped: Mapped, unlike:
         "unknown_share": mapped.unlike_share,
         "expected_accuracy": validation and validation.accuracy,
         "adaptations": model.adaptations,
+        "relation_to_training": adapted.relation,
         "classes": [
             {"name": name, "code": code, "pixels": pixels, "mapped_area_ha": own if unit == "ha" else None}
             for name, code, pixels, own in rows

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..jobs.train import Train
+from ..mapping.training_images import IMAGE_NUMBER
 from ..model.validation import MAX_VALIDATION_ROWS, Estimate, Trained, not_validated
 from ..options.classifier import TITLES
 from ..runtime.wording import counted, number, percent
@@ -69,6 +70,12 @@ def _add_summary(report: Report, trained: Trained, job: Train) -> None:
         report.headlines.append(("Not validated", "no class lies in more than one area or group"))
     else:
         report.summary.append("Validation was switched off, so its accuracy is not known.")
+    if (within := trained.within_images) is not None:
+        report.data["within_images"] = _figures(within, trained)
+        report.headlines.append((percent(within.matrix.overall), f"overall accuracy, {within.scheme.title}"))
+        report.summary.append(
+            f"On the training images, away from the labelled places, expect {percent(within.matrix.overall)}."
+        )
     if random is not None and random is not estimate:
         report.headlines.append((percent(random.matrix.overall), "overall accuracy, random split (flattering)"))
         report.summary.append(
@@ -126,7 +133,7 @@ def _add_accuracy(report: Report, trained: Trained) -> None:
     sentence = f"{counted(estimate.matrix.counts.sum(), 'spectrum was', 'spectra were')} tested"
     if estimate.scheme.kind != "random":
         units = len(np.unique(estimate.scheme.units[estimate.scheme.testable]))
-        sentence += f", in {counted(units, 'block' if estimate.scheme.kind == 'spatial' else 'group')}"
+        sentence += f", in {counted(units, 'block' if estimate.scheme.kind == 'spatial' else estimate.scheme.kind)}"
     if len(trained.data) > MAX_VALIDATION_ROWS:
         sentence += f". The validation used a sample of {MAX_VALIDATION_ROWS:,}, and the saved model uses them all"
     report.text(f"{sentence}.")
@@ -189,6 +196,8 @@ def _add_set_aside(report: Report, trained: Trained) -> None:
 def _spectrum_name(spectra: Spectra, row: int) -> str:
     if spectra.grid is not None and spectra.coordinates is not None and np.isfinite(spectra.coordinates[row]).all():
         line, column = spectra.grid.pixels(spectra.coordinates[row : row + 1])
+        if (images := spectra.attributes.get(IMAGE_NUMBER)) is not None and str(images[row]) != "1":
+            return f"pixel of image {images[row]} at " + ", ".join(f"{axis:.8g}" for axis in spectra.coordinates[row])
         return f"pixel in row {line[0] + 1}, column {column[0] + 1}"
     name = spectra.attributes.get("name")
     return f"spectrum {row + 1 if spectra.numbers is None else spectra.numbers[row]}" + (

@@ -11,7 +11,7 @@ import numpy as np
 from ..accuracy.matrix import ErrorMatrix
 from ..accuracy.paired import Difference, Estimate, Trials, equalised_loss, holm
 from ..accuracy.splits import Scheme, Split
-from ..model.adaptation import adapt, profile_of
+from ..model.adaptation import Profile, adapt
 from ..model.model import Model, Recipe
 from ..model.training import Labelled, fit_model
 from ..options.noise_study import OUR_DEFAULT, NoiseStudyOptions
@@ -146,5 +146,5 @@ class Study:
 
 def _adapted(model: Model, test: Spectra, progress: Progress) -> Model:
     """The model as `orf predict` would use it on these spectra, whose labels it does not see."""
-    profile = profile_of(Spectra(test.values, test.bands))
-    return adapt(model, profile, force=True, threads=1, progress=progress)
+    profile = Profile.of(Spectra(test.values, test.bands))
+    return adapt(model, profile, force=True, threads=1, progress=progress).model

@@ -9,15 +9,18 @@ from pathlib import Path
 from ..files.outputs import Outputs
 from ..jobs.batchclassify import BatchClassify
 from ..jobs.classify import Classify
+from ..jobs.cover import Cover
 from ..jobs.job import Result
+from ..mapping.image_profile import image_profile
 from ..mapping.make_map import Engine, Mapped, make_map, on_threads
-from ..model.adaptation import adapt, profile_of
+from ..model.adaptation import Adapted, adapt
 from ..model.model import Model
 from ..model.storage import load_model, save_model
 from ..options.mapping import MapOptions
 from ..raster.class_raster import area_unit, pixel_areas
 from ..raster.cube import Cube
 from ..raster.dataset import small_cache
+from ..report.reliability import reliability, what_was_done
 from ..runtime.progress import Progress
 from ..runtime.wording import area, percent
 
@@ -33,15 +36,15 @@ def run(job: Classify, outputs: Outputs, progress: Progress) -> Result:
     with Cube(job.raster, job, job.area, progress) as cube:
         outputs.protect(cube.files)
         paths = {name: outputs.stage(path) for name, path in wanted.items() if path}
-        model, mapped = map_image(job, model, cube, paths, on_threads(job.threads), progress)
+        adapted, mapped = map_image(job, model, cube, paths, on_threads(job.threads), progress)
         not_seen = not_seen_sentence(cube, progress)
     unlike = unlike_sentence(mapped, map_options(job))
     if job.save_model:
-        save_model(model, outputs.stage(job.save_model))
+        save_model(adapted.model, outputs.stage(job.save_model))
     if job.report:
         from ..report.mapping import mapping_report
 
-        mapping_report(paths["map"], cube, model, mapped, unlike + not_seen).write(job.report, job, outputs)
+        mapping_report(paths["map"], cube, adapted, mapped, unlike + not_seen).write(job.report, job, outputs)
     return Result(_summary(mapped, area_unit(cube.grid)) + not_seen, {"unknown_share": mapped.unlike_share})
 
 
@@ -53,14 +56,24 @@ def map_image(
     engine: Engine,
     progress: Progress,
     run_id: str = "",
-) -> tuple[Model, Mapped]:
-    """Adapt the model to this image alone, and write its map. Returns the model as it was applied."""
-    profile = profile_of(cube, progress=progress)
-    model = adapt(model, profile, refit=job.adapt, force=job.force, threads=job.threads, progress=progress.part(0, 0.1))
-    mapped = make_map(cube, model, map_options(job), paths, engine, progress.part(0.1, 1), run_id)
+) -> tuple[Adapted, Mapped]:
+    """Adapt the model to this image alone, and write its map."""
+    adapted = adapt_to_image(job, model, cube, progress.part(0, 0.1))
+    progress.info(reliability(adapted))
+    # A map records the model's error matrix, for the least false change to expect. It says nothing of other ground.
+    model = replace(adapted.model, validation=None) if adapted.relation == "other" else adapted.model
+    mapped = make_map(cube, model, map_options(job), paths, engine, progress.part(0.1, 1), run_id, job.threads)
     say = progress.warn if mapped.unlike_share > _NOTABLE_SHARE else progress.info
     say(f"{cube.name}: {unlike_sentence(mapped, map_options(job))}")
-    return model, mapped
+    return adapted, mapped
+
+
+def adapt_to_image(job: Classify | BatchClassify | Cover, model: Model, cube: Cube, progress: Progress) -> Adapted:
+    """The model for an image. The log says what was done."""
+    profile = image_profile(cube, model, progress.part(0, 0))
+    adapted = adapt(model, profile, refit=job.adapt, force=job.force, threads=job.threads, progress=progress)
+    progress.info(what_was_done(adapted, cube.name))
+    return adapted
 
 
 def map_options(job: Classify | BatchClassify) -> MapOptions:

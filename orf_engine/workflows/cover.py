@@ -12,7 +12,6 @@ from ..jobs.cover import Cover
 from ..jobs.job import Result
 from ..mapping.make_cover import Covered, make_cover, unmixer_for
 from ..mapping.make_map import _origin as origin_of
-from ..model.adaptation import adapt, profile_of
 from ..model.model import Model
 from ..model.storage import load_model
 from ..raster.class_raster import area_unit
@@ -21,7 +20,7 @@ from ..runtime.progress import Progress
 from ..runtime.wording import area, percent
 from .classify import _MOST_NAMED as MOST_NAMED
 from .classify import _NOTABLE_SHARE as NOTABLE_SHARE
-from .classify import not_seen_sentence
+from .classify import adapt_to_image, not_seen_sentence
 
 
 def run(job: Cover, outputs: Outputs, progress: Progress) -> Result:
@@ -30,14 +29,7 @@ def run(job: Cover, outputs: Outputs, progress: Progress) -> Result:
     with Cube(job.raster, job, job.area, progress) as cube:
         outputs.protect(cube.files)
         path = outputs.stage(job.output)
-        adapted = adapt(
-            model,
-            profile_of(cube),
-            refit=job.adapt,
-            force=job.force,
-            threads=job.threads,
-            progress=progress.part(0, 0.1),
-        )
+        adapted = adapt_to_image(job, model, cube, progress.part(0, 0.1)).model
         covered = cover_image(job, model, adapted, cube, path, progress.part(0.1, 1))
         not_seen = not_seen_sentence(cube, progress)
     unit, share = area_unit(cube.grid), covered.novel / max(covered.pixels, 1)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -25,13 +24,14 @@ from ..spectra.core import Spectra
 from ..spectra.missing import bands_to_drop
 
 
-def load_spectra(job: SpectraInput, outputs: Outputs, progress: Progress, cube: Cube | None = None) -> Spectra:
+def load_spectra(job: SpectraInput, outputs: Outputs, progress: Progress, pixels: Spectra | None = None) -> Spectra:
     """All that the job's inputs hold: a library, labelled pixels, or both. Unlabelled rows and NaN are kept.
 
-    `cube` is the job's image, if it is open already.
+    `pixels` are the labelled ones, if they have been read already.
     """
     library = _library(job, outputs, progress)
-    pixels = _pixels(job, outputs, progress, cube) if isinstance(job, TrainingData) else None
+    if pixels is None and isinstance(job, TrainingData):
+        pixels = _pixels(job, outputs, progress)
     if library is not None and pixels is not None:
         from ..preparation.combining import combine
 
@@ -46,9 +46,9 @@ def load_spectra(job: SpectraInput, outputs: Outputs, progress: Progress, cube: 
     return spectra
 
 
-def load_labelled(job: TrainingData, outputs: Outputs, progress: Progress, cube: Cube | None = None) -> Labelled:
+def load_labelled(job: TrainingData, outputs: Outputs, progress: Progress, pixels: Spectra | None = None) -> Labelled:
     """The labelled, complete spectra among the job's inputs."""
-    spectra = load_spectra(job, outputs, progress, cube)
+    spectra = load_spectra(job, outputs, progress, pixels)
     if spectra.labels is None:
         columns = f" The other columns are: {', '.join(spectra.attributes)}." if spectra.attributes else ""
         raise OrfError(f"The spectra have no classes. Name the class field or column.{columns}")
@@ -63,9 +63,9 @@ def load_labelled(job: TrainingData, outputs: Outputs, progress: Progress, cube:
     return Labelled.of(spectra)
 
 
-def load_training(job: TrainingData, outputs: Outputs, progress: Progress) -> Labelled:
+def load_training(job: TrainingData, outputs: Outputs, progress: Progress, pixels: Spectra | None = None) -> Labelled:
     """Labelled spectra of at least two classes."""
-    data = load_labelled(job, outputs, progress)
+    data = load_labelled(job, outputs, progress, pixels)
     if len(data.classes) < 2:
         found = f"only one class, '{data.classes.names[0]}'" if data.classes else "no class"
         raise OrfError(f"The labelled spectra have {found}. At least two are needed.{lost_classes(data)}")
@@ -108,21 +108,26 @@ def _library(job: SpectraInput, outputs: Outputs, progress: Progress) -> Spectra
     )
 
 
-def _pixels(job: TrainingData, outputs: Outputs, progress: Progress, opened: Cube | None) -> Spectra | None:
+def _pixels(job: TrainingData, outputs: Outputs, progress: Progress) -> Spectra | None:
     if job.labels is None and job.label_raster is None:
         if job.raster is not None and all(own is None for own in (job.spectra, job.spectra_folder, job.spectra_layer)):
             raise OrfError("The image needs labels: points, polygons or a label raster.")
         return None
     if job.raster is None:
         raise OrfError("The labels need the image that they are drawn on.")
+    with Cube(job.raster, job, progress=progress) as cube:
+        return labelled_pixels(cube, job, outputs, progress)
+
+
+def labelled_pixels(cube: Cube, labels: ImageLabels, outputs: Outputs, progress: Progress) -> Spectra:
+    """Those of an open image. The files behind it and its labels are protected."""
     from ..raster.sampling import sample_labels
 
-    if job.label_raster is not None:
-        with open_raster(job.label_raster) as dataset:
+    if labels.label_raster is not None:
+        with open_raster(labels.label_raster) as dataset:
             outputs.protect(dataset.files)
-    with nullcontext(opened) if opened else Cube(job.raster, job, progress=progress) as cube:
-        outputs.protect(cube.files)
-        return sample_labels(cube, job, progress)
+    outputs.protect(cube.files)
+    return sample_labels(cube, labels, progress)
 
 
 def _steps(job: SpectraInput) -> Steps:

@@ -7,10 +7,11 @@ import numpy as np
 from ..files.outputs import Outputs, write_csv
 from ..jobs.job import Result
 from ..jobs.predictspectra import PredictSpectra
-from ..model.adaptation import adapt, input_columns, profile_of
+from ..model.adaptation import Profile, adapt, input_columns
 from ..model.model import Model
 from ..model.storage import load_model, save_model
 from ..options.fields import source_name
+from ..report.reliability import what_was_done
 from ..runtime.progress import Progress
 from ..runtime.wording import counted, percent
 from ..spectra.classes import label_key
@@ -26,10 +27,12 @@ def run(job: PredictSpectra, outputs: Outputs, progress: Progress) -> Result:
     spectra = load_spectra(job, outputs, progress.part(0, 0.3))
     name = source_name(job.spectra or job.spectra_folder or job.spectra_layer)
     spectra = spectra.take_bands(np.isfinite(spectra.values).any(axis=0))
-    profile = profile_of(spectra, name)
-    model = adapt(
+    profile = Profile.of(spectra, name)
+    adapted = adapt(
         model, profile, refit=job.adapt, force=job.force, threads=job.threads, progress=progress.part(0.3, 0.8)
     )
+    model = adapted.model
+    progress.info(what_was_done(adapted, name))
     probabilities, unlike = _classify(model, spectra, progress.part(0.8, 1))
     complete = np.isfinite(probabilities[:, 0])
     predicted = np.where(complete, np.array(model.classes.names)[probabilities.argmax(axis=1)], "")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..files.outputs import Outputs
 from ..jobs.job import Result
 from ..jobs.train import Train
 from ..mapping.smoothing_trial import try_smoothing
+from ..mapping.training_images import LabelledImages, placed_on_first
 from ..model.model import Recipe
 from ..model.storage import save_model
 from ..model.validation import Trained, train
@@ -18,20 +20,33 @@ from ..raster.dataset import small_cache
 from ..runtime.progress import Progress
 from ..runtime.wording import counted, percent
 from ..spectra.noise import add_white_noise
-from .inputs import load_training, lost_classes
+from .inputs import labelled_pixels, load_training, lost_classes
 
 
 def run(job: Train, outputs: Outputs, progress: Progress) -> Result:
     """Train a classifier."""
-    clean = data = load_training(job, outputs, progress.part(0, 0.1))
-    if job.noise_share:
-        values, hit = add_white_noise(
-            data.spectra.values, job.noise_share / 100, job.snr, np.random.default_rng(job.seed)
-        )
-        progress.info(f"Simulated noise at a signal-to-noise ratio of {job.snr:g} is added to {len(hit):,} spectra.")
-        data = data.with_values(values)
-    trained = train(data, Recipe.of(job), job.folds, job.threads, progress.part(0.1, 0.9), clean.spectra.values)
-    trained = _with_smoothing(trained, job, progress.part(0.9, 0.95))
+    with ExitStack() as stack:
+        cubes, parts = [], []
+        for labels, part in progress.part(0, 0.1).steps(job.labelled_images()):
+            cubes.append(stack.enter_context(Cube(labels.raster or "", job, progress=part.part(0, 0))))
+            parts.append(labelled_pixels(cubes[-1], labels, outputs, part))
+        images = LabelledImages.of(cubes, parts, progress) if cubes else None
+        pixels = images.spectra(not job.more_labels, progress) if images else None
+        clean = data = load_training(job, outputs, progress.part(0.1, 0.15), pixels)
+        if job.noise_share:
+            rng = np.random.default_rng(job.seed)
+            values, hit = add_white_noise(data.spectra.values, job.noise_share / 100, job.snr, rng)
+            progress.info(
+                f"Simulated noise at a signal-to-noise ratio of {job.snr:g} is added to {len(hit):,} spectra."
+            )
+            data = data.with_values(values)
+        trained = train(data, Recipe.of(job), job.folds, job.threads, progress.part(0.15, 0.75), clean.spectra.values)
+        if images:
+            stack.enter_context(small_cache())
+            trained = _with_smoothing(trained, job, cubes[0], progress.part(0.75, 0.8))
+            trained = replace(trained, model=images.located(trained.model, progress.part(0.8, 0.85)))
+            if job.folds and job.more_rasters:
+                trained = images.validated(trained, job.threads, progress.part(0.85, 0.95))
     save_model(trained.model, outputs.stage(job.model))
     if job.report:
         from ..report.training import training_report
@@ -49,13 +64,12 @@ def run(job: Train, outputs: Outputs, progress: Progress) -> Result:
     return Result(summary + lost_classes(data), {"overall_accuracy": matrix.overall, "kappa": matrix.kappa})
 
 
-def _with_smoothing(trained: Trained, job: Train, progress: Progress) -> Trained:
-    """Only labels on an image can show that smoothing helps. The published recipe has none."""
+def _with_smoothing(trained: Trained, job: Train, cube: Cube, progress: Progress) -> Trained:
+    """It is tried on the first image. The published recipe has none."""
     estimate = trained.estimate
-    if estimate is None or trained.data.spectra.grid is None or job.raster is None or job.recipe == "published":
+    if estimate is None or job.recipe == "published":
         return trained
-    with Cube(job.raster, job) as cube, small_cache():
-        smoothing = try_smoothing(cube, estimate.data, estimate.folds, job.threads, progress)
+    smoothing = try_smoothing(cube, placed_on_first(estimate.data), estimate.folds, job.threads, progress)
     if smoothing is None:
         progress.info("Smoothing did not help on held-out labels, so maps will be made pixel by pixel.")
     else:

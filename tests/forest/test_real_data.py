@@ -7,7 +7,7 @@ from benchmarks.adaptation import DISTURBANCES
 from benchmarks.datasets import PANEL, load, splits
 from benchmarks.node_models import R_FIGURES, two_myrtle_classes
 from orf_engine import ObliqueForestClassifier
-from orf_engine.model.adaptation import adapt, profile_of
+from orf_engine.model.adaptation import Profile, adapt
 from orf_engine.model.model import Recipe
 from orf_engine.model.training import Labelled, fit_model
 from orf_engine.spectra.core import Bands, Spectra
@@ -58,7 +58,7 @@ def test_a_clean_model_adapts_to_disturbed_spectra(disturbance, least):
     for seed, (train, test) in enumerate(splits("myrtle_rust", data)):
         model = fit_model(labelled.take(train), Recipe())
         values = DISTURBANCES[disturbance](data.values[test], np.random.default_rng(seed))
-        adapted = adapt(model, profile_of(Spectra(values, model.bands)))
+        adapted = adapt(model, Profile.of(Spectra(values, model.bands))).model
         assert (adapted is model) == (disturbance == "none")
         scores.append(np.mean(adapted.predict(values) == labelled.index[test]))
     assert 100 * np.mean(scores) >= least

@@ -36,7 +36,7 @@ def test_the_map_is_right_and_lies_on_the_images_grid(site, image, classify, tmp
         legend = read_legend(result)
         assert legend.names == ("healthy", "infested", "water")
         assert "#" + bytes(result.colormap(1)[3][:3]).hex() == legend.colours[2]
-        assert read_origin(result).matrix.sum() == 90
+        assert read_origin(result).matrix is None  # A library's accuracy is not the map's.
 
 
 def test_an_unrectified_image_hands_on_its_control_points(site, raster, classify, tmp_path):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from orf_engine import OrfError, read_spectra
 from orf_engine.errors import NotRepresented
 from orf_engine.jobs import CollectSpectra, PredictSpectra, Train
-from orf_engine.model.adaptation import adapt, profile_of
+from orf_engine.model.adaptation import Profile, adapt
 from orf_engine.model.storage import load_model
 from orf_engine.preparation.resampling import match_bands
 from orf_engine.preparation.steps import Steps
@@ -27,7 +27,8 @@ def trained(site, folder, wavelengths=None, scale=1, **options):
 def test_a_model_is_unchanged_where_nothing_differs(site, model):
     loaded = load_model(model)
     for seed, index in enumerate([np.arange(300) % 3, np.zeros(200, int), np.full(200, 2), np.array([1])], 1):
-        assert adapt(loaded, profile_of(Spectra(site.spectra(index, seed=seed), Bands.at(site.wavelengths)))) is loaded
+        table = Spectra(site.spectra(index, seed=seed), Bands.at(site.wavelengths))
+        assert adapt(loaded, Profile.of(table)).model is loaded
 
 
 @pytest.mark.parametrize("library_scale", [1, 100, 10000])
@@ -58,7 +59,7 @@ def test_another_sensor_with_as_many_bands_is_not_matched_by_position(site, rast
     other = np.linspace(480, 900, len(site.wavelengths))
     image = raster(site.cube(site.truth(), other), edit=site.tags(other))
     assert np.array_equal(classify(image), site.truth() + 1)
-    assert log.says("resampled") and log.says("hardened") and log.says("Expect an overall accuracy")
+    assert log.says("resampled") and log.says("mixtures") and log.says("accuracy is not known")
     with pytest.raises(OrfError, match="Adaptation is off"):
         classify(image, adapt=False)
 
@@ -131,7 +132,7 @@ def test_a_scene_of_something_else_is_stopped_unless_forced(site, raster, classi
 def test_a_noisy_image_is_measured_and_does_not_become_unknown(site, raster, classify, log):
     image = raster(site.cube(site.truth(), noise=0.03), edit=site.tags())
     adapted = np.mean(classify(image) == site.truth() + 1)
-    assert log.says("times the noise") and adapted > 0.97
+    assert log.says("differ in shape or noise") and adapted > 0.97
     assert adapted > np.mean(classify(image, adapt=False) == site.truth() + 1)
 
 

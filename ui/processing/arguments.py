@@ -74,6 +74,12 @@ def _argument(
                 layers = algorithm.parameterAsLayerList({spec.key: [item]}, spec.key, context)
                 paths += [raster_path(layer, progress) for layer in _loaded(layers or None, spec)]
         return paths
+    if spec.kind is Kind.VECTORS:  # One by one, since a list would silently lose a layer that cannot be opened.
+        items = value if isinstance(value, list) else [value]
+        return [
+            Snapshot(_loaded(algorithm.parameterAsVectorLayer({spec.key: item}, spec.key, context), spec))
+            for item in items
+        ]
     if spec.kind in (Kind.VECTOR, Kind.TABLE):
         if not isinstance(value, QgsProcessingFeatureSourceDefinition):
             return Snapshot(_loaded(algorithm.parameterAsVectorLayer(*where), spec))

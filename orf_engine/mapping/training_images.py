@@ -1,0 +1,139 @@
+"""Training on images: their labelled pixels as one set, their located samples, and leaving each out in turn."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+
+from ..accuracy.splits import Scheme, stratified_rows
+from ..errors import NotRepresented, OrfError
+from ..geo.alignment import reproject_points
+from ..model.adaptation import adapt
+from ..model.model import Model, Validation
+from ..model.training import Labelled, fit_model
+from ..model.validation import MAX_VALIDATION_ROWS, Estimate, Trained
+from ..preparation.combining import as_text
+from ..preparation.resampling import describe, match_bands
+from ..preparation.steps import Steps
+from ..raster.cube import Cube
+from ..runtime.progress import Progress
+from ..spectra.classes import clean_labels
+from ..spectra.core import Spectra
+from ..spectra.units import refuse_mixed_quantities, unit_factor
+from .image_profile import content_digest, image_profile, training_image
+
+#: The attribute that numbers each pixel's image, from 1, where there are several.
+IMAGE_NUMBER = "training image"
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledImages:
+    """The labelled pixels of one or more open images, on the bands that all have and in the first one's unit."""
+
+    cubes: Sequence[Cube]
+    parts: Sequence[Spectra]  # as each image holds them
+    columns: Sequence[np.ndarray]  # each image's columns of the shared bands
+    factors: Sequence[float]  # that bring each to the unit
+
+    @classmethod
+    def of(cls, cubes: Sequence[Cube], parts: Sequence[Spectra], progress: Progress) -> LabelledImages:
+        """Raises OrfError unless the images are of one kind."""
+        first, matches, factors = parts[0], [], [1.0]
+        for cube, part in zip(cubes[1:], parts[1:], strict=True):
+            matches.append(match := match_bands(first.bands, part.bands, cube.name, Steps()))
+            if match.sources is None:
+                raise OrfError(
+                    f"Training images must come from one sensor, but {cubes[0].name} has {describe(first.bands)}, and "
+                    f"{cube.name} has {describe(part.bands)}. Train on one kind; its model can map the other."
+                )
+            try:
+                refuse_mixed_quantities(first, part, cube.name)
+            except NotRepresented as error:
+                raise OrfError(f"{cube.name} cannot train together with {cubes[0].name}: {error.reason}.") from error
+            factor, sentence = unit_factor(first, part, cube.name)
+            factors.append(factor)
+            if sentence:
+                progress.info(sentence)
+        shared = reduce(np.intersect1d, [np.asarray(match.sources) for match in matches], np.arange(len(first.bands)))
+        if missing := len(first.bands) - len(shared):
+            progress.info(f"Not in every image, and so left out: {missing} of the bands of {cubes[0].name}.")
+        return cls(cubes, parts, [shared, *(np.asarray(match.columns_for(shared)) for match in matches)], factors)
+
+    def spectra(self, one_layer: bool, progress: Progress) -> Spectra:
+        """All the pixels, placed in the first image's CRS. With `one_layer` of labels, a group spans the images."""
+        first, parts = self.parts[0], self.parts
+        if len(parts) == 1:
+            return first
+        numbers = np.repeat(np.arange(len(parts)) + 1, [len(part) for part in parts])
+        names = dict.fromkeys(name for part in parts for name in part.attributes)
+        attributes = {
+            name: np.concatenate([as_text(part, part.attributes.get(name)) for part in parts]) for name in names
+        }
+        groups = np.concatenate(
+            [as_text(part, part.groups, "" if one_layer else f"{n} ") for n, part in enumerate(parts)]
+        )
+        labels = clean_labels([label for part in parts for label in np.asarray(part.labels).tolist()], progress)
+        places = (
+            reproject_points(np.asarray(part.coordinates), cube.grid.crs, self.cubes[0].grid.crs)
+            for cube, part in zip(self.cubes, parts, strict=True)
+        )
+        return replace(
+            first,
+            values=np.vstack([self._shared(part.values, k) for k, part in enumerate(parts)]),
+            bands=first.bands.take(self.columns[0]),
+            labels=labels,
+            groups=groups if (groups != "").any() else None,
+            attributes=attributes | {IMAGE_NUMBER: numbers},
+            coordinates=np.vstack(list(places)),
+            colours={name: colour for part in reversed(parts) for name, colour in part.colours.items()},
+            numbers=None,
+            lost_classes=tuple(sorted({name for part in parts for name in part.lost_classes} - set(map(str, labels)))),
+        )
+
+    def located(self, model: Model, progress: Progress) -> Model:
+        """The model with a located sample of each image, and the pixels of each that trained it."""
+        shared = self.cubes[0].bands.take(self.columns[0]).names
+        kept, images, trained_on = [shared.index(name) for name in model.bands.names], [], dict[str, np.ndarray]()
+        for k, step in progress.steps(range(len(self.cubes))):
+            cube, places = self.cubes[k], np.asarray(self.parts[k].coordinates)
+            image = training_image(cube, places, self.columns[k][kept], step)
+            images.append(replace(image, values=image.values * np.float32(self.factors[k])))
+            (rows, columns), digest = cube.grid.pixels(places), cube.grid.digest()
+            trained_on[digest] = np.union1d(trained_on.get(digest, rows[:0]), rows * cube.grid.width + columns)
+        return replace(model, images=tuple(image for image in images if len(image.values)), trained_on=trained_on)
+
+    def validated(self, trained: Trained, threads: int | None, progress: Progress) -> Trained:
+        """With the accuracy on each image of a model of the others, adapted to it as it would be for a map."""
+        model = trained.model
+        data = trained.data.take(stratified_rows(trained.data.index, MAX_VALIDATION_ROWS, model.recipe.seed))
+        numbers, predicted = data.spectra.attributes[IMAGE_NUMBER].astype(str), np.full(len(data), -1)
+        for k, step in progress.quiet().steps(range(len(self.cubes))):
+            held_out = numbers == str(k + 1)
+            test = held_out & np.isin(data.index, data.index[~held_out])
+            if not test.any() or len(np.unique(data.index[~held_out])) < 2:
+                continue
+            others = fit_model(data.take(~held_out), model.recipe, threads, step)
+            images = tuple(image for image in model.images if image.digest != content_digest(self.cubes[k]))
+            others = replace(others, images=images, trained_on=model.trained_on)
+            others = adapt(others, image_profile(self.cubes[k], others, step), force=True, threads=threads).model
+            predicted[test] = others.predict(data.spectra.values[test] / np.float32(others.input_scale))
+        scheme = replace(Scheme.grouped(data.index, numbers), kind="image", testable=numbers != "")
+        if (estimate := Estimate.of(scheme, predicted, data)) is None:
+            progress.warn("No image could be left out for validation, since the others do not hold its classes.")
+            return trained
+        model = replace(model, image_validation=Validation(estimate.matrix.counts, scheme.title))
+        return replace(trained, model=model, estimate=estimate, within_images=trained.estimate)
+
+    def _shared(self, values: np.ndarray, k: int) -> np.ndarray:
+        return values[:, self.columns[k]] * np.float32(self.factors[k])
+
+
+def placed_on_first(data: Labelled) -> Labelled:
+    """The same rows, with coordinates only for the pixels of the first image."""
+    if (numbers := data.spectra.attributes.get(IMAGE_NUMBER)) is None:
+        return data
+    coordinates = np.where(numbers.astype(str)[:, None] == "1", np.asarray(data.spectra.coordinates), np.nan)
+    return replace(data, spectra=replace(data.spectra, coordinates=coordinates))
