@@ -23,6 +23,10 @@ _ENVI = ("", ".dat", ".raw", ".bin")
 _QUALITY = re.compile(r"(^|_)(udm2?|SCL|TCI|PVI|QA_PIXEL|QA_RADSAT|Fmask|MSK|3B_Visual)[_.]|-QL_")
 #: Beside a product these words name its pictures. Elsewhere they may be the user's names for images.
 _PREVIEW = re.compile(r"(true|false)[ _]colou?r|thumb|preview|quicklook|browse", re.IGNORECASE)
+#: A satellite browser starts the names of a scene's bands and of its pictures alike.
+_BROWSER_EXPORT = re.compile(r"\d{4}-\d\d-\d\d.{0,40}(Sentinel|Landsat)[^*]*")
+#: Pix4D keeps the pieces of a mosaic in this folder beside it.
+_PIX4D_TILES = "tiles"
 
 
 class Found(NamedTuple):
@@ -36,10 +40,22 @@ class Found(NamedTuple):
 
 def images_in(delivery: Delivery, top: Path) -> Iterator[Found]:
     """The images in a folder and its sub-folders. Archives are not looked into."""
-    subfolders = {product.subfolder for product in PRODUCTS}
+    subfolders, mosaics = {product.subfolder for product in PRODUCTS}, set()
     for folder, names in delivery.folders(top):
-        if subfolders.isdisjoint(folder.relative_to(top).parts):
-            yield from _in_folder(delivery, folder, names)
+        is_copy = folder.name == _PIX4D_TILES and folder.parent in mosaics
+        if subfolders.isdisjoint(folder.relative_to(top).parts) and not is_copy:
+            for image in _in_folder(delivery, folder, names):
+                mosaics |= {folder} if image.kind == "bands" else set()
+                yield image
+
+
+def product_around(delivery: Delivery, folder: Path) -> Path:
+    """The folder of the product that this one is a part of, as IMG_DATA is. Any other folder stands for itself."""
+    for product in PRODUCTS:
+        for part in (folder, *folder.parents):
+            if product.subfolder and part.name == product.subfolder and delivery.find(part.parent, product.parts):
+                return part.parent
+    return folder
 
 
 def _in_folder(delivery: Delivery, folder: Path, names: list[str]) -> list[Found]:
@@ -49,10 +65,13 @@ def _in_folder(delivery: Delivery, folder: Path, names: list[str]) -> list[Found
     found, rest = [], dict.fromkeys(names)
     for product in PRODUCTS:
         files = defaultdict(list)
-        for name in names:
-            if part := re.fullmatch(product.parts, name, re.IGNORECASE):
+        for name in list(rest):
+            part = re.fullmatch(product.parts, name, re.IGNORECASE)
+            if part and product.is_proven(delivery, folder, part["id"]):
                 files[part["id"]].append(name)
-                rest.pop(name, None)
+                del rest[name]
+        if files and product.sources:
+            rest = {name: None for name in rest if not re.fullmatch(product.sources, name)}
         for scene, parts in files.items():
             mains = (name for main in product.main for name in parts if re.fullmatch(main, name, re.IGNORECASE))
             main = next(mains, product.usual.format(id=scene))
@@ -68,11 +87,12 @@ def _in_folder(delivery: Delivery, folder: Path, names: list[str]) -> list[Found
     stacks = band_files.patterns(delivery, folder, names)
     found += [entry(pattern, "bands", files[0]) for pattern, files in stacks.items()]
     stacked, beside_product = {name for files in stacks.values() for name in files}, bool(found)
+    exports = tuple(start[0] for pattern in stacks if (start := _BROWSER_EXPORT.match(pattern)))
     for name in names:
         if name.lower().endswith(hdf.SUFFIXES):
             found += [] if re.fullmatch(emit.COMPANIONS, name) else [entry(name, "hdf")]
         elif name not in stacked and _is_image(delivery, folder / name):
-            preview = beside_product and _PREVIEW.search(name)
+            preview = (beside_product and _PREVIEW.search(name)) or name.startswith(exports)
             index = stacks and not preview and band_files.has_one_band(delivery, folder / name)  # NDVI, or heights
             found += [] if preview or index else [entry(name, "file")]
     return sorted(found, key=lambda image: image.path)
@@ -106,6 +126,7 @@ def image_stem(image: str) -> str:
 
 def _downloads(top: Path) -> list[str]:
     disk = Delivery()
+    top = product_around(disk, top)
     loose = list(images_in(disk, top))
     paths, seen = [_short(image, loose) for image in loose], {image.identity for image in loose}
     for path in disk.archives(top) if os.path.isdir(top) else [top]:
@@ -115,8 +136,8 @@ def _downloads(top: Path) -> list[str]:
         except OrfError:
             paths.append(path)
             continue
-        if not inside and (path == top or archive.archives(path)):
-            paths.append(path)
+        if not inside:  # An order holds an archive for each scene.
+            paths += archive.archives(path) or [path] * (path == top)
         paths += [path if len(inside) == 1 else _short(image, inside) for image in inside if image.identity not in seen]
         seen |= {image.identity for image in inside}
     return [str(path) for path in sorted(paths)]

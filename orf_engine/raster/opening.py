@@ -10,10 +10,11 @@ from pathlib import Path
 from ..errors import OrfError
 from ..options.fields import PathLike
 from ..runtime.wording import listed
-from .finding import images_in
+from .finding import images_in, product_around
 from .presets import PRESETS
 from .products import HDF_READERS, PRODUCTS, band_files, hdf
 from .products.delivery import Archive, Delivery, delivery_of
+from .products.product import Product
 from .raster_file import read_file
 from .source import ImageSource
 from .view import product_behind, view_tags
@@ -32,7 +33,7 @@ def open_image(name: PathLike) -> ImageSource:
     if behind and not (delivery.exists(path) or delivery.is_folder(path) or "*" in path.name):
         raise OrfError(f"{Path(name).name} shows {behind}, which is no longer there. Add the product again.")
     if delivery.is_folder(path):
-        path = _only_image(delivery, path)
+        path = _only_image(delivery, product_around(delivery, path))
     source = _product(delivery, path)
     if source is None:
         if isinstance(delivery, Archive) and not _IN_ARCHIVE.search(name):
@@ -53,7 +54,15 @@ def is_product(name: PathLike) -> bool:
         return False
     if delivery.is_folder(path):
         return any(image.kind != "file" for image in images_in(delivery, path))
-    return path.name.lower().endswith(hdf.SUFFIXES) or any(product.id_of_main(path.name) for product in PRODUCTS)
+    return path.name.lower().endswith(hdf.SUFFIXES) or _kind_of(delivery, path) is not None
+
+
+def _kind_of(delivery: Delivery, path: Path) -> tuple[Product, str] | None:
+    """The product that a file stands for, and its id."""
+    kinds = ((product, product.id_of_main(path.name)) for product in PRODUCTS)
+    return next(
+        ((kind, scene) for kind, scene in kinds if scene and kind.is_proven(delivery, path.parent, scene)), None
+    )
 
 
 def _as_path(name: str) -> Path:
@@ -63,15 +72,15 @@ def _as_path(name: str) -> Path:
 
 
 def _product(delivery: Delivery, path: Path) -> ImageSource | None:
-    if not delivery.is_folder(path.parent):  # such as a web address
-        return None
     if delivery.is_folder(path):
         return _unnamed_bands(delivery, path)
+    if not delivery.is_folder(path.parent):  # such as a web address
+        return None
     if "*" in path.name:
         return band_files.read_pattern(delivery, path)
-    for product in PRODUCTS:
-        if scene := product.id_of_main(path.name):
-            return product.read(delivery, path, scene)
+    if kind := _kind_of(delivery, path):
+        product, scene = kind
+        return product.read(delivery, path, scene)
     if path.name.lower().endswith(hdf.SUFFIXES) and delivery.exists(path) and hdf.is_hdf5(delivery.local(path)):
         file = hdf.HdfFile(delivery.local(path), path.name)
         try:
@@ -91,9 +100,8 @@ def _only_image(delivery: Delivery, folder: Path) -> Path:
         return folder
     if candidates:
         raise _several(folder, candidates)
-    if isinstance(delivery, Archive):
-        advice = " Unpack it first: it holds further archives." if delivery.archives(folder) else ""
-        raise OrfError(f"{folder.name} holds no image, and no product that is known.{advice}")
+    if isinstance(delivery, Archive) and not delivery.archives(folder):
+        raise OrfError(f"{folder.name} holds no image, and no product that is known.")
     return folder
 
 

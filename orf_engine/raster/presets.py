@@ -104,6 +104,12 @@ PRESETS = {
 COLOURS = {"coastal": 440, "blue": 480, "greeni": 530, "green": 560, "yellow": 610, "red": 660, "rededge": 720}
 COLOURS |= {"nir": 840, "swir": 1600}
 _SYNONYMS = {"nearinfrared": "nir", "nearir": "nir", "re": "rededge", "coastalblue": "coastal", "green1": "greeni"}
+#: How browsers and providers name a sensor in a band's file. Sentinel-2's own files have only their tile and time.
+_IN_FILE_NAMES = {
+    "Sentinel-2": r"Sentinel[ _-]?2|(?<![a-z\d])(S2[ABC]_|T\d\d[A-Z]{3}_\d{8}T\d{6})",
+    "Landsat 8-9": r"Landsat[ _-]?[89]|(?<![a-z\d])L[CO]0[89]_",
+    "Landsat 4-7": r"Landsat[ _-]?(4-5[ _]TM|7)|(?<![a-z\d])L[TE]0[457]_",
+}
 #: Layers that are exported along with a sensor's bands, and are not among them.
 _NOT_SPECTRAL = re.compile(r"scl|aot|wvp|tci\w*|qa\w*|srqa\w+|sratmos\w+|srcloudqa|st\w+|msk\w+|pan\w*|lwir|thermal\w*")
 
@@ -134,6 +140,12 @@ def sensor_by_names(declared: RasterBands) -> str:
         "PlanetScope SuperDove": {"greeni", "yellow"} <= keys,
     }
     return next((sensor for sensor, marked in marks.items() if marked and PRESETS[sensor].describe(names)), "")
+
+
+def sensor_in_name(file: str, bands: Sequence[str]) -> str:
+    """The preset that a band's file is named after, if it has these bands; or ""."""
+    named = (sensor for sensor, mark in _IN_FILE_NAMES.items() if re.search(mark, file, re.IGNORECASE))
+    return next((sensor for sensor in named if PRESETS[sensor].describe(bands)), "")
 
 
 def with_preset(declared: RasterBands, sensor: str, name: str) -> RasterBands:

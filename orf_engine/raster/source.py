@@ -76,7 +76,7 @@ class ImageSource:
     provider_masks: Callable[[Progress], Sequence[Flags]] = lambda _: ()
     #: Whether the file declares 0 as no-data. `nodata` is then NaN, since dark water is 0 in some bands.
     zero_is_fill: bool = False
-    preset: str = ""  # the sensor that the user chose for it earlier
+    preset: str = ""  # the sensor that its files' names give, or that the user chose for it earlier
     keeps: object = None  # alive, such as the archive whose unpacked files are read
 
 

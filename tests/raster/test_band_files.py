@@ -1,5 +1,7 @@
 """A file for each band, and sensors' wavelengths for images that have lost theirs."""
 
+import shutil
+
 import numpy as np
 import pytest
 from affine import Affine
@@ -44,11 +46,13 @@ def stack(raster):
         ("layer {}.tif", ["2", "9", "10"]),
     ],
 )
-def test_a_folder_of_band_files_is_one_image_in_order_of_wavelength(raster, tmp_path, pattern, bands):
+def test_a_folder_of_band_files_is_one_image_in_order_of_wavelength(raster, tmp_path, tmp_path_factory, pattern, bands):
     for value, band in enumerate(bands, 1):
         raster(ONES * value, pattern.format(band))
     with Cube(tmp_path) as cube:
         assert first_pixel(cube) == list(range(1, len(bands) + 1)) and len(cube.files) == len(bands)
+    zipped = shutil.make_archive(tmp_path_factory.mktemp("zip") / "bands", "zip", tmp_path)
+    assert first_pixel(Cube(zipped)) == list(range(1, len(bands) + 1))
 
 
 def test_an_index_beside_the_bands_is_left_out_and_each_files_alpha_counts(raster, tmp_path):
@@ -165,3 +169,19 @@ def test_a_scene_classification_among_the_bands_is_the_mask(raster):
     values = np.array([ONES, ONES, np.where(np.arange(6) < 2, 9, 4 * ONES)], "uint16")
     with Cube(raster(values, edit=lambda dataset: setattr(dataset, "descriptions", ("B4", "B8A", "SCL")))) as cube:
         assert np.isnan(cube.read(Window(0, 0, 6, 1))).sum(axis=(1, 2)).tolist() == [2, 2]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "sensor", "last"),
+    [
+        ("2024-03-18-00_00_2024-03-18-23_59_Sentinel-2_L2A_{}_(Raw).tiff", "Sentinel-2", 704.1),
+        ("T33UUU_20240318T100031_{}.tif", "Sentinel-2", 704.1),
+        ("2024-03-18-00_00_2024-03-18-23_59_Landsat_8-9_L2_{}_(Raw).tiff", "Landsat 8-9", 864.7),
+        ("clip_LT05_L2SP_192023_19980318_{}.tif", "Landsat 4-7", 1650),
+    ],
+)
+def test_band_files_that_are_named_after_their_sensor_get_its_wavelengths(raster, tmp_path, pattern, sensor, last):
+    for band in ("B03", "B04", "B05"):
+        raster(ONES, pattern.format(band))
+    cube = Cube(tmp_path)
+    assert (cube.sensor, cube.bands.wavelengths[-1]) == (sensor, last)

@@ -57,3 +57,46 @@ def test_what_is_incomplete_is_listed_so_that_it_can_be_named(product, write, tm
 def test_images_of_several_bands_are_not_taken_for_the_bands_of_one(raster, tmp_path):
     paths = [str(raster(np.ones((3, 2, 2), "uint8"), f"block_B{number}.tif")) for number in (1, 2)]
     assert find_images([tmp_path]) == paths
+
+
+def test_an_order_that_holds_an_archive_for_each_scene(originals, tmp_path):
+    def order(name):
+        return shutil.make_archive(tmp_path / name, "gztar", tmp_path / "order")
+
+    scenes = tmp_path / "order/dims_op_1/ENMAP.HSI.L2A"
+    shutil.make_archive(scenes / "first", "zip", originals["EnMAP"][0])
+    with Cube(one := order("one")) as cube:
+        assert (cube.sensor, cube.has_cloud_mask, cube.files) == ("EnMAP", True, [one])
+    shutil.make_archive(scenes / "second", "zip", originals["DESIS"][0])
+    found = find_images([two := order("two")])
+    assert [(image_stem(path), Cube(path).sensor) for path in found] == [("first", "EnMAP"), ("second", "DESIS")]
+    with pytest.raises(OrfError, match="holds 2 images"):
+        Cube(two)
+
+
+def test_archives_are_opened_two_deep_and_no_further(originals, tmp_path):
+    folder = originals["EnMAP"][0]
+    for depth in "abc":
+        archive = shutil.make_archive(tmp_path / depth / depth, "zip", folder)
+        folder = tmp_path / depth
+    with pytest.raises(OrfError, match=r"b\.zip holds no image"):
+        Cube(archive)
+
+
+@pytest.mark.parametrize("part", ["GRANULE", "IMG_DATA", "R10m"])
+def test_a_folder_inside_a_product_stands_for_the_product(originals, part):
+    folder, written = originals["Sentinel-2 L2A"]
+    cube = Cube(inner := next(folder.rglob(part)))
+    assert (len(cube.bands), cube.declared.offset[0]) == (12, -0.1)
+    assert find_images([inner]) == [str(written.main.parent)]
+
+
+def test_the_tiles_of_a_mosaic_and_a_browsers_pictures_are_no_further_images(product, raster, tmp_path):
+    (tmp_path / "pix4d/tiles").mkdir(parents=True)
+    for name in ("lake_reflectance_{}.tif", "tiles/lake_reflectance_{}_1_1.tif"):
+        for band in ("green", "red edge"):
+            raster(np.ones((2, 2), "float32"), f"pix4d/{name.format(band)}")
+    assert Cube(tmp_path / "pix4d").bands.names == ("green", "red edge")
+    picture = product("band files")[1].main.name.replace("*_(Raw)", "Moisture_index")
+    raster(np.ones((3, 2, 2), "uint8"), f"download/{picture}")
+    assert len(find_images([tmp_path])) == 2

@@ -190,6 +190,42 @@ def test_members_that_lead_out_of_an_archive_are_passed_over(originals, tmp_path
         Cube(tmp_path / "a.zip")
 
 
+@pytest.mark.parametrize("name", ["composite{}.tif", "2024-03-18_strip_8121430_composite{}_file_format.tif"])
+def test_a_planetscope_composite_is_a_product_and_a_users_composite_is_not(product, tmp_path, name):
+    folder, written = product("PlanetScope", "order/files")
+    image, mask = written.main.rename(folder / name.format("")), next(folder.glob("*udm2*"))
+    mask = mask.rename(folder / name.format("_udm2"))
+    for scene in ("093012_45", "093014_71"):
+        (folder / f"20240318_{scene}_24a8_3B_AnalyticMS_8b_metadata_clip.xml").write_text("<a/>")
+    assert Cube(folder).has_cloud_mask and not Cube(folder).bands.scaled  # It may be radiance.
+    (folder.parent / "manifest.json").write_text('{"planet/bundle_type": "analytic_8b_sr_udm2"}')
+    for path in (image, folder, shutil.make_archive(tmp_path / "a", "zip", folder.parent)):
+        check(path, written)
+    mask.unlink()
+    assert not Cube(image).sensor
+
+
+def test_a_neon_tile_has_the_date_of_most_of_its_pixels(product):
+    import h5py
+
+    main = product("NEON")[1].main
+    with h5py.File(
+        tile := main.rename(main.with_name("NEON_D17_SITE_DP3_399000_5800000_reflectance.h5")), "r+"
+    ) as file:
+        days = np.where(SCENE.fill, -9999, np.where(SCENE.cloud, 20240311, 20240318)).astype("int32")
+        file["SITE/Reflectance/Metadata/Ancillary_Imagery/Acquisition_Date"] = days
+    assert Cube(tile).date == "2024-03-18"
+
+
+def test_emits_later_mask_is_read_by_the_names_of_its_bands(product):
+    import h5py
+
+    folder, written = product("EMIT")
+    with h5py.File(next(folder.glob("*MASK*")), "r+") as file:
+        file["sensor_band_parameters/mask_bands"][:] = [b"SpecTf-Cloud Flag", b"Cloud Flag", b"Water Flag"]
+    check(folder, written)
+
+
 def test_a_cubes_axes_are_not_guessed(tmp_path, write):
     import h5py
 

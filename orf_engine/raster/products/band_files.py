@@ -21,7 +21,7 @@ from ...spectra.core import Bands
 from ...spectra.wavelengths import are_wavelengths
 from ..bands import RasterBands
 from ..dataset import open_raster
-from ..presets import COLOURS, band_key
+from ..presets import COLOURS, band_key, sensor_in_name
 from ..raster_file import RasterFile, is_transparent
 from ..source import MAX_BANDS, Flags, ImageSource
 from ..stack import on_grid, stacked
@@ -105,7 +105,8 @@ def read_pattern(delivery: Delivery, pattern: Path) -> ImageSource:
                 return flags(quality_layer(delivery, path, source.grid), 1)
         return ()
 
-    return replace(source, name=f"{before}{after}".strip("_- ") if before else folder.name, provider_masks=masks)
+    name = f"{before}{after}".strip("_- ") if before else folder.name
+    return replace(source, name=name, provider_masks=masks, preset=sensor_in_name(pattern.name, [*bands.values()]))
 
 
 def read_files(delivery: Delivery, paths: Sequence[Path], names: Sequence[str]) -> ImageSource:

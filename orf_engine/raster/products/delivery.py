@@ -1,6 +1,7 @@
 """The files of a download, alike whether they lie in folders or in a ZIP or tar archive.
 
 A file in an archive has the path that it would have if the archive were a folder: order.zip/scene/image.tif.
+An archive may lie in another, as EnMAP's scenes do in an order.
 """
 
 from __future__ import annotations
@@ -54,7 +55,11 @@ def _is_hidden(name: str) -> bool:
 def delivery_of(path: Path) -> Delivery:
     """The archive that a path names or leads into, or else the disk."""
     archive = next((part for part in (path, *path.parents) if is_archive(part) and os.path.isfile(part)), None)
-    return Archive(archive) if archive else Delivery()
+    if archive is None:
+        return Delivery()
+    outer = Archive(archive)
+    inner = next((part for part in (path, *path.parents) if is_archive(part) and outer.exists(part)), None)
+    return Archive(inner, outer) if inner else outer
 
 
 class Delivery:
@@ -154,8 +159,9 @@ class Delivery:
 class Archive(Delivery):
     """GDAL reads a member in place where it can seek in it. Others are unpacked for as long as this object lives."""
 
-    def __init__(self, path: Path) -> None:
-        self.path, self.used = path, [str(path)]
+    def __init__(self, path: Path, outer: Archive | None = None) -> None:
+        self.path, self._outer = path, outer
+        self._file, self.used = (outer.local(path), outer.used) if outer else (str(path), [str(path)])
         self._is_zip = path.suffix.lower() == ".zip"
         self._members: dict[Path, Any] = {}
         self._folders: dict[Path, list[str]] = {path: []}
@@ -171,12 +177,16 @@ class Archive(Delivery):
             where = f", at {PurePosixPath(name).name}" if name else ""
             raise OrfError(f"{path.name} is damaged or cut short{where}: {error}. Download it again.") from error
 
+    def archives(self, top: Path) -> list[Path]:
+        """None in an archive that is itself in one."""
+        return [] if self._outer else super().archives(top)
+
     def _listing(self) -> Iterator[tuple[str, Any]]:
         if self._is_zip:
-            with zipfile.ZipFile(self.path) as zipped:
+            with zipfile.ZipFile(self._file) as zipped:
                 yield from ((member.filename, member) for member in zipped.infolist() if not member.is_dir())
             return
-        with tarfile.open(self.path) as tarred:
+        with tarfile.open(self._file) as tarred:
             self._seekable = not isinstance(tarred.fileobj, gzip.GzipFile) and self.path.suffix.lower() == ".tar"
             for member in tarred:
                 if member.offset_data + member.size > MAX_UNPACKED_BYTES:
@@ -218,6 +228,8 @@ class Archive(Delivery):
         return self._in_place(path, compressed=False) or self.local(path)
 
     def _in_place(self, path: Path, compressed: bool) -> str | None:
+        if self._outer:  # Its file is temporary, and a layer in QGIS must not point to it.
+            return None
         member, archive = self._members[path], self.path.absolute().as_posix()
         if not self._is_zip:  # GDAL's own reader of tar files misses long names.
             whole = self._seekable and member.size and not member.issparse()
@@ -248,7 +260,7 @@ class Archive(Delivery):
     @contextmanager
     def _open(self, path: Path) -> Iterator[IO[bytes]]:
         try:
-            archive: Any = zipfile.ZipFile(self.path) if self._is_zip else tarfile.open(self.path)  # noqa: SIM115
+            archive: Any = (zipfile.ZipFile if self._is_zip else tarfile.open)(self._file)
             with archive, (archive.open if self._is_zip else archive.extractfile)(self._members[path]) as stream:
                 yield stream
         except _DAMAGE as error:

@@ -22,7 +22,7 @@ from .product import bands_at, not_downloaded, numbers, placed, reflectance
 #: Files that are downloaded along with the reflectance, and are no images.
 COMPANIONS = r"EMIT_L(2A_(MASK|RFLUNCERT)|1B_OBS)_\w+\.nc"
 _PARAMETERS = "sensor_band_parameters"
-_CLOUDS = ("cloud flag", "cirrus flag", "spacecraft flag", "dilated cloud flag")
+_CLOUDS = ("cloud flag", "cirrus flag", "spacecraft flag", "dilated cloud flag", "spectf-cloud flag")
 _FIRST_CLOUDS = (1, 2, 4, 5)  # their bands in version 1, for a file that does not name them
 _FILL = -9999
 _SWATH_ROWS = 16

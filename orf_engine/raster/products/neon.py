@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from affine import Affine
+from rasterio.windows import Window
 
 from ...runtime.progress import Progress
 from ..source import Flags, ImageSource, one_of
@@ -19,6 +20,7 @@ from .product import bands_at, number, numbers, placed, reflectance
 _CLOUDS = (1, 2, 3, 4, 7, 8, 9, 10, 15, 16, 18, 19)
 #: NEON gives these ranges of water vapour in nm, in which its values are no reflectance.
 _WINDOWS = ("Band_Window_1_Nanometers", "Band_Window_2_Nanometers")
+_DATE_SAMPLE = 50  # rows and columns
 
 
 def read(delivery: Delivery, path: Path, file: HdfFile) -> ImageSource | None:
@@ -38,8 +40,6 @@ def read(delivery: Delivery, path: Path, file: HdfFile) -> ImageSource | None:
             low, high = numbers(limits, key, name, 2)
             good &= (centres < low) | (centres > high)
     divisor = number(file.attribute(cube, "Scale_Factor"), "Scale_Factor", name) or np.inf
-    time = text(file.attribute(f"{site}/Reflectance", "Acquisition_Time"))
-    date = next(iter(re.findall(r"\d{4}-\d\d-\d\d", time) or re.findall(r"_(20\d{6})_", name)), "")
     crs = text(file.values(f"{metadata}/Coordinate_System/EPSG Code"))
     grid = placed(pixels.width, pixels.height, _transform(file, f"{metadata}/Coordinate_System/Map_Info"), crs, name)
 
@@ -48,8 +48,22 @@ def read(delivery: Delivery, path: Path, file: HdfFile) -> ImageSource | None:
         return [Flags(HdfPixels(file, layer, "yx", shape), [1], one_of(*_CLOUDS))] if file.has(layer) else []
 
     fill = number(file.attribute(cube, "Data_Ignore_Value") or -9999, "Data_Ignore_Value", name)
-    declared = reflectance(bands, 1 / divisor, 0, date, name, good)
+    declared = reflectance(bands, 1 / divisor, 0, _date(file, site), name, good)
     return ImageSource(name, grid, declared, pixels, delivery.used, np.full(pixels.count, fill), "NEON", (), masks)
+
+
+def _date(file: HdfFile, site: str) -> str:
+    """A flight line's day, or the day on which most of a tile was flown. Tiles from before 2022 do not tell."""
+    time = text(file.attribute(f"{site}/Reflectance", "Acquisition_Time"))
+    if stated := re.findall(r"\d{4}-\d\d-\d\d", time) or re.findall(r"_(20\d{6})_", file.name):
+        return str(stated[0])
+    if not file.has(name := f"{site}/Reflectance/Metadata/Ancillary_Imagery/Acquisition_Date"):
+        return ""
+    layer = HdfPixels(file, name, "yx")
+    shape = min(layer.height, _DATE_SAMPLE), min(layer.width, _DATE_SAMPLE)
+    sample = layer.read(np.array([1]), Window(0, 0, layer.width, layer.height), shape)
+    days, counts = np.unique(sample[sample > 0], return_counts=True)
+    return f"{days[counts.argmax()]:.0f}" if len(days) else ""
 
 
 def _transform(file: HdfFile, name: str) -> Affine:

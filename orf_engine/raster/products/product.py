@@ -40,6 +40,14 @@ class Product(NamedTuple):
     #: A folder beside the main file that holds the product's other files, and what finds the id in its parent's name.
     subfolder: str = ""
     in_folder_name: str = ""
+    #: For names that users also give to their own images: fits a file that must lie beside them, with {id}.
+    proof: str = ""
+    #: Fits the files of other products that come along with this one, and are no images of their own.
+    sources: str = ""
+
+    def is_proven(self, delivery: Delivery, folder: Path, scene: str) -> bool:
+        """Whether the files with this id are a product."""
+        return not self.proof or delivery.find(folder, self.proof.format(id=re.escape(scene))) is not None
 
     def id_of_main(self, name: str) -> str:
         """The id of the product that a file of this name stands for, or ""."""
