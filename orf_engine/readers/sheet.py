@@ -86,7 +86,8 @@ class Sheet:
             rows = range(start, min(start + step, len(self)))
             block = self._in_bulk(self.rows[start : rows.stop], columns, mark)
             values[rows] = [self._row_numbers(row, columns, header, mark) for row in rows] if block is None else block
-        if look_like_thousands(values[:: max(1, values.size // _CHUNK_CELLS)]):
+        every, grouped = max(1, values.size // _CHUNK_CELLS), re.compile(rf"\d[{mark}]\d{{3}}(?!\d)")
+        if look_like_thousands(values[::every]) and any(map(grouped.search, self.rows[::every])):
             raise OrfError(
                 f"{self.name} mixes whole numbers in the hundreds with values such as 1{mark}234, which may mean 1234. "
                 "Save it without thousands separators."

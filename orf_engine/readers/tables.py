@@ -150,7 +150,13 @@ def _wavelength_row(header: list[str], body: Sheet, row: int, columns: list[int]
         return None
     if all(stated):
         return np.array(stated) if are_wavelengths(np.array(stated)) else None
-    if not all(is_number(cells[column]) for column in columns):
+    if gaps := [column for column in columns if not is_number(cells[column])]:
+        rest = sorted(set(columns) - set(gaps))
+        if len(rest) > len(gaps) and _wavelength_row(header, body, row, rest, bands) is not None:
+            raise OrfError(
+                f"{body.name}, line {body.lines[row]}, gives the bands' wavelengths, but none for "
+                f"'{header[gaps[0]]}'. Fill it in, or delete that column."
+            )
         return None
     numbers = body.take([row]).numbers(columns, header)[0]
     if not are_wavelengths(numbers):

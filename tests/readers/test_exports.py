@@ -224,3 +224,13 @@ def test_a_damaged_export_gives_spectra_or_an_error_that_names_it(tmp_path_facto
         assert "leaf." in str(error)
     else:
         assert spectra.values.shape[1] == len(spectra.bands)
+
+
+def test_a_row_of_wavelengths_with_a_gap_is_no_spectrum(write):
+    with pytest.raises(OrfError, match="line 2, gives the bands' wavelengths, but none for 'B01'"):
+        read_spectra(write("label,B01,B02,B03,B04\n,,490,560,665\nreed,0.1,0.2,0.3,0.4\nmud,0.2,0.2,0.3,0.3\n"))
+
+
+def test_whole_wavelengths_beside_fractional_widths_are_not_taken_for_thousands(write):
+    bands = read_sensor(write("wavelength,fwhm\n475,32.5\n560,27\n842,57.25\n"), np.ones(3, bool))
+    assert bands.fwhm.tolist() == [32.5, 27, 57.25]
