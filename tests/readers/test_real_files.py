@@ -106,7 +106,7 @@ def test_labels_on_the_scenes(real_data):
     scene = real_data / "scenes/enmap_potsdam"
     with Cube(scene / "enmap_potsdam_cube.tif", ImageOptions(wavelengths=scene / "enmap_potsdam_srf.csv")) as cube:
         spectra = sample_labels(cube, ImageLabels(label_raster=scene / "enmap_potsdam_labels.tif"))
-    assert (spectra.values.shape, spectra.bands.fwhm[0]) == ((5672, 218), 6.99561)
+    assert (spectra.values.shape, spectra.bands.fwhm[0]) == ((5671, 218), 6.99561)  # One is 0 in every band.
     scene = real_data / "scenes/indian_pines"
     with Cube(scene / "indian_pines_cube.bsq") as cube:
         spectra = sample_labels(cube, ImageLabels(label_raster=scene / "indian_pines_labels.bsq"))
