@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -69,6 +69,7 @@ class Mapped:
     census: Census
     unlike: int  # pixels unlike the training data
     decision: Decision
+    not_seen: float  # the area under cloud masks
 
     @property
     def unlike_share(self) -> float:
@@ -107,9 +108,11 @@ def make_map(
                 scratch.write(window, records)
                 unlike += int(np.count_nonzero(is_novel(records)))
         classes = with_unknown if (unlike and options.unknown) or options.min_confidence else model.classes
-        origin = _origin(cube, model, run_id).tags(cube.grid)
+        not_seen = cube.clouded_area(progress)
+        origin = replace(_origin(cube, model, run_id), not_seen=not_seen).tags(cube.grid)
         with closing(_tiles(scratch, decision, paths.keys() - {"map"}, threads, progress.part(split, 1))) as tiles:
-            return Mapped(classes, _write(tiles, cube.grid, classes, model.classes, paths, origin), unlike, decision)
+            census = _write(tiles, cube.grid, classes, model.classes, paths, origin)
+    return Mapped(classes, census, unlike, decision, not_seen)
 
 
 def _decision(cube: Cube, model: Model, options: MapOptions, unknown: int) -> Decision:

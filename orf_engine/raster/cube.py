@@ -17,6 +17,7 @@ from ..runtime.dates import find_date, is_day
 from ..runtime.progress import SILENT, Progress
 from ..spectra.core import Spectra
 from .block import Block
+from .class_raster import pixel_areas
 from .clouds import cloud_masks
 from .dataset import is_raster, open_raster, reading, small_cache  # noqa: F401
 from .mask import Mask
@@ -140,6 +141,16 @@ class Cube(Reader):
             for flag in self.flags:
                 hidden |= flag.cloud and flag.hidden(window, shape)
         return hidden & wanted
+
+    def clouded_area(self, progress: Progress) -> float:
+        """All of that ground, in hectares or else pixels."""
+        hidden = 0.0
+        with small_cache():
+            for window in self.windows() if self.has_cloud_mask else ():
+                progress.check()
+                if (clouded := self.clouded(window)).any():
+                    hidden += float(pixel_areas(self.grid, window)[clouded].sum())
+        return hidden
 
     def block(
         self, window: Window, columns: np.ndarray | None = None, shape: Shape | None = None, margin: int = 0

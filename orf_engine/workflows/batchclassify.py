@@ -33,6 +33,7 @@ from .cover import cover_image
 _MOST_AT_ONCE = 8
 #: More maps than this would swamp a QGIS project.
 _MOST_LOADED = 24
+_NOT_SEEN = "Not seen"
 _HEADER = ("image", "map", "status", "class", "code", "pixels", "area_ha", "problem", "folder", "date")
 
 
@@ -141,16 +142,19 @@ def _version(cube: Cube) -> tuple[object, ...]:
 
 
 def _rows(scene: Scene, progress: Progress) -> list[tuple[object, ...]]:
-    """A row for each class of a map, or one that says why there is no map."""
+    """A row for each class of a map and for what cloud masks hid, or one that says why there is no map."""
     source, date, areas, problem = identify(scene.path, None)[0], scene.date, [("", "", "", "")], scene.problem
     if scene.map:
         try:
             with ClassRaster(scene.map) as raster:
                 census, classes, hectares = raster.census(progress), raster.classes, area_unit(raster.grid) == "ha"
+                not_seen = raster.origin.not_seen if raster.origin else 0
                 if raster.origin and not scene.path:
                     source, date = raster.origin.image, raster.origin.date
             sizes = [f"{area:.10g}" if hectares else "" for area in census.areas]
             areas = list(zip(classes.names, map(str, classes.codes), map(str, census.pixels), sizes, strict=True))
+            if not_seen:
+                areas.append((_NOT_SEEN, "", *(("", f"{not_seen:.10g}") if hectares else (f"{not_seen:.0f}", ""))))
         except Cancelled:
             raise
         except OrfError as error:  # such as a map of an earlier batch that has been damaged since

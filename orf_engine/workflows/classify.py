@@ -17,9 +17,8 @@ from ..model.adaptation import Adapted, adapt
 from ..model.model import Model
 from ..model.storage import load_model, save_model
 from ..options.mapping import MapOptions
-from ..raster.class_raster import area_unit, pixel_areas
+from ..raster.class_raster import area_unit
 from ..raster.cube import Cube
-from ..raster.dataset import small_cache
 from ..report.reliability import reliability, what_was_done
 from ..runtime.progress import Progress
 from ..runtime.wording import area, percent
@@ -37,7 +36,7 @@ def run(job: Classify, outputs: Outputs, progress: Progress) -> Result:
         outputs.protect(cube.files)
         paths = {name: outputs.stage(path) for name, path in wanted.items() if path}
         adapted, mapped = map_image(job, model, cube, paths, on_threads(job.threads), progress)
-        not_seen = not_seen_sentence(cube, progress)
+    not_seen = not_seen_sentence(mapped.not_seen, cube)
     unlike = unlike_sentence(mapped, map_options(job))
     if job.save_model:
         save_model(adapted.model, outputs.stage(job.save_model))
@@ -90,14 +89,8 @@ def unlike_sentence(mapped: Mapped, options: MapOptions) -> str:
     return f"{share} of the pixels ({mapped.unlike:,}) are unlike the training data, and {fate}."
 
 
-def not_seen_sentence(cube: Cube, progress: Progress) -> str:
+def not_seen_sentence(hidden: float, cube: Cube) -> str:
     """What to add to a summary about the ground that a cloud mask hides, if there is any."""
-    hidden = 0.0
-    with small_cache():
-        for window in cube.windows() if cube.has_cloud_mask else ():
-            progress.check()
-            if (clouded := cube.clouded(window)).any():
-                hidden += pixel_areas(cube.grid, window)[clouded].sum()
     return f" Not seen, for cloud, shadow or snow: {area(hidden, area_unit(cube.grid))}." if hidden else ""
 
 

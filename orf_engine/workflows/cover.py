@@ -31,7 +31,7 @@ def run(job: Cover, outputs: Outputs, progress: Progress) -> Result:
         path = outputs.stage(job.output)
         adapted = adapt_to_image(job, model, cube, progress.part(0, 0.1)).model
         covered = cover_image(job, model, adapted, cube, path, progress.part(0.1, 1))
-        not_seen = not_seen_sentence(cube, progress)
+        not_seen = not_seen_sentence(cube.clouded_area(progress), cube)
     unit, share = area_unit(cube.grid), covered.novel / max(covered.pixels, 1)
     if covered.novel:
         fate = "are left empty" if job.unknown and not job.force else "have fractions all the same"

@@ -88,7 +88,9 @@ def test_a_batch_maps_each_download_once_and_names_a_broken_one(site, tmp_path):
     (made,) = result.values["maps"]
     assert made.endswith("T33UUU_20240318T140000_map.tif") and np.array_equal(read(made), RIGHT)
     with open(result.values["table"], encoding="utf-8-sig") as file:
-        assert ["B05_20m.jp2 is missing" in row["problem"] for row in csv.DictReader(file)] == [True, False, False]
+        broken, *rows = csv.DictReader(file)
+    assert "B05_20m.jp2 is missing" in broken["problem"]
+    assert [(row["class"], row["area_ha"]) for row in rows] == [("1", "6.12"), ("2", "6.48"), ("Not seen", "1.8")]
 
 
 def test_the_command_line_trains_on_a_folder_and_asks_for_its_labels(site, tmp_path, capsys):
