@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from numbers import Integral
 from typing import NamedTuple
 
@@ -11,10 +12,10 @@ import numpy as np
 from ..runtime.progress import SILENT, Progress
 from . import mixture
 from .bootstrap import BALANCES, Rows, distinct_rows
+from .descent import subspaces_in_cache
 from .grow_tree import TreeArrays
 from .mixture import TreeSpec
 from .node_models import NODE_MODELS
-from .predict import subspaces_in_cache
 from .simd import DOT_LANES
 from .subspaces import BandStatistics, draw_subspaces
 from .tree_builder import TreeBuilder
@@ -22,6 +23,8 @@ from .trees import Trees
 
 RECIPES = ("default", "published")
 
+#: The lead, in standard deviations of a tie, at which a vote may stop. At 3.5, rare classes' areas can move by 0.5%.
+_STOPPING_Z = 4.0
 _MAX_WIDTH = 2 * DOT_LANES
 _TREE_GROUPS = {"default": 8, "published": 32}  # A tree group is a run of trees that share their subspaces.
 
@@ -83,6 +86,8 @@ def grow_forest(
     joined = TreeArrays(*map(np.concatenate, zip(*grown_trees, strict=True)))
     subspaces = group_subspaces.reshape(-1, width)
     trees = _assemble(grown_trees, joined, subspaces, statistics, n_classes)
+    if not published:
+        trees = replace(trees, stopping_z=_STOPPING_Z)
     importance = _importance(joined, subspaces, statistics.scale > 0)
     return Forest(trees, oob_error, importance, sum(spec.on_bands for spec in specs))
 
@@ -184,5 +189,5 @@ def _checked_data(
     if classes.min() < 0 or classes.max() >= n_classes:
         raise ValueError(f"Classes must lie between 0 and {n_classes - 1}.")
     if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
-        raise ValueError("NodeWorkspace weights must be finite, not negative and not all zero.")
+        raise ValueError("Sample weights must be finite, not negative and not all zero.")
     return features, classes, weights

@@ -13,16 +13,28 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 
+from .vector_code import (
+    Vectors,
+    call_llvm,
+    in_first_lane,
+    joined,
+    multiply_add,
+    positive_bits,
+    processor_has,
+    set_bits_first,
+    shuffle,
+    splat,
+    summed_products,
+    sums_of_each,
+)
+
 intrinsic: Any = extending.intrinsic  # Kernels call an intrinsic without its first parameter.
 
 DOT_LANES = 16
 ROW_LANES = 32
-BATCH = 8
+NARROW_LANES = 8
+BLOCK = 64  # pixels, as many as a mask has bits
 _CACHE_LINE = 64
-_FUSED = ("contract",)
-#: For each set of BATCH bits: the lanes whose bit is set, then the others.
-_SET_BITS_FIRST = np.argsort(~np.arange(2**BATCH)[:, None] >> np.arange(BATCH) & 1, kind="stable").astype(np.uint32)
-_SET_BITS_TYPE = types.Array(types.uint32, 2, "C", readonly=True)
 
 
 def padded(length: int, multiple: int) -> int:
@@ -43,131 +55,192 @@ def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     return array
 
 
-class _Vectors:
-    """Emits loads and stores of `lanes` values, at positions counted in elements from an array's start."""
-
-    def __init__(self, context: Any, builder: Any, array_type: Any, array: Any, lanes: int) -> None:
-        self.builder = builder
-        self.data = context.make_array(array_type)(context, builder, array).data
-        self.type = ir.VectorType(context.get_data_type(array_type.dtype), lanes)
-
-    def load(self, position: Any) -> Any:
-        return self.builder.load(self._pointer(position), align=4)
-
-    def element(self, position: Any) -> Any:
-        return self.builder.load(self.builder.gep(self.data, [position]))
-
-    def store(self, position: Any, vector: Any) -> None:
-        self.builder.store(vector, self._pointer(position), align=4)
-
-    def _pointer(self, position: Any) -> Any:
-        return self.builder.bitcast(self.builder.gep(self.data, [position]), self.type.as_pointer())
-
-
-def _shuffle(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
-    picks = list(lanes)
-    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(ir.IntType(32), len(picks)), picks))
-
-
-def _products(builder: Any, left: _Vectors, right: _Vectors, places: list[tuple[Any, Any]], length: Any) -> list[Any]:
-    """For each pair of positions, the products of the next `length` values, summed into one vector."""
-    totals = [cgutils.alloca_once_value(builder, builder.fmul(left.load(a), right.load(b))) for a, b in places]
-    step = length.type(left.type.count)
-    with cgutils.for_range_slice(builder, step, length, step) as (offset, _):
-        for total, (a, b) in zip(totals, places, strict=True):
-            factors = left.load(builder.add(a, offset)), right.load(builder.add(b, offset))
-            builder.store(builder.fadd(builder.load(total), builder.fmul(*factors, flags=_FUSED), flags=_FUSED), total)
-    return [builder.load(total) for total in totals]
-
-
 @intrinsic
 def dot(_: Any, left: Any, left_at: Any, right: Any, right_at: Any, length: Any) -> Any:
     """`left.flat[left_at:][:length] @ right.flat[right_at:][:length]`, for a positive multiple of DOT_LANES."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        first = _Vectors(context, builder, left, values[0], BATCH)
-        second = _Vectors(context, builder, right, values[2], BATCH)
-        (sums,), half = _products(builder, first, second, [(values[1], values[3])], values[4]), BATCH // 2
+        first = Vectors(context, builder, left, values[0], NARROW_LANES)
+        second = Vectors(context, builder, right, values[2], NARROW_LANES)
+        sums, half = summed_products(builder, first, second, values[1], values[3], values[4]), NARROW_LANES // 2
         while half:
-            low, high = (_shuffle(builder, sums, sums, range(start, start + half)) for start in (0, half))
+            low, high = (shuffle(builder, sums, sums, range(start, start + half)) for start in (0, half))
             sums, half = builder.fadd(low, high), half // 2
         return builder.extract_element(sums, ir.IntType(32)(0))
 
     return left.dtype(left, types.intp, right, types.intp, types.intp), emit
 
 
-def _sums_of_each(builder: Any, vectors: list[Any]) -> Any:
-    """One vector of the sums of BATCH vectors. The additions are those of `dot`, with a third of the shuffles."""
-    sums, half = [vectors[i] for i in (0, 4, 2, 6, 1, 5, 3, 7)], BATCH // 2
-    while half:
-        lows = [lane + (BATCH - half if lane & half else 0) for lane in range(BATCH)]
-        halves = (lows, [lane + half for lane in lows])
-        couples = zip(sums[::2], sums[1::2], strict=True)
-        sums = [builder.fadd(*(_shuffle(builder, *couple, lanes) for lanes in halves)) for couple in couples]
-        half //= 2
-    return sums[0]
+def _advancing(lanes: int) -> Any:
+    @intrinsic
+    def advance(_: Any, cursors: Any, at: Any, table: Any, weights: Any, biases: Any, steps: Any, length: Any) -> Any:
+        """Add `steps[high, weights[high] @ table[low:][:length] + biases[high] > 0]` to `lanes` cursors from `at`.
+
+        High and low are a cursor's halves. `length`, that of a row of weights, is a multiple of `lanes`.
+        """
+
+        def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
+            listed, right, left, bias = (
+                Vectors(context, builder, signature.args[k], given[k], lanes) for k in (0, 2, 3, 4)
+            )
+            pairs, index = Vectors(context, builder, steps, given[5], 2), given[1].type
+            found = []
+
+            def products(i: int) -> Any:
+                cursor = listed.element(builder.add(given[1], index(i)))
+                high, low = builder.lshr(cursor, index(32)), builder.and_(cursor, index(2**32 - 1))
+                found.append(pairs.load(builder.add(high, high)))
+                start = in_first_lane(builder, bias.element(high), lanes)
+                return summed_products(builder, left, right, builder.mul(high, given[6]), low, given[6], start)
+
+            above = builder.fcmp_ordered(">", sums_of_each(builder, products, 0, lanes), ir.Constant(left.type, None))
+            both = joined(builder, found)
+            to_low, to_high = (shuffle(builder, both, both, range(side, 2 * lanes, 2)) for side in (0, 1))
+            listed.store(given[1], builder.add(listed.load(given[1]), builder.select(above, to_high, to_low)))
+
+        return types.none(cursors, types.intp, table, weights, biases, steps, types.intp), emit
+
+    return advance
 
 
-def _vector_of(builder: Any, scalars: list[Any]) -> Any:
-    vector = ir.Constant(ir.VectorType(scalars[0].type, len(scalars)), None)
-    for lane, scalar in enumerate(scalars):
-        vector = builder.insert_element(vector, scalar, ir.IntType(32)(lane))
-    return vector
+advance_narrow, advance_wide = _advancing(NARROW_LANES), _advancing(DOT_LANES)
 
 
-@intrinsic
-def exceeding(_: Any, weights: Any, values: Any, places: Any, at: Any, length: Any, threshold: Any) -> Any:
-    """Bit i says whether `dot(weights, 0, values, places[at + i], length) > threshold`, for i below BATCH.
+def _listed_above(lanes: int) -> Any:
+    @intrinsic
+    def above(_: Any, rows: Any, at: Any, table: Any, weights: Any, bias: Any, length: Any) -> Any:
+        """Bit i of DOT_LANES says whether `weights @ table[rows[at + i]:][:length] + bias > 0`.
 
-    `length` may also be 1.
-    """
+        The sum is rounded exactly as in `advance`.
+        """
 
-    def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        left = _Vectors(context, builder, weights, given[0], BATCH)
-        right = _Vectors(context, builder, values, given[1], BATCH)
-        listed, index = _Vectors(context, builder, places, given[2], BATCH), given[3].type
-        starts = [builder.zext(listed.element(builder.add(given[3], index(i))), index) for i in range(BATCH)]
-        sums = cgutils.alloca_once(builder, left.type)
-        with builder.if_else(builder.icmp_signed("==", given[4], index(1))) as (single, several):
-            with single:
-                picked = _vector_of(builder, [right.element(start) for start in starts])
-                builder.store(builder.fmul(picked, _vector_of(builder, [left.element(index(0))] * BATCH)), sums)
-            with several:
-                products = _products(builder, left, right, [(index(0), start) for start in starts], given[4])
-                builder.store(_sums_of_each(builder, products), sums)
-        above = builder.fcmp_ordered(">", builder.load(sums), _vector_of(builder, [given[5]] * BATCH))
-        return builder.zext(builder.bitcast(above, ir.IntType(BATCH)), index)
+        def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+            listed, right, left = (Vectors(context, builder, signature.args[k], given[k], lanes) for k in (0, 2, 3))
+            index, start = given[1].type, in_first_lane(builder, given[4], lanes)
 
-    return types.intp(weights, values, places, types.intp, types.intp, types.float32), emit
+            def products(i: int) -> Any:
+                row = builder.zext(listed.element(builder.add(given[1], index(i))), index)
+                return summed_products(builder, left, right, index(0), row, given[5], start)
+
+            sums = joined(builder, [sums_of_each(builder, products, i, lanes) for i in range(0, DOT_LANES, lanes)])
+            return builder.zext(positive_bits(builder, sums), index)
+
+        return types.intp(rows, types.intp, table, weights, types.float32, types.intp), emit
+
+    return above
 
 
-def _permuted(context: Any, builder: Any, vector: Any, order: Any) -> Any:
-    """`vector[order]`. LLVM does not find AVX2's instruction for this by itself."""
-    if "+avx2" in context.codegen().magic_tuple()[2].split(","):
-        signature = ir.FunctionType(vector.type, [vector.type, order.type])
-        permute = cgutils.get_or_insert_function(builder.module, signature, "llvm.x86.avx2.permd")
-        return builder.call(permute, [vector, order])
-    lanes = (builder.extract_element(order, ir.IntType(32)(lane)) for lane in range(BATCH))
-    return _vector_of(builder, [builder.extract_element(vector, lane) for lane in lanes])
+above_single, above_narrow, above_wide = map(_listed_above, (1, NARROW_LANES, DOT_LANES))
 
 
 @intrinsic
 def pack(_: Any, array: Any, source_at: Any, bits: Any, target_at: Any) -> Any:
-    """Of BATCH values at `source_at`, write those whose bit is set at `target_at`, and return how many they are.
+    """Of DOT_LANES 32-bit values from `source_at`, write those whose bit is set at `target_at`. Returns their number.
 
-    The others are written after them.
+    Up to DOT_LANES places are written.
     """
 
     def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        vectors = _Vectors(context, builder, array, given[0], BATCH)
-        table = context.make_constant_array(builder, _SET_BITS_TYPE, _SET_BITS_FIRST)
-        order = _Vectors(context, builder, _SET_BITS_TYPE, table, BATCH).load(
-            builder.mul(given[2], given[2].type(BATCH))
-        )
-        vectors.store(given[3], _permuted(context, builder, vectors.load(given[1]), order))
+        index = given[1].type
+        if processor_has(context, "avx512f"):
+            vectors = Vectors(context, builder, array, given[0], DOT_LANES, ir.IntType(32))
+            values = vectors.load(given[1])
+            mask = builder.bitcast(
+                builder.trunc(given[2], ir.IntType(DOT_LANES)), ir.VectorType(ir.IntType(1), DOT_LANES)
+            )
+            vectors.store(given[3], call_llvm(builder, "llvm.x86.avx512.mask.compress.v16i32", values, values, mask))
+        else:
+            vectors, target = Vectors(context, builder, array, given[0], 8, ir.IntType(32)), given[3]
+            for half in (index(0), index(8)):
+                byte = builder.and_(builder.lshr(given[2], half), index(255))
+                vectors.store(target, set_bits_first(context, builder, vectors.load(builder.add(given[1], half)), byte))
+                target = builder.add(target, builder.ctpop(byte))
         return builder.ctpop(given[2])
 
     return types.intp(array, types.intp, types.intp, types.intp), emit
+
+
+@intrinsic
+def copy_lanes(_: Any, source: Any, source_at: Any, target: Any, target_at: Any) -> Any:
+    """Copy DOT_LANES values."""
+
+    def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
+        reader, writer = (Vectors(context, builder, signature.args[k], given[k], DOT_LANES) for k in (0, 2))
+        writer.store(given[3], reader.load(given[1]))
+
+    return types.none(source, types.intp, target, types.intp), emit
+
+
+@intrinsic
+def widen(_: Any, source: Any, source_at: Any, amount: Any, target: Any, target_at: Any) -> Any:
+    """`target[target_at + i] = source[source_at + i] + amount`, from 32 to 64 bits, for i below DOT_LANES."""
+
+    def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
+        reader, writer = (Vectors(context, builder, signature.args[k], given[k], DOT_LANES) for k in (0, 3))
+        wide = builder.zext(reader.load(given[1]), writer.type)
+        writer.store(given[4], builder.add(wide, splat(builder, given[2], DOT_LANES)))
+
+    return types.none(source, types.intp, types.int64, target, types.intp), emit
+
+
+@intrinsic
+def deal_by_sign(_: Any, values: Any, at: Any, kept: Any, negatives: Any, negatives_end: Any) -> Any:
+    """Deal four 64-bit values from `at`, and return how many are negative.
+
+    Those go just before `negatives[negatives_end]` and the others to `values[kept:]`. Four places of each are written.
+    """
+
+    def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        source, target = (Vectors(context, builder, kind, given[k], 4) for kind, k in ((values, 0), (negatives, 3)))
+        halves, index = builder.bitcast(source.load(given[1]), ir.VectorType(ir.IntType(32), 8)), given[1].type
+        highs = shuffle(builder, halves, halves, [lane | 1 for lane in range(8)])
+        bits = builder.bitcast(builder.icmp_signed(">=", highs, ir.Constant(highs.type, None)), ir.IntType(8))
+        bits = builder.zext(bits, index)
+        dealt = set_bits_first(context, builder, halves, bits)
+        source.store(given[2], builder.bitcast(dealt, source.type))
+        target.store(builder.sub(given[4], index(4)), builder.bitcast(dealt, target.type))
+        return builder.sub(index(4), builder.lshr(builder.ctpop(bits), index(1)))
+
+    return types.intp(values, types.intp, types.intp, negatives, types.intp), emit
+
+
+@intrinsic
+def block_above(_: Any, values: Any, at: Any, starts: Any, weights: Any, terms: Any, threshold: Any) -> Any:
+    """Bit i says whether `sum(weights[t] * values.flat[starts[t] + at + i] for t in range(*terms)) > threshold`."""
+
+    def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        rows, places, factors = (Vectors(context, builder, signature.args[k], given[k], BLOCK) for k in (0, 2, 3))
+        total = cgutils.alloca_once_value(builder, ir.Constant(rows.type, None))
+        with cgutils.for_range_slice(builder, *cgutils.unpack_tuple(builder, given[4]), given[1].type(1)) as (term, _):
+            row = rows.load(builder.add(places.element(term), given[1]))
+            factor = splat(builder, factors.element(term), BLOCK)
+            builder.store(multiply_add(builder, factor, row, builder.load(total)), total)
+        above = builder.fcmp_ordered(">", builder.load(total), splat(builder, given[5], BLOCK))
+        return builder.bitcast(above, ir.IntType(BLOCK))
+
+    return types.uint64(values, types.intp, starts, weights, types.UniTuple(types.intp, 2), types.float32), emit
+
+
+@intrinsic
+def block_positive(_: Any, values: Any, at: Any) -> Any:
+    """Bit i says whether `values[at + i] > 0`."""
+
+    def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        return positive_bits(builder, Vectors(context, builder, values, given[0], BLOCK).load(given[1]))
+
+    return types.uint64(values, types.intp), emit
+
+
+@intrinsic
+def add_where(_: Any, values: Any, at: Any, mask: Any, amount: Any) -> Any:
+    """`values.flat[at + i] += amount` for each bit i that is set."""
+
+    def emit(context: Any, builder: Any, _: Any, given: Any) -> None:
+        vectors = Vectors(context, builder, values, given[0], BLOCK)
+        block, chosen = vectors.load(given[1]), builder.bitcast(given[2], ir.VectorType(ir.IntType(1), BLOCK))
+        vectors.store(given[1], builder.select(chosen, builder.fadd(block, splat(builder, given[3], BLOCK)), block))
+
+    return types.none(values, types.intp, types.uint64, types.float32), emit
 
 
 @intrinsic
@@ -179,7 +252,7 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
         address, word = builder.bitcast(builder.gep(start, [given[1]]), cgutils.voidptr_t), ir.IntType(32)
         signature = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
         function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], signature)
-        builder.call(function, [address, word(0), word(3), word(1)])  # to read, to keep, as data
+        builder.call(function, [address, word(0), word(2), word(1)])  # to read, to keep in L2, as data
 
     return types.none(array, types.intp), emit
 
@@ -189,34 +262,39 @@ def add_rows(_: Any, target: Any, factors: Any, matrix: Any, count: Any) -> Any:
     """`target += factors[:count] @ matrix[:count]`, for contiguous rows whose length is a multiple of ROW_LANES."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        sums = _Vectors(context, builder, target, values[0], ROW_LANES)
-        scalars = _Vectors(context, builder, factors, values[1], 1)
-        rows = _Vectors(context, builder, matrix, values[2], ROW_LANES)
+        sums = Vectors(context, builder, target, values[0], ROW_LANES)
+        scalars = Vectors(context, builder, factors, values[1], 1)
+        rows = Vectors(context, builder, matrix, values[2], ROW_LANES)
         length = context.make_array(target)(context, builder, values[0]).nitems
         with cgutils.for_range_slice(builder, length.type(0), length, length.type(ROW_LANES)) as (offset, _):
             total = cgutils.alloca_once_value(builder, sums.load(offset))
             with cgutils.for_range(builder, values[3]) as loop:
-                factor = scalars.load(loop.index)
+                factor = splat(builder, scalars.element(loop.index), ROW_LANES)
                 row = rows.load(builder.add(builder.mul(loop.index, length), offset))
-                product = builder.fmul(_shuffle(builder, factor, factor, [0] * ROW_LANES), row, flags=_FUSED)
-                builder.store(builder.fadd(builder.load(total), product, flags=_FUSED), total)
+                builder.store(multiply_add(builder, factor, row, builder.load(total)), total)
             sums.store(offset, builder.load(total))
 
     return types.none(target, factors, matrix, types.intp), emit
 
 
-@intrinsic
-def transpose_four(_: Any, source: Any, starts: Any, target: Any, target_at: Any, target_stride: Any) -> Any:
-    """`target.flat[target_at + i * target_stride + j] = source.flat[starts[j] + i]`, for i and j below four."""
+def _transposing(lanes: int) -> Any:
+    @intrinsic
+    def transpose(_: Any, source: Any, starts: Any, source_at: Any, target: Any, target_at: Any, stride: Any) -> Any:
+        """`target.flat[target_at + i * stride + j] = source.flat[starts[j] + source_at + i]`, for i, j < `lanes`."""
 
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        reader = _Vectors(context, builder, source, values[0], 4)
-        writer = _Vectors(context, builder, target, values[2], 4)
-        rows = [reader.load(start) for start in cgutils.unpack_tuple(builder, values[1])]
-        for _ in range(2):
-            interleaves = ([0, 4, 1, 5], [2, 6, 3, 7])
-            rows = [_shuffle(builder, rows[i], rows[i + 2], lanes) for i in (0, 1) for lanes in interleaves]
-        for i, row in enumerate(rows):
-            writer.store(builder.add(values[3], builder.mul(values[4], values[4].type(i))), row)
+        def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
+            reader, places, writer = (Vectors(context, builder, signature.args[k], given[k], lanes) for k in (0, 1, 3))
+            index, half = given[2].type, lanes // 2
+            rows = [reader.load(builder.add(places.element(index(j)), given[2])) for j in range(lanes)]
+            zips = [[first + i // 2 + i % 2 * lanes for i in range(lanes)] for first in (0, half)]
+            for _ in range(half.bit_length()):
+                rows = [shuffle(builder, rows[i], rows[i + half], picks) for i in range(half) for picks in zips]
+            for i, row in enumerate(rows):
+                writer.store(builder.add(given[4], builder.mul(given[5], index(i))), row)
 
-    return types.none(source, types.UniTuple(types.intp, 4), target, types.intp, types.intp), emit
+        return types.none(source, starts, types.intp, target, types.intp, types.intp), emit
+
+    return transpose
+
+
+transpose_narrow, transpose_wide = _transposing(NARROW_LANES), _transposing(DOT_LANES)

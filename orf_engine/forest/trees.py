@@ -4,15 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar
 
 import numpy as np
 
-from . import predict as walk
+from ..files.checks import require
+from .layout import Leaves, Splits
+from .predict import VoteCounter
 
 MAX_CLASSES = 65_535
-_REAL = {"centre", "scale", "weights", "thresholds", "leaf_shares"}
+_MAX_SUBSPACE_BANDS = 2**22  # in all; the kernel's places in a tile have 32 bits
+_require = partial(require, what="trees")
+_REAL = {"centre", "scale", "weights", "thresholds", "leaf_shares", "stopping_z"}
 _NAMES_IN_FILES = {"subspaces": "windows", "split_subspaces": "split_windows"}
 
 
@@ -24,6 +28,9 @@ class Trees:
     `weights[s] @ z[subspaces[split_subspaces[s]]] > thresholds[s]`, otherwise to `children[s, 0]`.
     A child or root r is split r if r >= 0, otherwise leaf ~r. Children come after their parent.
     Leaf l gives the classes `leaf_classes[a:b]` the probabilities `leaf_shares[a:b]`, with a, b = leaf_bounds[l:l + 2].
+
+    `stopping_z` is the lead, in standard deviations of a tie, at which a count of the votes may stop. It needs trees in
+    an order in which the first few stand for them all. With 0, a count stops only when it is certain.
     """
 
     kind: ClassVar[str] = "trees"
@@ -40,28 +47,35 @@ class Trees:
     leaf_bounds: np.ndarray
     leaf_classes: np.ndarray
     leaf_shares: np.ndarray
+    stopping_z: float = 0.0
 
     @property
     def n_features(self) -> int:
         return len(self.centre)
 
     def probabilities(self, features: np.ndarray, winner_only: bool = False) -> np.ndarray:
-        """Classes x pixels, float32, from finite features x pixels. `winner_only` stops counting a decided vote."""
-        return walk.shares(self._layout, features, winner_only)
+        """Classes x pixels, float32, from finite features x pixels.
+
+        With `winner_only`, they are the shares among the trees that it takes to settle each pixel's class.
+        """
+        if features.ndim != 2 or len(features) != self.n_features:
+            raise ValueError(f"expected {self.n_features} features x pixels, not an array of shape {features.shape}")
+        return self._counter.shares(features, winner_only, self.stopping_z)
 
     def arrays(self) -> dict[str, np.ndarray]:
         """The fields, under their names in a model file."""
-        return {
-            _NAMES_IN_FILES.get(field.name, field.name): np.asarray(getattr(self, field.name)) for field in fields(self)
-        }
+        names = [field.name for field in fields(self) if field.name != "stopping_z" or self.stopping_z]
+        return {_NAMES_IN_FILES.get(name, name): np.asarray(getattr(self, name)) for name in names}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Trees:
         """The inverse of `arrays`. Every index is checked here, because the kernel checks none."""
+        arrays = {"stopping_z": np.array(0.0), **arrays}
         typed = {field.name: _typed(_NAMES_IN_FILES.get(field.name, field.name), arrays) for field in fields(cls)}
-        n_classes = typed.pop("n_classes")
+        n_classes, stopping_z = typed.pop("n_classes"), typed.pop("stopping_z")
         _require(n_classes.size == 1 and 1 <= n_classes.item() <= MAX_CLASSES, "the number of classes is invalid")
-        trees = cls(n_classes.item(), **typed)
+        _require(stopping_z.size == 1 and 0 <= stopping_z.item() <= 1000, "stopping_z is invalid")
+        trees = cls(n_classes.item(), **typed, stopping_z=stopping_z.item())
         trees._check_shapes()
         trees._check_indices()
         return trees
@@ -99,11 +113,14 @@ class Trees:
         )
 
     @cached_property
-    def _layout(self) -> walk.Layout:
-        return walk.lay_out(self)
+    def _counter(self) -> VoteCounter:
+        splits = Splits(self.subspaces, self.roots, self.split_subspaces, self.weights, self.thresholds, self.children)
+        leaves = Leaves(self.leaf_bounds, self.leaf_classes, self.leaf_shares)
+        return VoteCounter(splits, leaves, self.centre, self.scale, self.n_classes)
 
     def _check_shapes(self) -> None:
         _require(self.subspaces.ndim == 2 and self.subspaces.size > 0, "subspaces is not a table")
+        _require(max(self.subspaces.size, 16 * len(self.subspaces)) <= _MAX_SUBSPACE_BANDS, "too many subspaces")
         for name in ("centre", "roots", "leaf_bounds", "leaf_classes"):
             _require(getattr(self, name).ndim == 1 and getattr(self, name).size > 0, f"{name} is not a list")
         splits = self.thresholds.size
@@ -135,11 +152,6 @@ class Trees:
         _require(np.all((self.children < 0) | (self.children > np.arange(splits)[:, None])), "a tree has a loop")
         _require(np.all(np.diff(self.leaf_bounds) > 0), "a leaf is empty")
         _require(np.all((self.leaf_shares >= 0) & (self.leaf_shares <= 1)), "a leaf's probability is invalid")
-
-
-def _require(condition: object, problem: str) -> None:
-    if not condition:
-        raise ValueError(f"inconsistent trees: {problem}")
 
 
 def _typed(name: str, arrays: Mapping[str, np.ndarray]) -> np.ndarray:

@@ -1,9 +1,12 @@
-"""The prediction kernel against a plain NumPy walk."""
+"""The prediction kernels against a plain NumPy walk."""
 
 import os
+import platform
 import subprocess
 import sys
+from dataclasses import replace
 
+import llvmlite.binding
 import numpy as np
 import pytest
 from hypothesis import given
@@ -13,14 +16,14 @@ from orf_engine.forest.grow import grow_forest
 from orf_engine.forest.trees import Trees
 
 
-def walked(trees, features):
-    """Classes x pixels, by the rule in the docstring of `Trees`."""
+def running_votes(trees, features):
+    """Trees x classes x pixels: the votes up to each tree, by the rule in the docstring of `Trees`."""
     standard = (features.T - trees.centre) * trees.scale
-    votes = np.zeros((len(standard), trees.n_classes))
     leaves = np.zeros((len(trees.leaf_bounds) - 1, trees.n_classes))
     np.add.at(
         leaves, (np.repeat(np.arange(len(leaves)), np.diff(trees.leaf_bounds)), trees.leaf_classes), trees.leaf_shares
     )
+    votes = []
     for root in trees.roots:
         nodes = np.full(len(standard), root)
         while (rows := np.flatnonzero(nodes >= 0)).size:
@@ -28,8 +31,27 @@ def walked(trees, features):
             values = standard[rows[:, None], trees.subspaces[trees.split_subspaces[splits]]].astype(float)
             above = (values * trees.weights[splits]).sum(axis=1) > trees.thresholds[splits]
             nodes[rows] = trees.children[splits, above.astype(int)]
-        votes += leaves[~nodes]
-    return votes.T / len(trees.roots)
+        votes.append(leaves[~nodes].T)
+    return np.cumsum(votes, axis=0)
+
+
+def walked(trees, features):
+    """Classes x pixels shares of all the votes."""
+    return running_votes(trees, features)[-1] / len(trees.roots)
+
+
+def stopped(trees, features):
+    """The shares at the first look, after every fourth tree, at which each pixel is settled."""
+    votes, total = running_votes(trees, features), len(trees.roots)
+    shares = votes[-1] / total
+    for counted in reversed(range(4, total, 4)):
+        second, first = np.sort(votes[counted - 1], axis=0)[-2:]
+        settled = first - second >= total - counted + 0.5
+        if trees.stopping_z:
+            tie_variance = np.float32(trees.stopping_z**2 * (1 - counted / total)) * np.float32(first + second)
+            settled |= (first - second) ** 2 >= tie_variance
+        shares[:, settled] = votes[counted - 1][:, settled] / counted
+    return shares
 
 
 def random_trees(rng, bands, width, splits, count, classes=4):
@@ -55,23 +77,63 @@ def random_trees(rng, bands, width, splits, count, classes=4):
     )
 
 
+def separate_trees(rng, bands, width, splits, count):
+    """The same, but as grown trees are stored: one after another, with no split shared. Some are a single leaf."""
+    sizes = rng.integers(splits + 1, size=count)
+    arrays = random_trees(rng, bands, width, sizes.sum(), count).arrays()
+    children = ~rng.integers(len(arrays["leaf_bounds"]) - 1, size=(sizes.sum(), 2))
+    firsts = np.cumsum(sizes) - sizes
+    for first, size in zip(firsts, sizes, strict=True):
+        free = []
+        for split in range(first, first + size):
+            if free:
+                children.flat[free.pop(rng.integers(len(free)))] = split
+            free += [2 * split, 2 * split + 1]
+    subspaces = np.sort(arrays["split_windows"])
+    roots = np.where(sizes > 0, firsts, -1)
+    return Trees.from_arrays(arrays | {"children": children, "roots": roots, "split_windows": subspaces})
+
+
+def check_against_numpy(trees, features):
+    np.testing.assert_array_equal(trees.probabilities(features), walked(trees, features).astype(np.float32))
+    short = trees.probabilities(features, winner_only=True)
+    np.testing.assert_array_equal(short, stopped(trees, features).astype(np.float32))
+
+
 @given(
     seed=st.integers(0, 2**32),
-    width=st.sampled_from([1, 2, 15, 16, 17, 32, 33, 70]),
+    make=st.sampled_from([random_trees, separate_trees]),
+    bands=st.sampled_from([1, 3, 8, 9, 16, 17, 32, 80]),
+    width=st.sampled_from([1, 2, 7, 15, 16, 17, 32, 33, 70]),
     splits=st.sampled_from([0, 1, 9, 200]),
     count=st.integers(1, 40),
-    pixels=st.sampled_from([0, 1, 7, 8, 9, 511, 512, 513, 1100]),
+    pixels=st.sampled_from([0, 1, 15, 16, 17, 63, 64, 65, 1024, 1100]),
     order=st.sampled_from("CF"),
+    stopping_z=st.sampled_from([0.0, 1.5, 4.0]),
 )
-def test_kernel_equals_the_plain_walk(seed, width, splits, count, pixels, order):
+def test_kernels_equal_the_plain_walk(seed, make, bands, width, splits, count, pixels, order, stopping_z):
     rng = np.random.default_rng(seed)
-    trees = random_trees(rng, 80, width, splits, count)
-    features = np.asarray(rng.integers(-5, 6, (80, pixels)), np.float32, order)
-    expected = walked(trees, features).astype(np.float32)
-    np.testing.assert_array_equal(trees.probabilities(features), expected)
-    np.testing.assert_array_equal(
-        trees.probabilities(features, winner_only=True).argmax(axis=0), expected.argmax(axis=0)
-    )
+    trees = replace(make(rng, bands, min(width, bands), splits, count), stopping_z=stopping_z)
+    check_against_numpy(trees, np.asarray(rng.integers(-5, 6, (bands, pixels)), np.float32, order))
+
+
+#: Bands, bands a split and the most splits a tree, for each way through the kernels.
+PATHS = {
+    "sweep": (6, 3, 20),
+    "narrow descent": (6, 3, 400),
+    "descent on all bands": (13, 7, 400),
+    "descent on one band": (40, 1, 400),
+    "descent in runs": (200, 32, 100),
+    "wide descent": (200, 40, 100),
+}
+
+
+@pytest.mark.parametrize("path", PATHS)
+def test_each_kernel_equals_the_plain_walk_over_several_tiles(path):
+    rng = np.random.default_rng(3)
+    trees = replace(separate_trees(rng, *PATHS[path], 30), stopping_z=1.5)
+    assert (trees._counter._sweep is not None) == (path == "sweep")
+    check_against_numpy(trees, rng.integers(-5, 6, (trees.n_features, 8300)).astype(np.float32))
 
 
 @pytest.fixture(scope="module")
@@ -87,37 +149,51 @@ def test_grown_forest_equals_the_plain_walk_but_for_rounding(grown):
     assert np.mean(np.abs(trees.probabilities(features) - walked(trees, features)) > 1e-6) < 0.001
 
 
-def test_a_pixel_does_not_depend_on_its_company(grown):
+@pytest.mark.parametrize("winner_only", [False, True])
+def test_a_pixel_does_not_depend_on_its_company(grown, winner_only):
     trees, features = grown
-    some = np.random.default_rng(1).permutation(features.shape[1])[:700]
-    np.testing.assert_array_equal(trees.probabilities(features[:, some]), trees.probabilities(features)[:, some])
+    whole = trees.probabilities(features, winner_only)
+    for count in (1, 9, 700):
+        some = np.random.default_rng(1).permutation(features.shape[1])[:count]
+        np.testing.assert_array_equal(trees.probabilities(features[:, some], winner_only), whole[:, some])
 
 
-def test_decided_votes_are_cut_short(grown):
+def test_stopping_early_keeps_the_class(grown):
     trees, features = grown
-    short = trees.probabilities(features, winner_only=True)
-    assert short.sum(axis=0).mean() < 0.95
-    np.testing.assert_array_equal(short.argmax(axis=0), trees.probabilities(features).argmax(axis=0))
+    short, whole = trees.probabilities(features, winner_only=True), trees.probabilities(features)
+    assert (short != whole).any(axis=0).mean() > 0.5
+    assert np.mean(short.argmax(axis=0) != whole.argmax(axis=0)) < 0.001
 
 
-def test_a_processor_without_wide_vectors_walks_alike(tmp_path):
-    rng = np.random.default_rng(2)
-    trees, features = random_trees(rng, 40, 32, 60, 10), rng.integers(-5, 6, (40, 600)).astype(np.float32)
-    np.savez(tmp_path / "case.npz", features=features, expected=walked(trees, features), **trees.arrays())
+def test_only_the_default_recipe_stops_before_it_is_certain(grown):
+    values, classes = grown[1].T[:100], np.arange(100) % 5
+    published = grow_forest(values, classes, 5, n_trees=8, recipe="published").trees
+    assert Trees.from_arrays(published.arrays()).stopping_z == 0
+    assert Trees.from_arrays(grown[0].arrays()).stopping_z == 4
+
+
+@pytest.mark.skipif(platform.machine().lower() not in ("x86_64", "amd64"), reason="names x86 processors")
+@pytest.mark.parametrize(("processor", "features"), [("generic", ""), ("haswell", "+avx2,+fma")])
+def test_other_processors_count_alike(tmp_path, processor, features):
+    if features and not llvmlite.binding.get_host_cpu_features().get("avx2"):
+        pytest.skip("this processor has no AVX2")
+    changes = {"NUMBA_CPU_NAME": processor, "NUMBA_CPU_FEATURES": features, "NUMBA_CACHE_DIR": str(tmp_path)}
     script = (
-        "import sys, numpy; from orf_engine.forest.trees import Trees; case = numpy.load(sys.argv[1]);"
-        "print(numpy.allclose(Trees.from_arrays(case).probabilities(case['features']), case['expected']))"
+        "import runpy, sys; tests = runpy.run_path(sys.argv[1]);"
+        "[tests['test_each_kernel_equals_the_plain_walk_over_several_tiles'](path) for path in tests['PATHS']]"
     )
-    generic = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
-    printed = subprocess.check_output([sys.executable, "-c", script, tmp_path / "case.npz"], env=generic, text=True)
-    assert printed.strip() == "True"
+    subprocess.run([sys.executable, "-c", script, __file__], env=os.environ | changes, check=True)
 
 
-@given(seed=st.integers(0, 2**32), value=st.sampled_from([-(2**31), -40, -1, 0, 3, 40, 2**31 - 1, 2**40]))
-def test_a_damaged_index_is_refused_or_harmless(seed, value):
+@given(
+    seed=st.integers(0, 2**32),
+    make=st.sampled_from([random_trees, separate_trees]),
+    value=st.sampled_from([-(2**31), -40, -1, 0, 3, 40, 2**31 - 1, 2**40]),
+)
+def test_a_damaged_index_is_refused_or_harmless(seed, make, value):
     rng = np.random.default_rng(seed)
-    arrays = {name: np.array(array) for name, array in random_trees(rng, 20, 5, 12, 3).arrays().items()}
-    name = rng.choice([name for name, array in arrays.items() if array.dtype.kind == "i"])
+    arrays = {name: np.array(array) for name, array in make(rng, 20, 5, 12, 3).arrays().items()}
+    name = rng.choice([name for name, array in arrays.items() if array.dtype.kind == "i" and array.size])
     arrays[name] = arrays[name].astype(np.int64)
     arrays[name].flat[rng.integers(arrays[name].size)] = value
     try:

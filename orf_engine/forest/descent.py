@@ -1,0 +1,283 @@
+"""The prediction kernel for trees of any size.
+
+The pixels of a tile descend a tree together, a level at a time, without a branch that depends on a pixel. So it hardly
+matters whether neighbouring pixels are alike. They are read from a table with a row for each pixel, which holds its
+values on the subspaces of a run of trees side by side.
+
+Near the root, many pixels share a split. It takes the list of their rows, loads its weights once, and deals the list to
+its children. Where a list has become short, each of its pixels goes on alone, as a cursor.
+
+A cursor is one 64-bit number: a node in the high half, and in the low half the place in the table of the values that
+this node weighs. Adding one of the split's two steps moves both to a child. At a leaf the cursor is negative, and its
+low half is the start of the pixel's row. A node by itself is written as the cursor of the first row.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..runtime.compiled import subroutine
+from . import simd
+from .layout import Leaves, Splits, Tile, keep_undecided
+from .simd import DOT_LANES, NARROW_LANES, aligned_empty, aligned_zeros, padded
+
+_BANDS_IN_CACHE = 128  # A tile on this many bands stays in the processor's cache.
+_LOW_HALF = 2**32 - 1
+_LONG = 16  # A list this long is worth a loop of its own.
+_SPARE = DOT_LANES  # cursors beside the lists, which a batch may touch
+
+
+class Descent(NamedTuple):
+    """`Trees` as this kernel reads them."""
+
+    run_of_tree: np.ndarray
+    run_bounds: np.ndarray  # run r has the table's columns `run_bands[run_bounds[r]:run_bounds[r + 1]]`
+    run_bands: np.ndarray  # where each of those bands starts in `Tile.bands`
+    row_length: int  # 1 for axis splits, whose table is `Tile.bands` itself
+    roots: np.ndarray  # cursors
+    weights: np.ndarray  # splits x lanes
+    biases: np.ndarray  # the thresholds, negated
+    steps: np.ndarray  # splits x 2
+
+    def workspace(self, tile: Tile) -> DescentWorkspace:
+        """Room for one tile."""
+        columns = tile.bands.shape[1]
+        table = aligned_empty((columns * self.row_length,), np.float32) if self.row_length > 1 else tile.bands.ravel()
+        cursors, arrived = aligned_zeros((2, columns + 2 * _SPARE), np.int64)
+        lists = np.zeros(5 * (columns + 2 * _SPARE), np.uint32)
+        queues = np.empty((2, columns // _LONG + 2, 3), np.int64)
+        return DescentWorkspace(table, lists, queues, cursors, arrived)
+
+
+class DescentWorkspace(NamedTuple):
+    """The table, and lists with an entry for each pixel."""
+
+    table: np.ndarray
+    lists: np.ndarray  # of rows' starts, in five parts: the undecided pixels, then each side of two levels
+    queues: np.ndarray  # 2 levels x entries x (node, start of its list, length)
+    cursors: np.ndarray
+    arrived: np.ndarray  # the cursors that have reached a leaf, filled from the end
+
+
+def subspaces_in_cache(width: int) -> int:
+    """How many subspaces of this width a run of trees may share, and be descended at full speed."""
+    return max(2, _BANDS_IN_CACHE // padded(width, DOT_LANES))
+
+
+def lay_out_descent(splits: Splits, n_bands: int, band_stride: int) -> Descent:
+    """Arrange trees for this kernel."""
+    if splits.weights.shape[1] > 1 and n_bands <= DOT_LANES:
+        splits = splits.on_all_bands(n_bands)
+    count, width = splits.weights.shape
+    lanes = 1 if width == 1 else NARROW_LANES if n_bands <= NARROW_LANES else padded(width, DOT_LANES)
+    weights = aligned_zeros((max(count, 1), lanes), np.float32)
+    weights[:count, :width] = splits.weights
+    starts = np.pad(splits.subspaces, ((0, 0), (0, lanes - width)), mode="edge") * band_stride
+    if lanes == 1:
+        run_of_tree, runs = np.zeros(len(splits.roots), np.intp), [np.zeros(0, np.intp)]
+        places = starts[splits.split_subspaces, 0]
+    else:
+        run_of_tree, runs, slots = _runs(splits, subspaces_in_cache(lanes))
+        places = slots * lanes
+    places = np.append(places, 0)
+
+    def cursors(nodes: np.ndarray) -> np.ndarray:
+        return (nodes.astype(np.int64) << 32) + places[np.maximum(nodes, -1)]
+
+    return Descent(
+        run_of_tree,
+        lanes * np.cumsum([0, *map(len, runs)], dtype=np.intp),
+        starts[np.concatenate(runs)].ravel(),
+        lanes * max(1, *map(len, runs)),
+        cursors(splits.roots),
+        weights,
+        -splits.thresholds,
+        cursors(splits.children) - cursors(np.arange(count))[:, None],
+    )
+
+
+def _runs(splits: Splits, most: int) -> tuple[np.ndarray, list[np.ndarray], np.ndarray]:
+    """Runs of trees that use at most `most` subspaces, or those of one tree.
+
+    Returns each tree's run, each run's subspaces, and the place of each split's subspace among those of its run.
+    """
+    bounds = splits.tree_bounds()
+    if bounds is None:
+        subspaces, slots = np.unique(splits.split_subspaces, return_inverse=True)
+        return np.zeros(len(splits.roots), np.intp), [subspaces], slots
+    first_trees, in_use = [0], set[int]()
+    for tree in range(len(splits.roots)):
+        needed = set(splits.split_subspaces[bounds[tree] : bounds[tree + 1]].tolist())
+        if len(in_use | needed) > max(most, len(in_use), len(needed)):
+            first_trees.append(tree)
+            in_use = set()
+        in_use |= needed
+    found = [np.unique(run, return_inverse=True) for run in np.split(splits.split_subspaces, bounds[first_trees[1:]])]
+    run_of_tree = np.searchsorted(first_trees, np.arange(len(splits.roots)), "right") - 1
+    return run_of_tree, [subspaces for subspaces, _ in found], np.concatenate([slots for _, slots in found])
+
+
+@subroutine(forceinline=True)
+def starts_run(descent: Descent, tree: int) -> bool:
+    """Whether the table is filled afresh for this tree, so that the tile's columns may move before it."""
+    return tree == 0 or descent.row_length == 1 or descent.run_of_tree[tree] != descent.run_of_tree[tree - 1]
+
+
+@subroutine(forceinline=True)
+def descend_tree(descent: Descent, leaves: Leaves, tree: int, tile: Tile, columns: int, work: DescentWorkspace) -> None:
+    """Add one tree's votes to the undecided pixels. All earlier trees have been through this tile."""
+    if starts_run(descent, tree):
+        run = descent.run_of_tree[tree]
+        starts = descent.run_bands[descent.run_bounds[run] : descent.run_bounds[run + 1]]
+        _fill_table(tile, columns, starts, descent.row_length, work.table)
+    for column in range(columns):
+        work.lists[column] = column * descent.row_length
+    count = keep_undecided(work.lists, tile.undecided, columns)
+    following = _deal_lists(descent, leaves, descent.roots[tree], count, work, tile.votes)
+    moving = _set_arrivals_aside(work.cursors, following, work.arrived)
+    while moving:
+        _advance(descent, work.table, work.cursors, moving)
+        moving = _set_arrivals_aside(work.cursors, moving, work.arrived)
+    _vote(leaves, work.arrived[_SPARE : _SPARE + following], descent.row_length, tile.votes)
+
+
+@subroutine(forceinline=True)
+def _deal_lists(
+    descent: Descent, leaves: Leaves, root: int, count: int, work: DescentWorkspace, votes: np.ndarray
+) -> int:
+    """Take the undecided pixels down a tree as far as their lists are long. Returns how many have become cursors."""
+    lists, room = work.lists, len(work.lists) // 5
+    work.queues[0, 0, 0], work.queues[0, 0, 1], work.queues[0, 0, 2] = root, 0, count
+    level, waiting, moving = 0, 1, 0
+    while waiting:
+        current, following = work.queues[np.uintp(level)], work.queues[np.uintp(1 - level)]
+        low, high, queued = (2 * level + 1) * room, (2 * level + 2) * room, 0
+        for entry in range(waiting):
+            node, start, length = current[entry, 0], current[entry, 1], current[entry, 2]
+            if node < 0:
+                _vote_list(leaves, np.uintp(~(node >> 32)), lists[start : start + length], descent.row_length, votes)
+                continue
+            split = np.uintp(node >> 32)
+            lows = _deal(descent, split, work.table[node & _LOW_HALF :], lists, start, length, low, high)
+            to_low, to_high, highs = node + descent.steps[split, 0], node + descent.steps[split, 1], length - lows
+            queued, moving = _hand_on(descent, work, following, queued, moving, to_low, low, lows)
+            queued, moving = _hand_on(descent, work, following, queued, moving, to_high, high, highs)
+            low, high = low + lows, high + highs
+        level, waiting = 1 - level, queued
+    return moving
+
+
+@subroutine(forceinline=True)
+def _deal(
+    descent: Descent, split: int, table: np.ndarray, lists: np.ndarray, start: int, length: int, low: int, high: int
+) -> int:
+    """Copy a list's pixels to `low` or `high`, as the split sends them. Returns how many are low."""
+    weights, bias, lanes = descent.weights[split], descent.biases[split], descent.weights.shape[1]
+    lows = 0
+    for done in range(0, length, DOT_LANES):
+        if lanes == 2 * DOT_LANES:
+            above = simd.above_wide(lists, start + done, table, weights, bias, 2 * DOT_LANES)
+        elif lanes == NARROW_LANES:
+            above = simd.above_narrow(lists, start + done, table, weights, bias, NARROW_LANES)
+        elif lanes == 1:
+            above = simd.above_single(lists, start + done, table, weights, bias, 1)
+        else:
+            above = simd.above_wide(lists, start + done, table, weights, bias, lanes)
+        present = (1 << min(length - done, DOT_LANES)) - 1
+        simd.pack(lists, start + done, above & present, high + done - lows)
+        lows += simd.pack(lists, start + done, ~above & present, low + lows)
+    return lows
+
+
+@subroutine(forceinline=True)
+def _hand_on(
+    descent: Descent,
+    work: DescentWorkspace,
+    queue: np.ndarray,
+    queued: int,
+    moving: int,
+    node: int,
+    start: int,
+    length: int,
+) -> tuple[int, int]:
+    """Queue a node's list if it is long, or else make cursors of it. Returns the new numbers of both."""
+    entry, is_long, split = np.uintp(queued), length >= _LONG, max(node >> 32, 0)
+    queue[entry, 0], queue[entry, 1], queue[entry, 2] = node, start, length
+    simd.widen(work.lists, start, node, work.cursors, moving)
+    simd.prefetch(descent.weights, split * descent.weights.shape[1])
+    simd.prefetch(descent.weights, split * descent.weights.shape[1] + DOT_LANES)
+    simd.prefetch(descent.steps, 2 * split)
+    simd.prefetch(descent.biases, split)
+    return queued + is_long, moving + (0 if is_long else length)
+
+
+@subroutine(forceinline=True)
+def _vote_list(leaves: Leaves, leaf: int, rows: np.ndarray, row_length: int, votes: np.ndarray) -> None:
+    inverse = _inverse(row_length)
+    for entry in range(leaves.bounds[leaf], leaves.bounds[leaf + np.uintp(1)]):
+        class_votes, share = votes[leaves.classes[entry]], leaves.shares[entry]
+        for i in range(len(rows)):
+            class_votes[np.uintp(rows[i] * inverse >> 32)] += share
+
+
+@subroutine
+def _fill_table(tile: Tile, columns: int, starts: np.ndarray, row_length: int, table: np.ndarray) -> None:
+    """`table[column * row_length + j] = tile.bands.flat[starts[j] + column]`."""
+    if row_length == NARROW_LANES:
+        for column in range(0, columns, NARROW_LANES):
+            simd.transpose_narrow(tile.bands, starts, column, table, column * row_length, row_length)
+        return
+    for j in range(0, len(starts), DOT_LANES):
+        for column in range(0, columns, DOT_LANES):
+            simd.transpose_wide(tile.bands, starts[j:], column, table, column * row_length + j, row_length)
+
+
+@subroutine(forceinline=True)
+def _advance(descent: Descent, table: np.ndarray, cursors: np.ndarray, moving: int) -> None:
+    """Move the cursors down a level."""
+    weights, biases, steps, lanes = descent.weights, descent.biases, descent.steps, descent.weights.shape[1]
+    for i in range(_SPARE):
+        cursors[np.uintp(moving + i)] = 0
+    if lanes == 1:
+        for i in range(moving):
+            split, place = np.uintp(cursors[i] >> 32), np.uintp(cursors[i] & _LOW_HALF)
+            cursors[i] += steps[split, np.uintp(weights[split, 0] * table[place] > -biases[split])]
+    elif lanes == NARROW_LANES:
+        for i in range(0, moving, NARROW_LANES):
+            simd.advance_narrow(cursors, i, table, weights, biases, steps, NARROW_LANES)
+    else:
+        for i in range(0, moving, DOT_LANES):
+            if lanes == 2 * DOT_LANES:  # The usual width is spelled out, so that its sum is unrolled.
+                simd.advance_wide(cursors, i, table, weights, biases, steps, 2 * DOT_LANES)
+            else:
+                simd.advance_wide(cursors, i, table, weights, biases, steps, lanes)
+
+
+@subroutine(forceinline=True)
+def _set_arrivals_aside(cursors: np.ndarray, moving: int, arrived: np.ndarray) -> int:
+    """Move the cursors that are at a leaf to the end of the free part of `arrived`. Returns how many are left."""
+    for i in range(4):
+        cursors[np.uintp(moving + i)] = 0
+    gone = 0
+    for i in range(0, moving, 4):
+        gone += simd.deal_by_sign(cursors, i, i - gone, arrived, _SPARE + moving - gone)
+    return moving - gone
+
+
+@subroutine
+def _vote(leaves: Leaves, cursors: np.ndarray, row_length: int, votes: np.ndarray) -> None:
+    inverse = _inverse(row_length)
+    for i in range(len(cursors)):
+        leaf, column = np.uintp(~(cursors[i] >> 32)), np.uintp((cursors[i] & _LOW_HALF) * inverse >> 32)
+        entry, stop = leaves.bounds[leaf], leaves.bounds[leaf + np.uintp(1)]
+        while entry < stop:
+            votes[leaves.classes[entry], column] += leaves.shares[entry]
+            entry += np.uint32(1)
+
+
+@subroutine
+def _inverse(row_length: int) -> int:
+    """Multiplying by this turns a row's start back into its column, 32 bits up. It is quicker than dividing."""
+    return 2**32 // row_length + 1

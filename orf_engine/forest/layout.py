@@ -1,0 +1,72 @@
+"""What the two prediction kernels share: the trees' arrays, and the tile of pixels that they work on."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..runtime.compiled import subroutine
+from .simd import BLOCK, DOT_LANES, block_positive, pack
+
+
+class Splits(NamedTuple):
+    """The splits of `Trees`. A subspace holds rows of `Tile.bands`."""
+
+    subspaces: np.ndarray
+    roots: np.ndarray
+    split_subspaces: np.ndarray
+    weights: np.ndarray
+    thresholds: np.ndarray
+    children: np.ndarray
+
+    def tree_bounds(self) -> np.ndarray | None:
+        """Tree t has the splits `bounds[t]:bounds[t + 1]`. None if the trees share splits or are out of order."""
+        count = len(self.thresholds)
+        bounds = np.minimum.accumulate(np.append(np.where(self.roots >= 0, self.roots, count), count)[::-1])[::-1]
+        references = np.append(self.roots, self.children)
+        if (np.bincount(references[references >= 0], minlength=count) != 1).any():
+            return None
+        ends = np.repeat(bounds[1:], np.diff(bounds))
+        in_order = ((self.roots < 0) | (self.roots == bounds[:-1])).all()
+        return bounds if in_order and (self.children < ends[:, None]).all() else None
+
+    def on_all_bands(self, n_bands: int) -> Splits:
+        """The same splits, with one subspace that holds every band."""
+        places = np.arange(len(self.weights))[:, None] * n_bands + self.subspaces[self.split_subspaces]
+        weights = np.bincount(places.ravel(), self.weights.ravel(), len(places) * n_bands).reshape(-1, n_bands)
+        return self._replace(
+            subspaces=np.arange(n_bands)[None], split_subspaces=0 * self.split_subspaces, weights=weights
+        )
+
+
+class Leaves(NamedTuple):
+    """The leaves of `Trees`. Indices are unsigned, which spares numba its test for negative ones."""
+
+    bounds: np.ndarray
+    classes: np.ndarray
+    shares: np.ndarray
+
+
+class Tile(NamedTuple):
+    """Workspace for the pixels that go through the forest together. Each has a column. Values are float32."""
+
+    bands: np.ndarray  # the features that some split weighs x columns, standardised
+    votes: np.ndarray  # classes x columns
+    counted: np.ndarray  # the number of trees that have voted
+    undecided: np.ndarray  # 1 while more trees are to vote, otherwise 0
+    leading: np.ndarray  # 2 x columns: the two highest votes
+    pixels: np.ndarray  # the column's place in the result, counted from the tile's first
+    starts: np.ndarray  # with `turned`, features x DOT_LANES: room to transpose an input that is stored pixel by pixel
+    turned: np.ndarray
+
+
+@subroutine
+def keep_undecided(row: np.ndarray, undecided: np.ndarray, columns: int) -> int:
+    """Move the undecided columns of a row of 32-bit values to its start. Returns their number."""
+    kept = 0
+    for block in range(0, columns, BLOCK):
+        mask = block_positive(undecided, block)
+        for i in range(0, BLOCK, DOT_LANES):
+            kept += pack(row, block + i, np.intp(mask >> np.uint64(i)) & (2**DOT_LANES - 1), kept)
+    return kept
