@@ -125,6 +125,8 @@ class Delivery:
         return read_file(self._whole(path, name), path.name)
 
     def _whole(self, path: Path, name: str) -> str:
+        if not self.size(path):
+            raise OrfError(f"{path.name} is empty. Download or unpack the product again.")
         if path.suffix.lower() == ".jp2":
             with self._open(path) as stream:
                 check_jpeg2000(stream, self.size(path), path.name)
