@@ -52,6 +52,7 @@ class Assessment:
     left_out: Mapping[str, int]
     training_checked: bool
     comparison: MapComparison | None
+    masked: float = 0.0  # the area that cloud masks kept out of the map
 
     @property
     def is_random(self) -> bool:
@@ -148,7 +149,8 @@ def assess(
         areas,
         area_unit(raster.grid),
     )
-    return Assessment(design, *facts, cases, sample, counted, weighted, left_out, checked, comparison)
+    masked = raster.origin.not_seen if raster.origin else 0.0
+    return Assessment(design, *facts, cases, sample, counted, weighted, left_out, checked, comparison, masked)
 
 
 def _seen(

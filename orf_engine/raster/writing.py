@@ -110,10 +110,10 @@ class MapOrigin:
         """The GeoTIFF metadata that `read_origin` reads."""
         origin: dict[str, Any] = {"model": self.model_id, "classes": self.class_names, "date": self.date}
         origin |= {"matrix": None if self.matrix is None else self.matrix.tolist(), "run": self.run_id}
-        origin |= {"image": self.image, "image_id": self.image_id, "not_seen": self.not_seen}
+        origin |= {"image": self.image, "image_id": self.image_id, "not_seen": self.not_seen, "grid": grid.digest()}
         if self.training_pixels is not None:
             steps = np.diff(self.training_pixels, prepend=0).astype("<i8")
-            origin |= {"grid": grid.digest(), "training": base64.b64encode(zlib.compress(steps.tobytes())).decode()}
+            origin["training"] = base64.b64encode(zlib.compress(steps.tobytes())).decode()
         return {_ORIGIN_TAG: json.dumps(origin)} | ({SENSOR_TAG: self.sensor} if self.sensor else {})
 
 
@@ -124,7 +124,8 @@ def read_origin(dataset: Any) -> MapOrigin | None:
     try:
         origin = json.loads(text)
         pixels = None
-        if origin.get("grid") == Grid.of(dataset).digest():  # a clipped or warped copy keeps the tag, but not the grid
+        same_grid = origin.get("grid") == Grid.of(dataset).digest()  # A clipped or warped copy keeps the tag.
+        if same_grid and "training" in origin:
             steps = zlib.decompressobj().decompress(base64.b64decode(origin["training"]), 8 * _MAX_TRAINING_PIXELS)
             pixels = np.frombuffer(steps, "<i8").cumsum()
         matrix = None if origin["matrix"] is None else np.array(origin["matrix"], float)
@@ -133,7 +134,7 @@ def read_origin(dataset: Any) -> MapOrigin | None:
             origin.get("image", ""),
             origin.get("image_id", ""),
             dataset.tags().get(SENSOR_TAG, ""),
-            float(origin.get("not_seen", 0)),
+            float(origin.get("not_seen", 0)) * same_grid,
         )
         return MapOrigin(origin["model"], tuple(origin["classes"]), matrix, origin["date"], pixels, *source)
     except (ValueError, KeyError, TypeError, AttributeError, zlib.error) as error:

@@ -122,10 +122,10 @@ def cautions(result: Assessment) -> list[str]:
         texts.append(f"Left out: {listed(left)}.{advice}")
     if lacking := [name for name in names[result.only_in_reference] if label_key(name) != label_key(OTHER_CLASS)]:
         texts.append(f"The map has no class {listed(lacking)}, so these references count as errors.")
-    if hidden := result.mapped_areas @ result.unseen:
+    if hidden := result.mapped_areas @ result.unseen + result.masked:
+        covers = listed([*names[result.unseen].tolist(), *["the cloud mask"] * bool(result.masked)])
         texts.append(
-            f"The map does not see the {area(hidden, result.unit)} under {listed(names[result.unseen].tolist())}. "
-            "The figures are for the rest."
+            f"The map does not see the {area(hidden, result.unit)} under {covers}. The figures are for the rest."
         )
     if result.unsampled.any():
         texts.append(
@@ -338,7 +338,7 @@ def _data(result: Assessment, areas: list[Estimate | None]) -> dict[str, Any]:
         "samples": result.size,
         "left_out": result.left_out,
         f"unsampled_{result.unit}": result.unsampled.sum(),
-        f"not_seen_{result.unit}": result.mapped_areas @ result.unseen,
+        f"not_seen_{result.unit}": result.mapped_areas @ result.unseen + result.masked,
         "training_checked": result.training_checked,
         "cautions": cautions(result),
         "sample_count": _accuracy_data(result.counted, names),

@@ -10,7 +10,7 @@ import rasterio.shutil
 
 from orf_engine import OrfError
 from orf_engine.cli import main
-from orf_engine.jobs import AddNoise, AddProduct, BatchClassify, Classify, CollectSpectra, Train
+from orf_engine.jobs import AddNoise, AddProduct, Assess, BatchClassify, Classify, CollectSpectra, Train
 from orf_engine.options.layer import Features
 from orf_engine.raster.composite import layer_channels
 from orf_engine.raster.cube import Cube
@@ -59,6 +59,12 @@ def test_clouds_are_not_learnt_mapped_or_counted_unless_the_user_says_so(site, c
     assert np.array_equal(classify(provider_mask=False)[1], np.where(SCENE.fill, 255, SCENE.classes + 1))
     CollectSpectra(raster=site / "new", label_raster=site / "labels.tif", output=tmp_path / "a.csv").run()
     assert len((tmp_path / "a.csv").read_text().splitlines()) == 1 + np.sum(RIGHT != 255)
+
+
+def test_an_assessment_says_what_the_cloud_mask_hid(site, classify, tmp_path, log):
+    classify()
+    Assess(map=tmp_path / "map.tif", reference_raster=site / "labels.tif", report=tmp_path / "a.html").run(log.progress)
+    assert log.says("does not see the 1.80 ha under the cloud mask")
 
 
 def test_a_season_across_the_change_of_baseline_does_not_jump(classify, tmp_path):
