@@ -62,9 +62,9 @@ def test_clouds_are_not_learnt_mapped_or_counted_unless_the_user_says_so(site, c
 
 
 def test_an_assessment_says_what_the_cloud_mask_hid(site, classify, tmp_path, log):
-    classify()
+    classify(sentinel2(tmp_path, Scene(42, 48, noise=0.002)).main)
     Assess(map=tmp_path / "map.tif", reference_raster=site / "labels.tif", report=tmp_path / "a.html").run(log.progress)
-    assert log.says("does not see the 1.80 ha under the cloud mask")
+    assert log.says("does not see the 2.16 ha under the cloud mask")
 
 
 def test_a_season_across_the_change_of_baseline_does_not_jump(classify, tmp_path):
