@@ -1,0 +1,139 @@
+"""Take the pictures of the toolbox's dialogs in docs/images, in the QGIS desktop. See docs/release.md."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tempfile
+import time
+import traceback
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rasterio
+
+from .build_zip import ROOT, build
+from .headless import Profile
+from .screenshots import IMAGES
+from .simulated_products import Scene, sentinel2
+
+SITE = ROOT / "orf_engine" / "sample_data"
+_STARTER = """
+import sys
+from qgis.PyQt.QtCore import QTimer
+sys.path.append({root!r})
+from tools.how_to_pictures import photograph_and_quit
+QTimer.singleShot(0, photograph_and_quit)
+"""
+_HEIGHT = 560
+
+
+class _Site(Scene):
+    """The simulated site on a day with a cloud, as the scene of a product."""
+
+    @cached_property
+    def _cube(self) -> np.ndarray:
+        with rasterio.open(SITE / "image_2024-03-11.tif") as image:
+            return np.asarray(image.read() * image.scales[0])
+
+    @property
+    def fill(self) -> np.ndarray:
+        return np.zeros((self.height, self.width), bool)
+
+    def band(self, nm: float) -> np.ndarray:
+        return np.asarray(self._cube[np.abs(np.linspace(420, 910, len(self._cube)) - nm).argmin()])
+
+
+def _settle() -> None:
+    from qgis.core import QgsApplication
+
+    for _ in range(60):
+        QgsApplication.processEvents()
+        time.sleep(0.02)
+
+
+def _save(name: str, dialog: Any, layer: Any) -> None:
+    """A dialog beside the map of a layer."""
+    from qgis import utils
+    from qgis.PyQt.QtCore import QRect
+    from qgis.PyQt.QtGui import QPainter, QPixmap
+
+    canvas = utils.iface.mapCanvas()
+    canvas.setFixedSize(700, _HEIGHT)
+    dialog.show()
+    _settle()
+    canvas.setDestinationCrs(layer.crs())
+    canvas.setExtent(layer.extent())
+    canvas.refresh()
+    _settle()
+    left, right = dialog.grab(), canvas.grab()
+    picture = QPixmap(left.width() + right.width(), right.height())
+    picture.fill()
+    painter = QPainter(picture)
+    painter.drawPixmap(left.rect().translated(0, (right.height() - left.height()) // 2), left)
+    painter.drawPixmap(QRect(left.width(), 0, right.width(), right.height()), right)
+    painter.end()
+    picture.save(str(IMAGES / f"{name}.png"))
+    dialog.hide()
+
+
+def _run(algorithm: str, **parameters: Any) -> tuple[Any, dict[str, Any]]:
+    """The tool's dialog with these parameters, and what running it returns."""
+    from qgis import processing
+
+    dialog = processing.createAlgorithmDialog(algorithm, parameters)
+    dialog.hideShortHelp()
+    dialog.resize(560, _HEIGHT)
+    return dialog, processing.run(algorithm, parameters)
+
+
+def photograph() -> None:
+    """Show a product, map a season, and draw validation points. The working folder is temporary."""
+    from qgis import processing, utils
+    from qgis.core import QgsProject
+
+    iface = utils.iface
+    iface.mainWindow().setGeometry(0, 0, 1500, 940)
+    sentinel2(Path("downloads"), _Site(96, 150))
+    dialog, outputs = _run("orf:addproduct", FOLDER="downloads", COLOURS="Colour infrared", OUTPUT="layers")
+    _save("add-product", dialog, iface.addRasterLayer(outputs["LAYERS"][0], "product"))
+    QgsProject.instance().clear()
+
+    shutil.copytree(SITE / "season", "season")
+    labels = {"LABELS": str(SITE / "training.geojson"), "LABEL_FIELD": "class"}
+    processing.run("orf:train", {"RASTER": str(SITE / "image_2024-03-18.tif"), **labels, "OUTPUT_MODEL": "weevil.orf"})
+    dialog, outputs = _run("orf:batchclassify", FOLDER="season", MODEL="weevil.orf", OUTPUT="maps")
+    class_map = iface.addRasterLayer(outputs["MAPS"][0], "map")
+    _save("batch", dialog, class_map)
+
+    processing.run("orf:samplevalidation", {"INPUT": class_map, "COUNT": 150, "OUTPUT": "points.gpkg"})
+    points = iface.addVectorLayer("points.gpkg|layername=points", "Validation points", "ogr")
+    points.startEditing()
+    form = iface.getFeatureForm(points, next(points.getFeatures()))
+    form.resize(320, 150)
+    _save("validation-points", form, class_map)
+
+
+def photograph_and_quit() -> None:
+    """What the desktop runs."""
+    try:
+        photograph()
+    except Exception:  # QGIS would show it in a box, and wait.
+        os.write(2, traceback.format_exc().encode())
+        os._exit(1)
+    os._exit(0)
+
+
+def main() -> None:
+    """Start the desktop on a clean profile."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "starter.py").write_text(_STARTER.format(root=str(ROOT)), encoding="utf-8")
+        done = Profile(folder, build(folder)).desktop(folder / "starter.py", QT_QPA_PLATFORM="xcb")
+    raise SystemExit(done.stderr if done.returncode else 0)
+
+
+if __name__ == "__main__":
+    main()
