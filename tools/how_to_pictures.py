@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import sys
 import tempfile
 import time
 import traceback
@@ -120,10 +121,10 @@ def photograph_and_quit() -> None:
     """What the desktop runs."""
     try:
         photograph()
-    except Exception:  # QGIS would show it in a box, and wait.
-        os.write(2, traceback.format_exc().encode())
-        os._exit(1)
-    os._exit(0)
+    finally:
+        if failed := sys.exc_info()[1] is not None:
+            traceback.print_exc(file=sys.__stderr__)
+        os._exit(failed)
 
 
 def main() -> None:
