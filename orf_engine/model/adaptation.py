@@ -27,7 +27,7 @@ from .training import Labelled, fit_model
 _LEAST_APPLICABLE = 0.02
 #: A model is fitted again on about this many augmented spectra, or this many copies of each if that is fewer.
 _AUGMENTED_ROWS, _MOST_COPIES = 6000, 40
-#: It is not fitted again for another date if this share of the unchanged pixels keep their class.
+#: It is not fitted again for another date if this share of each class's unchanged pixels stay in it.
 _STEADY = 0.98
 
 
@@ -206,10 +206,11 @@ def _normalised(model: Model, pair: _Pair, name: str, steps: list[str]) -> tuple
         f"{ground}. Each band was brought to that image's brightness, by comparing the ground that did not change. "
         f"The typical correction is {percent(np.median(np.abs(corrected - new)) / (np.median(np.abs(old)) + 1e-30))}."
     )
-    model, steady = replace(model, normalisation=lines), fit.unchanged & (classes_of(corrected) == before)
-    if steady.sum() >= _STEADY * fit.unchanged.sum() or not steady.any():
+    model, steady = replace(model, normalisation=lines), classes_of(corrected) == before
+    kept = [steady[fit.unchanged & (before == k)].mean() for k in np.unique(before[fit.unchanged])]
+    if min(kept) >= _STEADY or not steady.any():
         return model, None
-    steps.append("The model was then fitted again, to ignore the differences that remain on unchanged ground.")
+    steps.append("The model was then fitted again, to ignore the differences that remain within each class.")
     sample, rng = _copies(model), np.random.default_rng(model.recipe.seed)
     for k in np.unique(sample.index):
         rows, alike = np.flatnonzero(sample.index == k), steady & (before == k)
