@@ -10,6 +10,7 @@ BALANCES = ("none", "up", "down")
 _SORT_BANDS = 4
 _MAX_MEAN_COUNT = 8
 _GROUP_CHANCE = 1 - np.exp(-1)  # that of being in a bootstrap sample
+_OUTSIZE = 4  # times the median group
 
 
 class Rows(NamedTuple):
@@ -46,6 +47,13 @@ def distinct_rows(
         else _numbered(_numbered(groups[indices]) + len(indices) * labels.astype(np.int64))
     )
     return Rows(indices.astype(np.uint32), labels, counts / max(1, counts.mean() / _MAX_MEAN_COUNT), numbers)
+
+
+def thin_large_groups(rows: Rows) -> Rows:
+    """Count the rows of an outsize group for less: they are near copies, and would crowd out their neighbours."""
+    sizes = np.bincount(rows.groups)
+    shares = np.sqrt(np.minimum(1, _OUTSIZE * np.median(sizes) / sizes))
+    return rows._replace(counts=rows.counts * shares[rows.groups])
 
 
 def draw_counts(expected: np.ndarray, bootstrap: bool, rng: np.random.Generator) -> np.ndarray:

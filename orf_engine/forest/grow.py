@@ -11,7 +11,7 @@ import numpy as np
 
 from ..runtime.progress import SILENT, Progress
 from . import mixture
-from .bootstrap import BALANCES, Rows, distinct_rows
+from .bootstrap import BALANCES, Rows, distinct_rows, thin_large_groups
 from .descent import subspaces_in_cache
 from .grow_tree import TreeArrays
 from .mixture import TreeSpec
@@ -67,6 +67,8 @@ def grow_forest(
     published = recipe == "published"
     rng = np.random.default_rng(seed)
     rows = distinct_rows(features, classes, weights, groups, balance)
+    if not published and balance == "none" and np.ptp(weights[weights > 0]) == 0:  # The user's weighting stands.
+        rows = thin_large_groups(rows)
     statistics = BandStatistics(features, rows.indices, rows.labels)
     bands = features.shape[1]
     width = min(bands, max_features or _usual_width(bands, published))

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orf_engine import ObliqueForestClassifier
-from orf_engine.forest.bootstrap import distinct_rows, draw_groups
+from orf_engine.forest.bootstrap import distinct_rows, draw_groups, thin_large_groups
 from orf_engine.forest.grow import grow_forest
 from orf_engine.forest.mixture import forest_specs, oblique_lead, trial_specs
 
@@ -97,3 +97,9 @@ def test_the_kinds_alternate_through_the_forest(n_trees, share):
 def test_groups_of_the_wrong_length_are_refused():
     with pytest.raises(ValueError, match="groups must hold one value for each of the 4 rows"):
         ObliqueForestClassifier().fit(np.eye(4), [0, 0, 1, 1], groups=[1, 2])
+
+
+def test_only_an_outsize_group_is_thinned():
+    groups = np.repeat(np.arange(4), [5, 10, 10, 1000])
+    rows = distinct_rows(np.arange(len(groups))[:, None], 0 * groups, np.ones(len(groups)), groups, "none")
+    assert np.bincount(rows.groups, thin_large_groups(rows).counts) == pytest.approx([5, 10, 10, 200])
