@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 #: Decimals of a coordinate: 0.1 mm in degrees. With more, QGIS's rounding would move whole metres off a pixel's edge.
 _DECIMALS = 9
+#: In an image, these are no-data whether or not the file says so.
+_FILL = (0, -9999, -32768)
 
 
 def raster_path(layer: QgsRasterLayer, progress: Progress = SILENT) -> str:
@@ -42,7 +44,13 @@ def raster_path(layer: QgsRasterLayer, progress: Progress = SILENT) -> str:
             f"The layer '{name}' has another CRS in this project than in its file. "
             "Write the right one into the file first (Raster, Projections, Assign Projection)."
         )
-    if provider.userNoDataValues(1):
+    added = provider.userNoDataValues(1)
+    if any(span.min() != span.max() or span.min() not in _FILL for span in added):
+        raise OrfError(
+            f"The layer '{name}' has a no-data value in this project that its file lacks. "
+            "Write it into a copy first (Raster, Conversion, Translate)."
+        )
+    if added and layer.bandCount() == 1:  # It is harmless in labels and masks, but a class in a map.
         progress.warn(f"The additional no-data value of '{name}' is set in QGIS only, and is not applied.")
     return layer.source().partition("|")[0]
 

@@ -16,6 +16,7 @@ from qgis.core import (
     QgsProcessingFeatureSourceDefinition,
     QgsProcessingFeedback,
     QgsRasterLayer,
+    QgsRasterRange,
     QgsVectorLayer,
 )
 
@@ -108,6 +109,14 @@ def test_a_raster_that_is_not_a_file_is_refused(run, model, image, project):
     project.addMapLayer(virtual)  # The traceback would keep it until GDAL has shut down, and closing it then crashes.
     with pytest.raises(QgsProcessingException, match="'sum' is not a raster file"):
         run("orf:classify", INPUT=virtual, MODEL=model, OUTPUT=TEMPORARY)
+
+
+def test_a_no_data_value_that_is_set_only_in_the_project_is_refused_unless_it_is_fill(counts, image, polygons):
+    image.dataProvider().setUserNoDataValue(1, [QgsRasterRange(0, 0)])
+    assert counts(polygons)
+    image.dataProvider().setUserNoDataValue(1, [QgsRasterRange(15000, 15000)])
+    with pytest.raises(QgsProcessingException, match="no-data value in this project"):
+        counts(polygons)
 
 
 def test_a_crs_that_was_changed_only_in_the_project_is_refused(counts, image, polygons):
