@@ -147,7 +147,7 @@ class Outputs:
                 folder.mkdir(parents=True)
             except OSError as error:
                 raise OrfError(f"Cannot write to the folder {final.parent}: {error.strerror}.") from error
-            self._cleanup.callback(lambda: self._keep_hidden or shutil.rmtree(folder, ignore_errors=True))
+            self._cleanup.callback(lambda: None if self._keep_hidden else shutil.rmtree(folder, ignore_errors=True))
             self._staged[final] = folder / final.name
         return self._staged[final]
 

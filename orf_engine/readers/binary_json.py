@@ -25,7 +25,7 @@ def flat_object(data: bytes) -> dict[str, Any]:
             (word,) = struct.unpack_from("<I", data, base + offset)
             start = base + (word >> 5)
             if word & 7 == _ARRAY:
-                value = [_scalar(data, start, item) for item in _table(data, start)]
+                value: Any = [_scalar(data, start, item) for item in _table(data, start)]
             else:
                 value = _string(data, start, word & 8) if word & 7 == _STRING else _scalar(data, base, word)
             found[_string(data, base + offset + 4, word & 16)] = value

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -148,7 +149,7 @@ def as_library(spectra: Spectra, columns: Mapping[str, np.ndarray], name: str, p
         axis = {"x": bands.wavelengths.tolist(), "xUnit": "Nanometers"}
         axis |= {} if bands.fwhm is None or not np.isfinite(bands.fwhm).all() else {"fwhm": bands.fwhm.tolist()}
     profiles = [
-        json.dumps(axis | {"y": np.where(np.isfinite(row), row.astype(object), None).tolist()}, separators=(",", ":"))
+        json.dumps(axis | {"y": [y if math.isfinite(y) else None for y in row.tolist()]}, separators=(",", ":"))
         for row, _ in progress.steps(list(spectra.values))
     ]
     fields: dict[str, list[Any]] = {}

@@ -17,7 +17,7 @@ from .inputs import load_spectra
 
 def run(job: CollectSpectra, outputs: Outputs, progress: Progress) -> Result:
     """Read the spectra, and write them as CSV, as a spectral library, or both."""
-    table, library = job.output and Path(job.output), job.library
+    table, library = Path(job.output) if job.output else None, job.library
     if not table and not library:
         raise OrfError("Name a table or a spectral library to collect the spectra into.")
     if table and table.suffix.lower() not in (".csv", ".txt"):

@@ -67,7 +67,7 @@ def run(job: SampleValidation, outputs: Outputs, progress: Progress) -> Result:
     style = validation_style(_choices(classes), list(fields))
     write_features(for_format(replace(points, fields=fields, style=style), job.output), job.output, outputs)
     spread = ", ".join(f"{name}: {n:,}" for name, n in zip(classes.names, counts.sum(axis=0), strict=True) if n)
-    where = f" in {counted(np.count_nonzero(counts.sum(axis=1)), 'zone')}" if zone_names else ""
+    where = f" in {counted(int(np.count_nonzero(counts.sum(axis=1))), 'zone')}" if zone_names else ""
     summary = (
         f"Drew {counted(count, 'point')}{where} ({spread}). "
         f"{expectation(allocation, counts, classes, area_unit(raster.grid))} "
@@ -101,7 +101,7 @@ def _counts(job: SampleValidation, allocation: Allocation, progress: Progress) -
         progress.warn(f"The map has only {counted(counts.sum(), 'classified pixel')}, so each gets a point.")
     if count < allocation.enough:
         progress.warn(f"{count:,} points are too few to give each {each} {job.minimum}, so they are shared equally.")
-    if zoned and (few := np.count_nonzero(counts.sum(axis=1) < FEWEST_POINTS)):
+    if zoned and (few := int(np.count_nonzero(counts.sum(axis=1) < FEWEST_POINTS))):
         progress.warn(f"{counted(few, 'zone')} will have no hectares of their own, which take {FEWEST_POINTS} points.")
     return counts
 

@@ -99,6 +99,16 @@ def test_a_batch_maps_each_download_once_and_names_a_broken_one(site, tmp_path):
     assert [(row["class"], row["area_ha"]) for row in rows] == [("1", "6.12"), ("2", "6.48"), ("Not seen", "1.8")]
 
 
+def test_an_order_of_archives_is_mapped_and_shown(site, tmp_path):
+    (tmp_path / "order").mkdir()
+    shutil.copy(site / "s2.zip", tmp_path / "order")
+    order = shutil.make_archive(tmp_path / "a", "gztar", tmp_path / "order")
+    (view,) = AddProduct(product=order, output=tmp_path / "views").run().layers
+    job = BatchClassify(rasters=[order, view], model=site / "m.orf", output=tmp_path / "maps", unknown=False)
+    assert [np.array_equal(read(made), RIGHT) for made in job.run().values["maps"]] == [True, True]
+    assert read(view).any()  # It does not point to what was unpacked for a while.
+
+
 def test_the_command_line_trains_on_a_folder_and_asks_for_its_labels(site, tmp_path, capsys):
     command = ["train", str(site / "new"), "--model", str(tmp_path / "m.orf"), "--trees", "5", "--folds", "0"]
     assert main([*command, "--labels", str(site / "labels.tif")]) == 0
