@@ -14,9 +14,12 @@ from .maps import UnusableMapError
 _ADVICE = "Give 'Dates of the maps' (--dates)"
 
 
-def map_dates(rasters: Sequence[ClassRaster], given: Sequence[str]) -> list[str] | None:
-    """The date of each map: as given, or from its metadata, its name or its image's. None if no map has one."""
-    dates = [date or raster.tagged_date for raster, date in zip(rasters, _given(rasters, given), strict=True)]
+def map_dates(rasters: Sequence[ClassRaster], given: Sequence[str], may_lack: bool = False) -> list[str] | None:
+    """The date of each map: as given, or from its metadata, its name or its image's. None if no map has one.
+
+    With `may_lack`, a date may be given for a map that is not among these.
+    """
+    dates = [date or raster.tagged_date for raster, date in zip(rasters, _given(rasters, given, may_lack), strict=True)]
     stated = [bool(date) for date in dates]
     for names in zip(*(raster.names for raster in rasters), strict=True):
         settled = [date if date and (sure or is_day(date)) else None for date, sure in zip(dates, stated, strict=True)]
@@ -47,8 +50,8 @@ def map_dates(rasters: Sequence[ClassRaster], given: Sequence[str]) -> list[str]
     return complete
 
 
-def _given(rasters: Sequence[ClassRaster], given: Sequence[str]) -> list[str | None]:
-    """The date that the user gave for each map, by its place or by its name."""
+def _given(rasters: Sequence[ClassRaster], given: Sequence[str], may_lack: bool) -> list[str | None]:
+    """The date that the user gave for each map, by its place, or by its name or its image's."""
     entries = [text.rpartition("=") for text in given]
     names, dates = [name.strip().casefold() for name, _, _ in entries], typed_dates([date for _, _, date in entries])
     if given and not any(names):
@@ -59,10 +62,16 @@ def _given(rasters: Sequence[ClassRaster], given: Sequence[str]) -> list[str | N
             )
         return [*dates]
     found: list[str | None] = [None] * len(rasters)
-    spellings = [(raster.name.casefold(), Path(raster.name).stem.casefold()) for raster in rasters]
+    spellings = [_spellings(raster) for raster in rasters]
     for text, name, date in zip(given, names, dates, strict=True):
-        places = [k for k, accepted in enumerate(spellings) if name in accepted]
-        if len(places) != 1:
+        places = [k for k, accepted in enumerate(spellings) if name.replace("\\", "/") in accepted]
+        if len(places) > 1 or not (places or may_lack):
             raise OrfError(f"'{text}' does not name one of the maps: {', '.join(raster.name for raster in rasters)}.")
-        found[places[0]] = date
+        for place in places:
+            found[place] = date
     return found
+
+
+def _spellings(raster: ClassRaster) -> set[str]:
+    own, image, folder = (name.casefold() for name in raster.names)
+    return {own, Path(own).stem, image, Path(image).stem, f"{folder}/{image}"} - {""}

@@ -9,6 +9,7 @@ from ..errors import Cancelled, OrfError
 from ..files.outputs import Outputs
 from ..options.fields import PathLike, source_name
 from ..raster.class_raster import ClassRaster, area_unit
+from ..raster.cover_raster import open_map
 from ..runtime.dates import as_day
 from ..runtime.progress import Progress
 from .dates import map_dates
@@ -32,7 +33,7 @@ class MapFiles(ExitStack):
             raise OrfError(f"Give from 1 to {MAX_MAPS} class maps.")
         for path, part in progress.steps(paths):
             try:
-                raster = self.enter_context(ClassRaster(path))
+                raster = self.enter_context(open_map(path))
                 raster.census(part, may_be_empty=True)
             except OrfError as error:
                 if self._left_out is None or isinstance(error, Cancelled):
@@ -48,7 +49,7 @@ class MapFiles(ExitStack):
         """The dates from the earliest to the latest, whether they really are dates, and the roles of their classes."""
         while self.rasters:
             try:
-                return _series(self.rasters, given_dates, roles_of)
+                return _series(self.rasters, given_dates, self._left_out is not None, roles_of)
             except UnusableMapError as error:
                 if self._left_out is None:
                     raise
@@ -57,14 +58,14 @@ class MapFiles(ExitStack):
 
 
 def _series(
-    rasters: list[ClassRaster], given_dates: Sequence[str], roles_of: Callable[[list[Legend]], Roles]
+    rasters: list[ClassRaster], given_dates: Sequence[str], may_lack: bool, roles_of: Callable[[list[Legend]], Roles]
 ) -> tuple[list[DatedMap], bool, Roles]:
     units = [area_unit(raster.grid) for raster in rasters]
     if len(set(units)) > 1:
         place = units.index("pixels")
         problem = "has no georeferencing, or only control points, so it cannot be compared with the other maps"
         raise UnusableMapError(place, f"{rasters[place].name} {problem}.")
-    dates = map_dates(rasters, given_dates)
+    dates = map_dates(rasters, given_dates, may_lack)
     roles = roles_of([Legend(raster.name, raster.classes) for raster in rasters])
     tiles = [StateMap(raster, roles.states(raster.classes)) for raster in rasters]
     if dates is None:

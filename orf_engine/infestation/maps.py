@@ -17,6 +17,7 @@ from ..errors import OrfError
 from ..geo.alignment import aligned, is_bare
 from ..geo.grid import Grid
 from ..raster.class_raster import ClassRaster, pixel_areas
+from ..raster.cover_raster import CoverRaster, leading
 from .states import OUTSIDE, UNSEEN
 
 #: The common grid may have this many times the pixels of the largest date before a coarser one is preferred.
@@ -34,14 +35,29 @@ class UnusableMapError(OrfError):
 
 @dataclass(frozen=True, eq=False)
 class StateMap:
-    """A class map, and the state that each of its classes stands for."""
+    """A class map or a raster of cover fractions, and the state that each of its classes stands for."""
 
     raster: ClassRaster
     states: np.ndarray
 
     def read(self, window: Window, view: Any) -> np.ndarray:
-        """The state of each pixel of a view of the map."""
+        """The state of each pixel of a view of the map; for fractions, the state that covers most."""
+        if isinstance(self.raster, CoverRaster):
+            return self.read_cover(window, view)[0]
         return np.append(self.states, np.uint8(OUTSIDE)).take(self.raster.read(window, view))
+
+    def read_cover(self, window: Window, view: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The same, and the fraction of each state that can be seen. Those of a seen pixel add up to one."""
+        if not isinstance(self.raster, CoverRaster):
+            states = self.read(window, view)
+            return states, states == np.arange(UNSEEN)[:, None, None]
+        cover = np.zeros((UNSEEN + 1, window.height, window.width), np.float32)
+        for state, fractions in zip(self.states, self.raster.fractions(window, view), strict=True):
+            cover[state] += fractions
+        visible, states = cover[:UNSEEN].sum(axis=0), leading(cover[:UNSEEN])
+        states[visible <= cover[UNSEEN]] = UNSEEN
+        states[np.isnan(visible + cover[UNSEEN])] = OUTSIDE
+        return states, cover[:UNSEEN] / visible.clip(1e-6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +71,11 @@ class DatedMap:
     def name(self) -> str:
         """The names of the files."""
         return ", ".join(tile.raster.name for tile in self.tiles)
+
+    @property
+    def is_cover(self) -> bool:
+        """Whether any tile holds cover fractions."""
+        return any(isinstance(tile.raster, CoverRaster) for tile in self.tiles)
 
     @property
     def models(self) -> list[str]:
@@ -123,8 +144,24 @@ class Stack(ExitStack):
         """States, dates x rows x columns."""
         states = np.empty((len(self.maps), window.height, window.width), np.uint8)
         for date, mosaic in enumerate(states):
-            first, *others = self.tiles(date)
-            mosaic[:] = first[0].read(window, first[1])
-            for tile, view in others:
-                np.minimum(mosaic, tile.read(window, view), out=mosaic, where=mosaic >= UNSEEN)
+            mosaic[:] = self.read_date(date, window)
         return states
+
+    def read_date(self, date: int, window: Window) -> np.ndarray:
+        """The states of one date."""
+        mosaic, *others = (tile.read(window, view) for tile, view in self.tiles(date))
+        for states in others:
+            np.minimum(mosaic, states, out=mosaic, where=mosaic >= UNSEEN)
+        return mosaic
+
+    def read_cover(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
+        """The same as `read`, and the fraction of each state that can be seen, dates x states x rows x columns."""
+        states = np.full((len(self.maps), window.height, window.width), OUTSIDE, np.uint8)
+        cover = np.zeros((len(self.maps), UNSEEN, window.height, window.width), np.float32)
+        for date, mosaic in enumerate(states):
+            for tile, view in self.tiles(date):
+                found, fractions = tile.read_cover(window, view)
+                better = (mosaic >= UNSEEN) & (found < mosaic)
+                np.copyto(mosaic, found, where=better)
+                np.copyto(cover[date], fractions, where=better)
+        return states, cover

@@ -57,29 +57,45 @@ def _patches(source: Stack, smallest: float, progress: Progress) -> Patches:
     return Patches(outlines, areas[chosen], len(wanted) - len(chosen), areas[wanted].sum() - areas[chosen].sum())
 
 
-def _pieces(source: Stack, progress: Progress) -> Iterator[tuple[Window, np.ndarray, int]]:
-    """For each strip, its pieces of patches numbered from 1, and how many pieces came before."""
-    before = 0
+class Pieces:
+    """Numbers the pieces of patches in strips, from the top down, and finds which belong together."""
+
+    def __init__(self) -> None:
+        self.count = 0  # of the pieces so far
+        self._links = [np.empty((2, 0), np.int64)]
+        self._above: np.ndarray | int = 0
+
+    def label(self, mask: np.ndarray) -> np.ndarray:
+        """The pieces of the next strip, numbered from 1."""
+        pieces, count = ndimage.label(mask)
+        top, bottom = (np.where(row > 0, row + self.count, 0) for row in (pieces[0], pieces[-1]))
+        pairs = np.stack(np.broadcast_arrays(self._above, top))
+        self._links.append(pairs[:, pairs.all(axis=0)])
+        self._above, self.count = bottom, self.count + count
+        return pieces
+
+    def patches(self) -> np.ndarray:
+        """The patch of each piece, numbered through all the strips. Piece 0 is the background."""
+        pairs = np.concatenate(self._links, axis=1)
+        graph = coo_matrix((np.ones(pairs.shape[1]), tuple(pairs)), (self.count + 1,) * 2)
+        return connected_components(graph, directed=False)[1]
+
+
+def _strips(source: Stack, pieces: Pieces, progress: Progress) -> Iterator[tuple[Window, int, np.ndarray]]:
+    """Each strip, how many pieces came before it, and its own."""
     for window, _ in progress.steps(strips(source.grid)):
-        pieces, count = ndimage.label(source.read(window)[0] == INFESTED)
-        yield window, pieces, before
-        before += count
+        yield window, pieces.count, pieces.label(source.read_date(0, window) == INFESTED)
 
 
 def _measure(source: Stack, progress: Progress) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The patch of each piece, and each patch's area and number of runs. Piece 0 is the background."""
-    grid = source.grid
+    """The patch of each piece, and each patch's area and number of runs."""
     areas: list[np.ndarray] = [np.zeros(1)]
-    runs, links, above = [np.zeros(1, np.int32)], [], np.zeros(grid.width, np.int64)
-    for window, pieces, before in _pieces(source, progress):
-        areas.append(np.bincount(pieces.ravel(), pixel_areas(grid, window).ravel())[1:])
-        starts = pieces[np.diff(pieces, prepend=0) > 0]
+    runs, pieces = [np.zeros(1, np.int32)], Pieces()
+    for window, _, labels in _strips(source, pieces, progress):
+        areas.append(np.bincount(labels.ravel(), pixel_areas(source.grid, window).ravel())[1:])
+        starts = labels[np.diff(labels, prepend=0) > 0]
         runs.append(np.bincount(starts, minlength=1)[1:].astype(np.int32))
-        top, bottom = (np.where(row > 0, row + before, 0) for row in (pieces[0], pieces[-1]))
-        links.append(np.stack((above, top))[:, (above > 0) & (top > 0)])
-        above = bottom
-    pairs, count = np.concatenate(links, axis=1), sum(map(len, areas))
-    patch = connected_components(coo_matrix((np.ones(pairs.shape[1]), tuple(pairs)), (count, count)), directed=False)[1]
+    patch = pieces.patches()
     return patch, np.bincount(patch, np.concatenate(areas)), np.bincount(patch, np.concatenate(runs))
 
 
@@ -94,7 +110,7 @@ def _outline(source: Stack, number_of_piece: np.ndarray, progress: Progress) -> 
             create_raster(paths[0], bare, 1, np.int32, None) as numbers,
             create_raster(paths[1], bare, 1, np.uint8, None) as mask,
         ):
-            for window, pieces, before in _pieces(source, progress.part(0, 0.5)):
+            for window, before, pieces in _strips(source, Pieces(), progress.part(0, 0.5)):
                 numbered = number_of_piece[np.where(pieces > 0, pieces + before, 0)]
                 numbers.write(numbered, 1, window=window)
                 mask.write((numbered > 0).view(np.uint8), 1, window=window)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +17,7 @@ from ..assessment.zonal import ZoneSample
 from ..raster.class_raster import area_unit
 from ..runtime.progress import Progress
 from .change import compare
+from .effects import Effect, find_effects
 from .false_change import false_transitions, state_matrix
 from .maps import DatedMap
 from .pictures import Pictures
@@ -34,6 +35,7 @@ from .states import (
     change_area,
     change_classes,
 )
+from .treatments import Treatment
 from .trend import Trend, find_trend
 
 
@@ -66,6 +68,7 @@ class Series:
     transitions: np.ndarray  # seen on both of those: regions x state on the first x state on the last
     pictures: Pictures  # of those
     checks: dict[int, Check]  # by date
+    treatments: Sequence[Treatment] = ()
 
     @property
     def unit(self) -> str:
@@ -95,6 +98,16 @@ class Series:
     def shares(self) -> np.ndarray:
         """The infested share of the `base`, dates x regions. NaN where there is none of that, or no figure."""
         return ratio(self.trend.infested, self.trend.areas[..., self.base[0]].sum(axis=2))
+
+    @property
+    def is_cover(self) -> bool:
+        """Whether any date's areas are sums of cover fractions."""
+        return any(each.is_cover for each in self.maps)
+
+    @cached_property
+    def effects(self) -> list[Effect]:
+        """Of the treatments together, and then of each kind."""
+        return find_effects(self.treatments, [each.date for each in self.maps], self.trend, self.regions)
 
     def mapped(self, date: int, region: int) -> Estimate:
         """The infested area as mapped, with the range that the hidden part leaves."""
@@ -135,7 +148,7 @@ class Series:
     @property
     def false_transitions(self) -> np.ndarray | None:
         """What the first and last maps would show of an unchanged site, if their errors are known."""
-        if self.first not in self.checks or self.last not in self.checks:
+        if self.first not in self.checks or self.last not in self.checks or self.is_cover:
             return None
         compared = self.transitions[self.site].sum(axis=1)
         return false_transitions(compared, self.checks[self.first].matrix, self.checks[self.last].matrix)

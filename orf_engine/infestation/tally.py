@@ -11,6 +11,7 @@ from ..raster.class_raster import pixel_areas
 from ..raster.writing import TILE
 from ..runtime.compiled import kernel
 from ..runtime.progress import Progress
+from .cover_tally import add_up_cover
 from .maps import Stack
 from .regions import FIRST_ZONE, Regions, bounds, runs_in
 from .states import OUTSIDE, UNSEEN
@@ -19,6 +20,8 @@ from .states import OUTSIDE, UNSEEN
 HISTORIES = (UNSEEN + 1, UNSEEN + 1, OUTSIDE + 1)
 #: The size of a window of all the dates, and of the sums of a batch of regions. It keeps memory apart from both counts.
 BUDGET_BYTES = 2**23
+#: Beyond this size, a window no longer holds whole tiles, which are then decoded more than once.
+_MOST_BYTES = 2**26
 #: Is shown each window of states, dates x rows x columns.
 Watcher = Callable[[Window, np.ndarray], None]
 
@@ -31,32 +34,38 @@ def tally(
     The first batch starts with the whole map and the zones together. `watch` has seen every window by then.
     """
     grid, n_dates = regions.grid, len(stack.maps)
+    is_cover = any(each.is_cover for each in stack.maps)
+    pixel_bytes = n_dates * (2 + 4 * UNSEEN if is_cover else 1)
     for number, (batch, part) in enumerate(progress.steps(_batches(regions, n_dates))):
         place = np.full(len(regions), -1)
         place[batch] = np.arange(len(batch))
         runs = regions.runs.take(place[regions.runs.feature] >= 0)
         runs = runs._replace(feature=place[runs.feature])
         sums = np.zeros((n_dates, len(batch), np.prod(HISTORIES)))
-        for window, _ in part.steps(windows(bounds(runs, grid.width), n_dates) if len(runs.start) else []):
+        for window, _ in part.steps(windows(bounds(runs, grid.width), pixel_bytes) if len(runs.start) else []):
             inside = runs_in(runs, window, grid.width)
             if not len(inside.start):
                 continue
-            states = stack.read(window)
+            states, cover = stack.read_cover(window) if is_cover else (stack.read(window), None)
             if watch and not number:
                 watch(window, states)
-            cells = states.reshape(n_dates, -1)
+            cells, areas = states.reshape(n_dates, -1), pixel_areas(grid, window).flatten()
             _to_histories(cells)
-            _add_up(cells, pixel_areas(grid, window).flatten(), *inside, sums)
+            if cover is None:
+                _add_up(cells, areas, *inside, sums)
+            else:
+                add_up_cover(cells, cover.reshape(n_dates, UNSEEN, -1), areas, *inside, sums)
         yield batch, sums.reshape(n_dates, len(batch), *HISTORIES)
 
 
-def windows(area: Window, n_dates: int) -> list[Window]:
+def windows(area: Window, pixel_bytes: int) -> list[Window]:
     """Windows that cover an area, follow the tiles of a GeoTIFF, and hold all the dates within the budget."""
-    step = TILE * min(max(BUDGET_BYTES // (n_dates * TILE**2), 1), 16)
+    step = TILE * min(max(BUDGET_BYTES // (pixel_bytes * TILE**2), 1), 16)
+    height = TILE >> (pixel_bytes * TILE**2 // _MOST_BYTES).bit_length()
     (top, bottom), (left, right) = area.toranges()
     return [
-        Window(column, row, step, TILE).intersection(area)
-        for row in range(top - top % TILE, bottom, TILE)
+        Window(column, row, step, height).intersection(area)
+        for row in range(top - top % height, bottom, height)
         for column in range(left - left % step, right, step)
     ]
 
@@ -100,5 +109,10 @@ def _add_up(
         for run in range(len(start)):
             row = sums[date, region[run]]
             histories, sizes = cells[date, start[run] : stop[run]], areas[start[run] : stop[run]]
+            history, total = histories[0], 0.0  # Neighbours mostly share a history, so their sum stays in a register.
             for pixel in range(len(histories)):
-                row[histories[pixel]] += sizes[pixel]
+                if histories[pixel] != history:
+                    row[history] += total
+                    history, total = histories[pixel], 0.0
+                total += sizes[pixel]
+            row[history] += total

@@ -16,7 +16,12 @@ class DatedMaps(Options):
     """The maps of a series."""
 
     maps: tuple[PathLike, ...] = option(
-        Kind.RASTERS, "Class maps", "One for each date, or its tiles.", REQUIRED, positional=True, key="INPUT"
+        Kind.RASTERS,
+        "Class maps",
+        "One for each date, or its tiles. Rasters of cover fractions can stand in their place, and are summed.",
+        REQUIRED,
+        positional=True,
+        key="INPUT",
     )
     dates: tuple[str, ...] = option(
         Kind.TEXTS,
@@ -75,6 +80,23 @@ class InfestationOptions(ReferenceDesign, Job):
     )
     zones: VectorSource | None = option(Kind.VECTOR, "Zones", "Polygons. They may overlap.")
     zone_field: str | None = option(Kind.FIELD, "Zone name field", "By default a field named 'name'.", parent="zones")
+    treatments: VectorSource | None = option(
+        Kind.TABLE, "Treatments", "A table with the columns zone, date and treatment, and a row for each time."
+    )
+    treatment_field: str | None = option(
+        Kind.FIELD,
+        "Treatment field of the zones",
+        "In place of a table: what was done, as 'Sprayed 2024-03-18'. By default a field named 'treatment'.",
+        parent="zones",
+        advanced=True,
+    )
+    treatment_date_field: str | None = option(
+        Kind.FIELD,
+        "Treatment date field of the zones",
+        "If the treatment field has no dates. By default one with 'date' in its name.",
+        parent="zones",
+        advanced=True,
+    )
     reference: VectorSource | None = option(
         Kind.TABLE, "Reference points", "Labelled random points, for error-adjusted areas."
     )
@@ -98,7 +120,7 @@ class InfestationOptions(ReferenceDesign, Job):
     minimum_patch: float = option(
         Kind.NUMBER,
         "Smallest patch, in hectares",
-        "Smaller patches get no polygon. They still count in every area.",
+        "Smaller patches get no polygon or point. They still count in every area.",
         0.0,
         minimum=0,
         advanced=True,
@@ -117,6 +139,13 @@ class InfestationOptions(ReferenceDesign, Job):
     patches: VectorSink | None = option(
         Kind.NEW_VECTOR, "Infested patches", "Polygons on the last date.", key="OUTPUT_PATCHES", suggested=True
     )
+    new_patches: VectorSink | None = option(
+        Kind.NEW_VECTOR,
+        "New patches",
+        "A point in each patch that is new since the clear date before, largest first. For a GPS unit, save as GPX.",
+        key="OUTPUT_NEW_PATCHES",
+        suggested=True,
+    )
     table: PathLike | None = option(
         Kind.NEW_FILE, "Table", "A row for each zone and date.", extension="csv", key="OUTPUT_TABLE", suggested=True
     )
@@ -128,11 +157,12 @@ class Infestation(DatedMaps, InfestationOptions):
 
     Give one class map, or several of different dates. Zones, such as lakes, reaches or a grid, split the figures.
     What cloud hid is estimated from nearby dates, with a range. With labelled random points, the areas are also
-    corrected for the map's errors and given 95% intervals.
+    corrected for the map's errors and given 95% intervals. With treatments, treated zones are compared with
+    untreated ones.
     """
 
     id = "infestation"
     command = "infestation"
     title = "Report infestation"
     group = Group.ASSESSMENT
-    tags = ("change", "trend", "zones", "hectares", "biocontrol")
+    tags = ("change", "trend", "zones", "hectares", "biocontrol", "treatment", "weed")

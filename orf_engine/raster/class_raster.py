@@ -66,15 +66,18 @@ class ClassRaster(AbstractContextManager["ClassRaster"]):
         try:
             if outputs:
                 self.protect(outputs)
-            if sum(kind != ColorInterp.alpha for kind in self.dataset.colorinterp) != 1:
-                raise OrfError(f"{self.name} has {self.dataset.count} bands, so it is not a class map, which has one.")
             self.origin = read_origin(self.dataset)
-            legend = read_legend(self.dataset) or self.classes
+            legend = self._legend() or self.classes
             for name, code, colour in zip(legend.names, legend.codes, legend.colours, strict=True):
                 self._add(name, code, colour)
         except OrfError:
             self.dataset.close()
             raise
+
+    def _legend(self) -> Classes | None:
+        if sum(kind != ColorInterp.alpha for kind in self.dataset.colorinterp) != 1:
+            raise OrfError(f"{self.name} has {self.dataset.count} bands, so it is not a class map, which has one.")
+        return read_legend(self.dataset)
 
     def __exit__(self, *_: object) -> None:
         self.dataset.close()

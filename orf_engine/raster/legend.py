@@ -25,8 +25,8 @@ _MAX_CATEGORY = 65535
 _NAME_USAGE, _VALUE_USAGE = "2", "5"  # GDAL's GFU_Name and GFU_MinMax
 
 
-def write_legend(dataset: Any, classes: Classes) -> None:
-    """Give a raster that is open for writing its names and colours."""
+def write_legend(dataset: Any, classes: Classes, date: str | None = None) -> None:
+    """Give a raster that is open for writing its names and colours, and the date that QGIS shows it on."""
     entries = list(zip(classes.codes, classes.names, classes.colours, strict=True))
     dataset.update_tags(**{_LEGEND_TAG: json.dumps(entries)})
     dataset.set_band_description(1, "Class")
@@ -42,11 +42,23 @@ def write_legend(dataset: Any, classes: Classes) -> None:
         f'<paletteEntry value="{code}" label="{xml_text(name)}" color="{colour}" alpha="255"/>\n'
         for code, name, colour in entries
     )
-    Path(dataset.name).with_suffix(".qml").write_text(
-        '<qgis version="3.22" styleCategories="Symbology"><pipe><rasterrenderer type="paletted" band="1" opacity="1">'
-        f"<colorPalette>\n{palette}</colorPalette></rasterrenderer></pipe></qgis>\n",
-        encoding="utf-8",
-    )
+    palette = f"<colorPalette>\n{palette}</colorPalette>"
+    renderer = f'<rasterrenderer type="paletted" band="1" opacity="1">{palette}</rasterrenderer>'
+    Path(dataset.name).with_suffix(".qml").write_text(raster_style(renderer, date), encoding="utf-8")
+
+
+def raster_style(renderer: str, date: str | None) -> str:
+    """A QGIS style. With a date, the temporal controller shows the layer on that day, or in that month or year."""
+    categories, period = "Symbology", ""
+    if date:
+        first = np.datetime64(date)
+        start, end = (
+            first.astype("M8[s]"),
+            (first + np.timedelta64(1, np.datetime_data(first.dtype)[0])).astype("M8[s]"),
+        )
+        span = f"<fixedRange><start>{start}Z</start><end>{end - np.timedelta64(1, 's')}Z</end></fixedRange>"
+        categories, period = "Symbology|Temporal", f'<temporal enabled="1" mode="0" fetchMode="0">{span}</temporal>'
+    return f'<qgis version="3.22" styleCategories="{categories}">{period}<pipe>{renderer}</pipe></qgis>\n'
 
 
 def xml_text(text: str) -> str:

@@ -16,6 +16,7 @@ from rasterio.errors import RasterioError, RasterioIOError
 from ..errors import OrfError
 from ..geo.grid import Grid
 from ..options.fields import PathLike, source_name
+from ..runtime.dates import find_date
 from ..runtime.threads import thread_count
 from ..spectra.classes import Classes
 from ..spectra.core import Bands
@@ -86,8 +87,15 @@ def create_class_map(
     dtype = np.min_scalar_type(max(classes.codes) + 1)
     with create_raster(path, grid, 1, dtype, np.iinfo(dtype).max) as dataset:
         dataset.update_tags(**(tags or {}))
-        write_legend(dataset, classes)
+        write_legend(dataset, classes, image_date(tags or {}))
         yield dataset
+
+
+def image_date(tags: Mapping[str, str]) -> str | None:
+    """The date of the image behind a map with these tags: as the image states it, or as its name has it."""
+    origin = json.loads(tags.get(_ORIGIN_TAG, "{}"))
+    names = reversed(origin.get("image", "").split("/"))
+    return max(filter(None, map(find_date, [origin.get("date") or "", *names])), key=len, default=None)
 
 
 @dataclass(frozen=True, eq=False)

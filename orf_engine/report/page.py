@@ -48,10 +48,13 @@ class Report:
     blocks: list[dict[str, Any]] = field(default_factory=list)
     #: Why the figures should not be relied on, shown above all of them.
     alert: str = ""
+    subtitle: str = ""
+    #: How many of the blocks share the first printed page with the summary, if it is a page of its own.
+    first_page: int = 0
 
-    def page_break(self) -> None:
-        """On paper, start a new page."""
-        self.blocks.append({"kind": "page_break"})
+    def end_first_page(self) -> None:
+        """On paper, all so far is one page. Its figures shrink if need be."""
+        self.first_page = len(self.blocks)
 
     def heading(self, text: str) -> None:
         """Start a section."""
@@ -84,11 +87,12 @@ class Report:
         table = {"header": header, "rows": rows, "caption": caption, "colours": colours, "diagonal": diagonal}
         self.blocks.append({"kind": "table", **table})
 
-    def figure(self, figure: Figure, caption: str) -> None:
-        """Add a chart or map."""
+    def figure(self, figure: Figure, caption: str, description: str = "") -> None:
+        """Add a chart or map. One without a caption has a `description` for those who cannot see it."""
         image = io.BytesIO()
         figure.savefig(image, format="png", dpi=150, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
-        self.blocks.append({"kind": "figure", "png": base64.b64encode(image.getvalue()).decode(), "caption": caption})
+        png = base64.b64encode(image.getvalue()).decode()
+        self.blocks.append({"kind": "figure", "png": png, "caption": caption, "description": description or caption})
 
     def write(self, path: PathLike, job: Job, outputs: Outputs) -> None:
         """Write the page, and the JSON file beside it."""

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from ..assessment.field_points import read_reference
+from ..assessment.field_points import for_format, read_reference
 from ..errors import OrfError
 from ..files.outputs import Outputs, write_csv
 from ..geo.overlay import crs_text
@@ -15,11 +15,13 @@ from ..geo.vectors import write_features
 from ..infestation.checks import label_fields_by_date, reference_checks
 from ..infestation.loading import MapFiles
 from ..infestation.maps import common_grid
+from ..infestation.new_patches import NewPatches, find_new_patches
 from ..infestation.patches import find_patches
 from ..infestation.regions import Regions
-from ..infestation.roles import Roles
+from ..infestation.roles import Legend, Roles
 from ..infestation.series import Series, find_series
 from ..infestation.tables import table_header, table_rows, zone_layer
+from ..infestation.treatments import Treatment, from_fields, from_table, treatment_fields
 from ..infestation.zones import read_zones
 from ..jobs.infestation import Infestation, InfestationOptions
 from ..jobs.job import Result
@@ -29,7 +31,7 @@ from ..raster.dataset import small_cache
 from ..report.infestation import infestation_report
 from ..report.infestation.summary import cautions
 from ..report.infestation.words import noun
-from ..report.styles import patch_style, zone_style
+from ..report.styles import new_patch_style, patch_style, zone_style
 from ..runtime.progress import Progress
 from ..runtime.wording import area, counted
 
@@ -55,12 +57,17 @@ def report_maps(
     that is damaged, undated or lacks a class joins them, and the rest go on.
     """
     zones, zone_names = read_zones(job.zones, job.zone_field)
+    treatments, limits = read_treatments(job, zones, zone_names)
     unused = None if left_out is None else list(left_out)
     with small_cache(), MapFiles(unused) as files:
         files.open(maps, outputs, progress.part(0, 0.2))
         series = _series(job, files, dates, zones, zone_names, outputs, progress.part(0.2, 0.8))
-        limits = cautions(series) + _write_patches(job, series, outputs, progress.part(0.8, 0.9))
-        report = infestation_report(series, job.site, limits, unused or ())
+        if treatments and not series.dated:
+            limits.append("The treatments are left out, because the maps have no dates. Give 'Dates of the maps'.")
+        series = replace(series, treatments=treatments if series.dated else [])
+        limits += cautions(series) + _write_patches(job, series, outputs, progress.part(0.8, 0.85))
+        new = _new_patches(job, series, outputs, progress.part(0.85, 0.9))
+        report = infestation_report(series, new, job.site, limits, unused or ())
         for text in filter(None, [report.alert, *limits]):
             progress.warn(text)
         report.write(job.report, job, outputs)
@@ -79,6 +86,31 @@ def report_maps(
     )
 
 
+def class_roles(job: InfestationOptions, legends: list[Legend]) -> Roles:
+    """What the classes of these maps count as."""
+    given = dict(enumerate((job.infested, job.healthy, job.water, job.other, job.unseen)))
+    return Roles(legends, given, job.absent_is_zero)
+
+
+def read_treatments(
+    job: InfestationOptions, zones: Features | None, zone_names: list[str]
+) -> tuple[list[Treatment], list[str]]:
+    """The treatments; and a caution if the zones have a field of them, not asked for, that cannot be used."""
+    field = job.treatment_field or job.treatment_date_field
+    if field and (zones is None or job.treatments is not None):
+        raise OrfError("A treatment field needs zones, and stands in place of a table of treatments. Give only one.")
+    if job.treatments is not None:
+        return from_table(job.treatments, zone_names), []
+    if zones is None or not (name := job.treatment_field or next(iter(treatment_fields(zones)), field)):
+        return [], []
+    try:
+        return from_fields(zones, zone_names, name, job.treatment_date_field), []
+    except OrfError as error:
+        if field:
+            raise
+        return [], [f"The treatments in the zones' field '{name}' are left out. {error}"]
+
+
 def _series(
     job: InfestationOptions,
     files: MapFiles,
@@ -88,8 +120,7 @@ def _series(
     outputs: Outputs,
     progress: Progress,
 ) -> Series:
-    given = dict(enumerate((job.infested, job.healthy, job.water, job.other, job.unseen)))
-    maps, dated, roles = files.series(dates, partial(Roles, given=given, absent_is_zero=job.absent_is_zero))
+    maps, dated, roles = files.series(dates, partial(class_roles, job))
     if len(maps) * len(zone_names) > MAX_ROWS:
         raise OrfError(
             f"{len(zone_names):,} zones on {len(maps)} dates make more than {MAX_ROWS:,} rows. Use fewer of either."
@@ -104,10 +135,20 @@ def _series(
     change = partial(outputs.stage, job.change) if job.change else None
     series = find_series(maps, dated, roles, regions, job.minimum_seen / 100, change, progress.part(0, 0.8))
     if not series.has_change:
-        progress.info("Fewer than two dates have a figure, so there is no trend and no change map.")
+        progress.info("Fewer than two dates have a figure, so there is no trend, change map or new patches.")
     if points is None:
         return series
     return replace(series, checks=series.checks | reference_checks(series, points, fields, job, progress.part(0.8, 1)))
+
+
+def _new_patches(job: InfestationOptions, series: Series, outputs: Outputs, progress: Progress) -> NewPatches | None:
+    if not series.has_change:
+        return None
+    new = find_new_patches(series, job.minimum_patch, progress)
+    if job.new_patches:
+        points = for_format(replace(new.points, style=new_patch_style()), job.new_patches)
+        write_features(points, job.new_patches, outputs)
+    return new
 
 
 def _write_patches(job: InfestationOptions, series: Series, outputs: Outputs, progress: Progress) -> list[str]:

@@ -118,3 +118,8 @@ def test_names_of_open_water(site):
     names = ["Infested", "Healthy", "Water (deep)", "OpenWater", "water_2", "River", "Water lettuce", "Not water"]
     states = site.infestation(site.map(SITE, dict(enumerate(names, 1))))["states"]
     assert (states["Open water"], states["Other cover"]) == (names[2:6], names[6:])
+
+
+def test_a_date_can_be_given_for_the_image_behind_a_map(site):
+    maps = site.map(SITE, NAMES, "a.tif", image="x/ortho.tif"), site.map(WORSE, NAMES, "2024-05-02.tif")
+    assert infested(site.infestation(*maps, dates="Ortho.tif=2024-03-18"))[0] == ("2024-03-18", 270)

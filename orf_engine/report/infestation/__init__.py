@@ -4,24 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ...infestation.new_patches import NewPatches
 from ...infestation.regions import FIRST_ZONE
 from ...infestation.series import Series
 from ...runtime.wording import percent
 from ..page import Report
-from . import details, figures, summary
+from . import details, figures, summary, treatments
 from .data import report_data
 from .words import noun, with_range
 
 
 def infestation_report(
-    series: Series, site: str | None, cautions: Sequence[str], left_out: Sequence[tuple[str, str]]
+    series: Series,
+    new: NewPatches | None,
+    site: str | None,
+    cautions: Sequence[str],
+    left_out: Sequence[tuple[str, str]],
 ) -> Report:
     """The whole report. `left_out` has the name of each image that gave no date of the series, and the reason."""
     dates = [each.date for each in series.maps]
     when = f"{dates[0]} to {dates[-1]}" if len(dates) > 1 else dates[0]
     subject = "weed extent" if series.roles.is_extent else "infestation"
-    report = Report(f"{site}: {subject}, {when}" if site else f"{subject.capitalize()}, {when}")
-    report.data = report_data(series) | {"cautions": cautions}
+    report = Report(f"{site}: {subject}" if site else subject.capitalize(), subtitle=when)
+    report.data = report_data(series, new) | {"cautions": cautions}
     report.data["left_out"] = [{"name": name, "reason": reason} for name, reason in left_out]
     _add_first_page(report, series)
     if cautions or left_out:
@@ -34,6 +39,10 @@ def infestation_report(
         details.add_dates(report, series)
     if series.regions.zones:
         details.add_zones(report, series)
+    if series.treatments:
+        treatments.add_treatments(report, series)
+    if new:
+        details.add_new_patches(report, series, new)
     if series.has_change:
         details.add_change(report, series)
     details.add_method(report, series)
@@ -44,9 +53,10 @@ def _add_first_page(report: Report, series: Series) -> None:
     last, unit = series.last, series.unit
     report.alert, report.headlines = summary.poor_maps(series), summary.headlines(series)
     report.summary.append(summary.answer(series))
-    report.figure(figures.latest_map(series), f"The map of {series.maps[last].date}.")
+    report.summary += [treatments.verdict(series, effect) for effect in series.effects[:1]]
+    report.figure(figures.latest_map(series), "", f"The map of {series.maps[last].date}")
     if series.has_change:
-        report.figure(figures.trend_chart(series), "")
+        report.figure(figures.trend_chart(series), "", f"The {noun(series)} area by date")
     if len(series.regions) > FIRST_ZONE + 1 and (zones := summary.needing_attention(series)):
         rows = [
             [
@@ -60,4 +70,4 @@ def _add_first_page(report: Report, series: Series) -> None:
         header = ["Zones that need attention", f"{noun(series).capitalize()} ({unit})", f"Of {series.base[1]}", "Why"]
         report.table(header, rows)
     if series.has_change:
-        report.page_break()
+        report.end_first_page()

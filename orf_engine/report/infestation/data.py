@@ -6,16 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from ...infestation.effects import Effect
+from ...infestation.new_patches import NewPatches
 from ...infestation.series import Series
 from ...infestation.states import STATE_NAMES, change_area, change_classes
 from ...infestation.tables import table_header, table_rows
 from ..assessment import area_figures
 
 #: With more rows by zone and date than this, they are only in the table file.
-MAX_ROWS = 10_000
+MAX_ROWS = 5000
 
 
-def report_data(series: Series) -> dict[str, Any]:
+def report_data(series: Series, new: NewPatches | None) -> dict[str, Any]:
     """All are about the zones together, or the whole map if there are none; but `zones` is the table."""
     unit, site = series.unit, series.site
     data: dict[str, Any] = {"area_unit": unit, "region": series.regions.names[site], "percent_of": series.base[1]}
@@ -24,6 +26,10 @@ def report_data(series: Series) -> dict[str, Any]:
         header = table_header(series)
         data["zones"] = [dict(zip(header, row, strict=True)) for row in table_rows(series)]
     data["states"] = dict(zip(STATE_NAMES, series.roles.names, strict=True))
+    data["summed"] = "cover fractions" if series.is_cover else "whole pixels"
+    data["treatments"] = [_effect_figures(series, effect) for effect in series.effects]
+    if new:
+        data |= {"new_patches": new.total, f"new_patches_{unit}": new.area}
     if series.has_change:
         false, legend = series.false_transitions, change_classes(series.roles.is_extent)
         data["change"] = [
@@ -37,6 +43,19 @@ def report_data(series: Series) -> dict[str, Any]:
         data[f"estimated_change_{unit}"] = series.change_parts[site, -1]
         data["transitions"] = series.transitions[site]
     return data
+
+
+def _effect_figures(series: Series, effect: Effect) -> dict[str, Any]:
+    value, _, low, high = effect.difference
+    areas = {"before": effect.before, "after": effect.after, "expected": effect.expected, "difference": value}
+    areas |= {"difference_low": low, "difference_high": high}
+    return {
+        "treatment": effect.name,
+        "zones": [series.regions.names[region] for region in effect.regions],
+        "dates": effect.dates,
+        "untreated_zones": effect.controls,
+        **{f"{name}_{series.unit}": figure for name, figure in areas.items()},
+    }
 
 
 def _date_figures(series: Series, date: int) -> dict[str, Any]:

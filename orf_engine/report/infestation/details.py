@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ...infestation.new_patches import NewPatches
 from ...infestation.regions import FIRST_ZONE
 from ...infestation.series import Series
 from ...infestation.states import (
@@ -16,7 +17,7 @@ from ...infestation.states import (
     change_area,
     change_classes,
 )
-from ...runtime.wording import NO_VALUE, area, listed, percent
+from ...runtime.wording import NO_VALUE, area, counted, listed, percent
 from ..assessment import area_basis, training_note
 from ..page import Report
 from .figures import change_map, small_maps, zone_charts
@@ -24,6 +25,7 @@ from .summary import plants_sentence
 from .words import NOT_SEEN, noun, signed, state_names, with_range
 
 _MAX_ZONE_ROWS, _MAX_ZONE_CHARTS, _MAX_ZONE_COLUMNS, _COLUMNS_A_TABLE = 40, 9, 20, 5
+_MAX_NEW_PATCHES = 10
 #: Mapped change must be this many times what error alone gives before the report calls it larger.
 _CLEAR_OF_ERROR = 1.5
 
@@ -99,6 +101,28 @@ def _worst_zones(series: Series, most: int) -> tuple[list[int], str]:
     return zones[np.argsort(-peak, kind="stable")[:most]].tolist(), note
 
 
+def add_new_patches(report: Report, series: Series, new: NewPatches) -> None:
+    """Where to send a boat."""
+    report.heading("New patches")
+    found = (
+        f"{counted(new.total, 'patch', 'patches')}, {area(new.area, series.unit)} in all," if new.total else "no patch"
+    )
+    report.text(
+        f"On {series.maps[series.last].date}, {found} had appeared since the ground was last seen. Growth along the "
+        "fringe of a mat is not counted."
+    )
+    fields = {name: column[:_MAX_NEW_PATCHES] for name, column in new.points.fields.items()}
+    if not new.total:
+        return
+    size, *axes = (name for name, kind in new.points.field_types.items() if kind is float)
+    columns = {"Patch": [f"N{number}" for number in fields["patch"]], f"Area ({series.unit})": map(area, fields[size])}
+    columns |= {"Zone": fields["in_zone"]} if "in_zone" in fields else {}
+    columns |= {"Since": fields["since"], "Kind": fields["kind"]}
+    columns |= {axis.capitalize(): [f"{value:.5f}" for value in fields[axis]] for axis in reversed(axes)}
+    caption = "The largest first. Mats drift, and a patch of a few pixels may be an error of the map."
+    report.table(list(columns), list(zip(*columns.values(), strict=True)), caption)
+
+
 def add_change(report: Report, series: Series) -> None:
     """The parts of the change from the first date to the last, and how much of it error alone would give."""
     unit, site, word = series.unit, series.site, noun(series)
@@ -124,8 +148,8 @@ def add_change(report: Report, series: Series) -> None:
             row.append(cell)
     report.table(header, rows, colours=legend.colours[: len(parts)])
     if false is not None:
-        measured = all(series.checks[date].assessment for date in (series.first, series.last))
-        source = "the reference points" if measured else "each model's validation, which may flatter it on these images"
+        source = "each model's validation, which flatters it on other images"
+        source = "the reference points" if _is_measured(series) else source
         report.text(
             f"The last column applies the error rates from {source}. It takes the two maps to err independently: where "
             "both make the same mistake, the false change is smaller."
@@ -137,6 +161,11 @@ def add_change(report: Report, series: Series) -> None:
     ]
     caption = f"Mapped areas ({unit}) seen on both dates. Rows are {first}, columns {last}."
     report.table(["From ↓  To →", *names], rows, caption, [STATE_COLOURS[state] for state in states], diagonal=True)
+
+
+def _is_measured(series: Series) -> bool:
+    """Whether the errors of both ends of the change are known from reference points."""
+    return all(series.checks[date].assessment for date in (series.first, series.last))
 
 
 def change_sentences(series: Series) -> list[str]:
@@ -152,6 +181,8 @@ def change_sentences(series: Series) -> list[str]:
             f"The reference points, which the maps' errors do not affect, put the change in the {word} area{part} at "
             f"{signed(growth.value, unit)} (95% interval {signed(growth.low)} to {signed(growth.high)}): {sure}."
         )
+    if series.is_cover:
+        return [*texts, "Fractions differ a little between any two images, so trust the net change over its parts."]
     if (false := series.false_transitions) is None:
         return [
             *texts,
@@ -159,16 +190,18 @@ def change_sentences(series: Series) -> list[str]:
             "known. Two maps of an unchanged site also differ. Give reference points for both dates to measure it.",
         ]
     newly, expected = series.change_parts[series.site, 0], float(change_area(false, NEWLY_INFESTED))
-    clear = newly > _CLEAR_OF_ERROR * expected
-    verdict = "is more than that" if clear else "is not clearly more, so do not read single patches as real change"
+    verdict = "is not clearly more, so do not read single patches as real change"
+    if newly > _CLEAR_OF_ERROR * expected:
+        verdict = "is more than that" if _is_measured(series) else "is more, but they may err more than that"
     gained = "new weed" if series.roles.is_extent else "newly infested"
     recovered = (
         "" if series.roles.is_extent else f" and {area(float(change_area(false, RECOVERED)), unit)} as recovered"
     )
+    errors = "the maps' errors" if _is_measured(series) else "errors like those in the model's validation"
     net = signed(false[:, INFESTED].sum() - false[INFESTED].sum(), unit)
     return [
         *texts,
-        f"If nothing had changed, the maps' errors alone would show about {area(expected, unit)} as {gained}"
+        f"If nothing had changed, {errors} alone would show about {area(expected, unit)} as {gained}"
         f"{recovered}, and a net change of {net}."
         + (f" The {area(newly, unit)} that the maps show {verdict}." if newly else ""),
     ]
@@ -185,6 +218,8 @@ def add_method(report: Report, series: Series) -> None:
     grid = series.regions.grid
     moved = any(tile.raster.grid != grid for each in series.maps for tile in each.tiles)
     report.text(area_basis(grid) + " The maps were brought onto one grid by nearest neighbour." * moved)
+    if series.is_cover:
+        report.text("Areas are sums of cover fractions. Maps, patches and accuracy go by what covers most of a pixel.")
     if len(series.maps) > 1:
         report.text(
             f"Ground that a date did not see ('{NOT_SEEN}') is estimated from what it was when last and next seen, and "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -25,6 +26,7 @@ from .words import noun, state_names
 
 _MAX_OUTLINES = 500
 _PAGE_HEIGHT = 9.5  # inches, at the figures' width
+_DASHES = ("--", ":", "-.", "-")
 _SENSOR_MARKERS = "os^vPX"
 
 
@@ -33,7 +35,8 @@ def latest_map(series: Series) -> Figure:
     states = series.pictures.states[-1]
     names = state_names(series)
     shown = [state for state in range(UNSEEN + 1) if (states == state).any()]
-    return _map(series, states, STATE_COLOURS, [(names[state], STATE_COLOURS[state]) for state in shown], 3.1)
+    legend = [(names[state], STATE_COLOURS[state]) for state in shown]
+    return _map(series, states, STATE_COLOURS, legend, 3.6, literal(series.maps[series.last].date[:22]))
 
 
 def change_map(series: Series) -> Figure:
@@ -50,19 +53,31 @@ def change_map(series: Series) -> Figure:
 
 
 def _map(
-    series: Series, index: np.ndarray, colours: Sequence[str], legend: list[tuple[str, str]], most_height: float
+    series: Series,
+    index: np.ndarray,
+    colours: Sequence[str],
+    legend: list[tuple[str, str]],
+    most_height: float,
+    title: str = "",
 ) -> Figure:
     pictures, zones = series.pictures, series.regions.zones
     height = min(max(0.76 * PAGE_WIDTH * _shape(pictures), 0.25 * len(legend), 1.2), most_height)
     figure = Figure(figsize=(PAGE_WIDTH, height))
     axes = figure.add_axes((0.005, 0.01, 0.76, 0.98))
-    draw_classes(axes, pictures.grid, index, colours)
+    _draw_states(axes, pictures, index, colours, scale_bar=True)
     if zones and len(zones) <= _MAX_OUTLINES:
         rings = [[ring for part in polygons(shape) for ring in part] for shape in zones.geometries]
         draw_zones(axes, pictures.grid, rings, series.regions.names[FIRST_ZONE:])
     entries = [Patch(facecolor=colour, edgecolor="#aab4bc", linewidth=0.4, label=name) for name, colour in legend]
-    axes.legend(handles=entries, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=9)
+    axes.legend(handles=entries, title=title, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=9)
     return figure
+
+
+def _draw_states(axes: Axes, pictures: Pictures, index: np.ndarray, colours: Sequence[str], scale_bar: bool) -> None:
+    """What lies outside the zones is in no figure, and is pale."""
+    paled = np.where(pictures.in_site, index, index + len(colours))
+    palette = [*colours, *(f"{colour}50" for colour in colours)]
+    draw_classes(axes, pictures.grid, np.where(index < len(colours), paled, len(palette)), palette, scale_bar)
 
 
 def _shape(pictures: Pictures) -> float:
@@ -84,7 +99,7 @@ def small_maps(series: Series) -> Iterator[Figure]:
             row, column = divmod(place, columns)
             box = (column + 0.025) / columns, (rows - 0.995 - row) / rows, 0.95 / columns, (1 - title / tall) / rows
             axes = figure.add_axes(box)
-            draw_classes(axes, pictures.grid, pictures.states[date], STATE_COLOURS, scale_bar=False)
+            _draw_states(axes, pictures, pictures.states[date], STATE_COLOURS, scale_bar=False)
             seen = percent(float(series.trend.share_seen(date, series.site)), 0)
             axes.set_title(f"{literal(series.maps[date].date[:22])}\n{seen} seen", fontsize=8, color=INK, pad=2, y=1)
         yield figure
@@ -141,6 +156,7 @@ def _draw_trend(axes: Axes, series: Series, region: int) -> None:
         label = literal(sensor[:26] or "Sensor not recorded") if len(kinds) > 1 else None
         look = {"color": colour, "markersize": 4.5, "markerfacecolor": "white" if number else colour, "label": label}
         axes.plot(places[chosen], values[chosen], marker, **look)
+    _mark_treatments(axes, series, region)
     if not clear.all():
         look = {"color": "#7b8288", "markersize": 5, "clip_on": False, "zorder": 3, "label": "Too little seen"}
         axes.plot(places[~clear], np.zeros((~clear).sum()), "x", **look)
@@ -150,11 +166,25 @@ def _draw_trend(axes: Axes, series: Series, region: int) -> None:
         axes.errorbar(place, value, np.abs([value - low, high - value]), **look)
 
 
+def _mark_treatments(axes: Axes, series: Series, region: int) -> None:
+    """A line on each date of treatment, unless it is long before or after the maps."""
+    places, days = _places(series), dict[str, set[float]]()
+    reach = max(np.ptp(places) / 2, 31)
+    kinds = [name for name, _ in Counter(each.name for each in series.treatments).most_common(len(_DASHES) - 1)]
+    for date, name in {(each.date, each.name) for each in series.treatments if region in (series.site, each.region)}:
+        if places[0] - reach < (day := date2num(as_day(date))) < places[-1] + reach:
+            days.setdefault(name if name in kinds else "Other treatments", set()).add(day)
+    for name, dashes in zip((*kinds, "Other treatments"), _DASHES, strict=False):
+        if marked := sorted(days.get(name, ())):
+            look = {"color": INK, "linewidth": 1 if len(marked) < 12 else 0.5, "linestyle": dashes, "zorder": 1}
+            axes.vlines(marked, 0, 1, transform=axes.get_xaxis_transform(), label=literal(name[:26]), **look)
+
+
 def _finish(axes: Axes, series: Series, most_ticks: int = 8) -> None:
     places = _places(series)
     if series.dated and np.ptp(places) >= most_ticks:
         locator = AutoDateLocator(minticks=2, maxticks=most_ticks)
-        formats = ["%Y", "%b %Y", "%d %b", *["%H:%M"] * 3]
+        formats = ["%Y", "%b\n%Y", "%d %b", *["%H:%M"] * 3]
         axes.xaxis.set_major_locator(locator)
         axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, None, formats, formats, show_offset=False))
     else:

@@ -103,19 +103,25 @@ def poor_maps(series: Series) -> str:
 
 
 def needing_attention(series: Series) -> list[tuple[int, str]]:
-    """A few zones, each with its reason: those that rose most since their previous figure, hold most, or are unseen."""
+    """A few zones, each with its reason: those that are clearly rising, are unseen, or hold most."""
     trend, last, zones = series.trend, series.last, np.arange(FIRST_ZONE, len(series.regions))
-    now = trend.infested[last, zones]
-    earlier = np.where(np.isfinite(trend.infested[:last, zones]), np.arange(last)[:, None], -1).max(axis=0, initial=-1)
-    rise = np.nan_to_num(now - trend.infested[earlier, zones]) * (earlier >= 0)
-    rise *= trend.low[last, zones] > trend.high[earlier, zones] + 0.05 * now
+    now, known = trend.infested[last, zones], np.isfinite(trend.infested[: last + 1, zones])
+    previous = np.where(known[:last], np.arange(last)[:, None], -1).max(axis=0, initial=-1)
     reasons: dict[int, str] = {}
-    for k in _largest(rise, 3):
-        reasons[k] = f"Up {area(rise[k], series.unit)} since {series.maps[earlier[k]].date}"
-    for k in _largest(np.isnan(now) * (1 + np.nan_to_num(trend.infested[earlier, zones])), 1):
-        reasons[k] = f"Not seen since {series.maps[earlier[k]].date}" if earlier[k] >= 0 else "Not seen on any date"
-    for place, k in enumerate(_largest(np.nan_to_num(now), _MAX_ATTENTION)):
-        reasons.setdefault(k, "Among the largest areas" if place else "The largest area")
+    for since in (previous, known.argmax(axis=0)):
+        rise = np.nan_to_num(now - trend.infested[since, zones])
+        rise *= trend.low[last, zones] > trend.high[since, zones] + 0.05 * now
+        for k in _largest(rise * (previous >= 0), 3):
+            if len(reasons) < 3:
+                reasons.setdefault(k, f"Up {area(rise[k], series.unit)} since {series.maps[since[k]].date}")
+    for k in _largest(np.isnan(now) * (1 + np.nan_to_num(trend.infested[previous, zones])), 1):
+        reasons[k] = f"Not seen since {series.maps[previous[k]].date}" if previous[k] >= 0 else "Not seen on any date"
+    for k in _largest(np.nan_to_num(now), 1):
+        reasons.setdefault(k, "The largest area")
+    for k in _largest(np.nan_to_num(series.shares[last, zones]), 1):
+        reasons.setdefault(k, "The highest share")
+    for k in _largest(np.nan_to_num(now), len(zones) // 3):
+        reasons.setdefault(k, "Among the largest areas")
     return [(int(zones[k]), reason) for k, reason in reasons.items()][:_MAX_ATTENTION]
 
 
@@ -143,6 +149,8 @@ def cautions(series: Series) -> list[str]:
             "The maps come from different models, or from one that was fitted again for each image. Two models "
             "disagree even on the same image, and that can pass for change."
         )
+    if series.is_cover and not all(each.is_cover for each in maps):
+        texts.append("Some dates are cover fractions and others whole pixels. A step between them can pass for change.")
     if (unmapped := trend.unmapped[series.site]) > 0.01 * trend.size[series.site]:
         texts.append(
             f"No date sees {area(unmapped)} of the {area(trend.size[series.site], series.unit)}: it is under cloud, "

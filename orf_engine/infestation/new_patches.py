@@ -1,0 +1,129 @@
+"""Weed on the last date where there was none when the ground was seen before, as points to steer to."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from rasterio.windows import Window
+from scipy import ndimage
+
+from ..assessment.field_points import coordinate_fields
+from ..geo.grid import strips
+from ..geo.overlay import crs_text, placement
+from ..options.layer import Features
+from ..raster.class_raster import pixel_areas
+from ..runtime.progress import Progress
+from ..runtime.wording import area
+from .maps import Stack
+from .patches import Pieces
+from .regions import FIRST_ZONE, Regions, mask_of
+from .series import Series
+from .states import INFESTED, UNSEEN
+
+MAX_POINTS = 1000
+#: New weed that reaches no further than this many pixels from a mat that it touches is that mat's fringe.
+_FRINGE = 2
+
+
+class NewPatches(NamedTuple):
+    """Those that reach the smallest size."""
+
+    points: Features  # one in each of the largest, the largest first
+    total: int
+    area: float
+
+
+class _Measures(NamedTuple):
+    """Of each piece of a patch."""
+
+    area: np.ndarray
+    touching: np.ndarray  # its pixels next to earlier weed
+    beyond: np.ndarray  # and those beyond the fringe of it
+    middle: np.ndarray  # the pixel nearest its centre, as row * width + column
+    since: np.ndarray  # the date that saw that pixel before
+
+
+def find_new_patches(series: Series, smallest: float, progress: Progress) -> NewPatches:
+    """The new patches within the zones. Only dates that have a figure count, and there must be two."""
+    dates = np.flatnonzero(np.isfinite(series.trend.infested[:, series.site]))
+    grid, pieces, site = series.regions.grid, Pieces(), series.regions.site_runs
+    parts = [_Measures(*np.zeros((5, 1), int))]  # of the background
+    with Stack([series.maps[date] for date in dates], grid) as stack:
+        for window, _ in progress.steps(strips(grid)):
+            if (in_site := mask_of(site, window, grid.width)).any():
+                parts.append(_measure(stack, window, in_site, pieces))
+            else:
+                pieces.label(in_site[:1])
+    measures, patch = _Measures(*map(np.concatenate, zip(*parts, strict=True))), pieces.patches()
+    areas, touching, beyond = (np.bincount(patch, column) for column in measures[:3])
+    wanted = np.flatnonzero((areas > 0) & (areas >= smallest * (1 - 1e-9)) & ((touching == 0) | (beyond > 0)))
+    chosen = wanted[np.argsort(-areas[wanted].round(8), kind="stable")][:MAX_POINTS]
+    largest_piece = _first_of_each(patch, -measures.area)[chosen]
+    since = [series.maps[date].date for date in dates[measures.since[largest_piece]]]
+    points = _points(series, measures.middle[largest_piece], areas[chosen], since, touching[chosen] > 0)
+    return NewPatches(points, len(wanted), areas[wanted].sum())
+
+
+def _measure(stack: Stack, window: Window, in_site: np.ndarray, pieces: Pieces) -> _Measures:
+    outer, inner = stack.grid.with_margin(window, _FRINGE)
+    now = stack.read_date(-1, outer)
+    before, since = np.full(now.shape, UNSEEN, np.uint8), np.zeros(now.shape, np.int16)
+    wanted = _within(now == INFESTED, _FRINGE) & (now < UNSEEN)
+    for date in reversed(range(len(stack.maps) - 1)):
+        unknown = before >= UNSEEN
+        if not (wanted & unknown).any():
+            break
+        np.copyto(before, stack.read_date(date, outer), where=unknown)
+        np.copyto(since, date, where=unknown)
+    old = before == INFESTED
+    labels = pieces.label(((now == INFESTED) & (before < UNSEEN) & ~old)[inner] & in_site)
+    rows, columns = at = np.nonzero(labels)
+    piece = labels[at] - 1
+    size = np.bincount(piece)
+    distance = sum(np.square(axis - (np.bincount(piece, axis) / size)[piece]) for axis in at)
+    middle = _first_of_each(piece, np.asarray(distance))
+    return _Measures(
+        np.bincount(piece, pixel_areas(stack.grid, window)[at]),
+        np.bincount(piece, _within(old, 1)[inner][at]),
+        np.bincount(piece, ~_within(old, _FRINGE)[inner][at]),
+        (rows[middle] + window.row_off) * stack.grid.width + columns[middle],
+        since[inner][at][middle],
+    )
+
+
+def _within(mask: np.ndarray, reach: int) -> np.ndarray:
+    return ndimage.maximum_filter(mask, 2 * reach + 1)
+
+
+def _first_of_each(groups: np.ndarray, rank: np.ndarray) -> np.ndarray:
+    """For each group from 0 up, the index of its member of lowest rank."""
+    order = np.lexsort((rank, groups))
+    return order[np.diff(groups[order], prepend=-1) > 0]
+
+
+def _points(series: Series, pixels: np.ndarray, areas: np.ndarray, since: list[str], touching: np.ndarray) -> Features:
+    grid, size = series.regions.grid, "area_ha" if series.unit == "ha" else "area_px"
+    rows, columns = np.divmod(pixels, grid.width)
+    places = np.column_stack(placement(grid) * (columns + 0.5, rows + 0.5)).tolist()
+    points = Features([{"type": "Point", "coordinates": place} for place in places], {}, crs_text(grid))
+    fields = {
+        # A GPS unit shows little but a short name.
+        "waypoint": [f"N{number} {area(value, series.unit)}" for number, value in enumerate(areas, 1)],
+        "patch": list(range(1, len(areas) + 1)),
+        size: areas.round(8).tolist(),
+        "date": [series.maps[series.last].date] * len(areas),
+        "since": since,
+        "kind": ["spread from a mat" if touches else "separate" for touches in touching],
+        **({"in_zone": [_zone_at(series.regions, pixel) for pixel in pixels]} if series.regions.zones else {}),
+        **(coordinates := coordinate_fields(points)),
+    }
+    types = {"patch": int, size: float, **dict.fromkeys(coordinates, float)}
+    return Features(points.geometries, fields, points.crs, "New patches", field_types=types)
+
+
+def _zone_at(regions: Regions, pixel: int) -> str:
+    """The name of the first zone that holds a pixel."""
+    ends = np.searchsorted(regions.runs.start, [pixel - pixel % regions.grid.width, pixel + 1])
+    _, stop, region = (column[slice(*ends)] for column in regions.runs)
+    return regions.names[region[(stop > pixel) & (region >= FIRST_ZONE)].min()]

@@ -1,0 +1,192 @@
+"""Treatments as users record them, and what may be concluded from them."""
+
+import datetime
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchmarks.treatments import coverage
+from orf_engine.errors import OrfError
+from orf_engine.infestation.treatments import from_fields, from_table
+from orf_engine.options.layer import Features
+
+ZONES = ["Inlet", "North bay", "Dam", "Weir", "Marsh"]
+CLEAN = [(2, "2024-05-20", "Harvesting"), (3, "2024-06-03", "Weevils released")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "zone,date,treatment\nInlet,2024-05-20,Harvesting\nNorth bay,2024-06-03,Weevils released\n",
+        "\ufeffTreatment;Zone;Date\r\nHarvesting;INLET ;20.05.2024\r\n;;\r\nWeevils released;north  bay;03.06.2024\r\n",
+        "Treatment dates, Lake Sibaya\n\nPond,Start date,What was done,Cost\nInlet,20 May 2024,Harvesting,5\n"
+        'North bay,"June 3, 2024",Weevils released,7\nDam,,none,0\n',
+        "Zona\tFecha\tTratamiento\nInlet\t5/20/2024\tHarvesting\nNorth bay\t6/3/2024 08:30\tWeevils released\n",
+        "zone,treatment_date,treatment\nNorth bay,2024/06/03,Weevils released\nInlet,2024/05/20,Harvesting\nDam,,\n",
+    ],
+)
+def test_tables_as_users_save_them(tmp_path, text):
+    (path := tmp_path / "log.csv").write_text(text, encoding="utf-8")
+    assert from_table(path, ZONES) == CLEAN
+
+
+def test_a_workbook_with_a_title_and_real_dates(tmp_path):
+    book = pytest.importorskip("openpyxl").Workbook()
+    book.active.append(["Notes"])
+    page = book.create_sheet("Log")
+    for row in (["Weed control"], [], ["Bay", "Date", "Action"]):
+        page.append(row)
+    for zone, date, name in CLEAN:
+        page.append([ZONES[zone - 2], datetime.date.fromisoformat(date), name])
+    book.save(path := tmp_path / "log.xlsx")
+    assert from_table(path, ZONES) == CLEAN
+    as_qgis_reads_it = Features([None], {"Field1": ["Weed control"], "Field2": [None]}, None, "log", str(path))
+    assert from_table(as_qgis_reads_it, ZONES) == CLEAN
+
+
+def table(zone, date="2024-05-20", treatment="Spraying"):
+    return Features([None], {"zone": [zone], "date": [date], "treatment": [treatment]}, None, "log")
+
+
+@pytest.mark.parametrize(
+    "zone, names, regions",
+    [
+        ("Dam and Weir", ZONES, [4, 5]),
+        ("All", ZONES[:2], [2, 3]),
+        ("Pond", ["Pond (1)", "Dam", "Pond (2)"], [2, 4]),
+        (7.0, ["6", "7"], [3]),
+        ("Anywhere", [], [0]),
+    ],
+)
+def test_a_row_can_name_several_zones(zone, names, regions):
+    assert [each.region for each in from_table(table(zone), names)] == regions
+
+
+@pytest.mark.parametrize(
+    "layer, message",
+    [
+        (table("Inlett"), "record 1: there is no zone 'Inlett'. The zones are Inlet, North bay"),
+        (table("Dam", None), "record 1: the treatment 'Spraying' has no date"),
+        (table("Dam", "05/06/2024"), "may be 2024-05-06 or 2024-06-05"),
+        (table("Dam", "soon"), "'soon' is not a date"),
+        (Features([None], {"zone": ["Dam"], "treatment": ["Spraying"]}, None), "none for the date"),
+        (Features([None], {"date": ["2024-05-20"], "treatment": ["Spraying"]}, None), "names a zone"),
+    ],
+)
+def test_what_is_unclear_is_refused(layer, message):
+    with pytest.raises(OrfError, match=message):
+        from_table(layer, ZONES)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"treatment": ["Harvesting 2024-05-20", "Weevils released on 3 June 2024", "Control"]},
+        {"treatment": ["20/05/2024: Harvesting", "Weevils released (03/06/2024)", None]},
+        {
+            "surveyed_on": ["2020-01-01"] * 3,
+            "treatment": ["Harvesting", "Weevils released", "none"],
+            "treat_date": ["2024-05-20", "2024-06-03T00:00:00", None],
+        },
+        {"treatment": ["Harvesting", "Weevils released", ""], "Date": ["20240520", "20240603", ""]},
+    ],
+)
+def test_fields_of_the_zones(fields):
+    assert from_fields(Features([None] * 3, fields, None), ZONES[:3], "treatment", None) == CLEAN
+
+
+def test_a_field_of_dates_is_named_for_its_treatment():
+    zones = Features([None], {"sprayed": ["2024-05-20; 2024-06-03"]}, None)
+    assert [each[1:] for each in from_fields(zones, ["a"], "sprayed", None)] == [
+        (day, "Sprayed") for _, day, _ in CLEAN
+    ]
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(st.lists(st.sampled_from(["Dam", "2024-05-20", "5/6", "May", ",", ";", "\n", '"', " ", "none", "(", "date"])))
+def test_any_text_is_read_or_refused(tmp_path_factory, words):
+    (path := tmp_path_factory.getbasetemp() / "log.csv").write_text("zone,date,treatment\n" + "".join(words))
+    zones = Features([None], {"treatment": ["".join(words)]}, None)
+    for read in (lambda: from_table(path, ZONES), lambda: from_fields(zones, ["Dam"], "treatment", None)):
+        try:
+            assert all(each.date.startswith("2024") for each in read())
+        except OrfError as error:
+            assert str(error)
+
+
+def season(site, weed, treated, **options):
+    """`weed` is hectares, dates x zones, on the first of each month. Some zones are sprayed on 15 March."""
+    maps = [
+        site.map(1 + (np.arange(100) >= np.array(row)[:, None]), {1: "Weed", 2: "Water"}, f"2024-0{month}-01.tif")
+        for month, row in enumerate(weed, 1)
+    ]
+    zones = site.boxes([(name, row, 0, row + 1, 100) for row, name in enumerate(ZONES[: len(weed[0])])], "name")
+    done = ["Sprayed 2024-03-15" if name in treated else None for name in zones.fields["name"]]
+    zones = replace(zones, fields={**zones.fields, "Treatment": done})
+    return site.infestation(*maps, infested="Weed", zones=zones, **options)["treatments"]
+
+
+BEFORE = [[40, 60, 20, 31, 9], [42, 58, 21, 30, 10], [38, 62, 19, 29, 11]]
+
+
+def test_treated_zones_fall_while_the_others_grow(site):
+    (effect,) = season(site, [*BEFORE, [10, 14, 30, 44, 16], [10, 16, 30, 46, 14]], ZONES[:2])
+    assert [effect[f"{name}_ha"] for name in ("before", "after", "expected")] == pytest.approx([100, 25, 150])
+    assert effect["difference_low_ha"] < -125 < effect["difference_high_ha"] < -100
+    assert (effect["zones"], effect["untreated_zones"]) == (ZONES[:2], 3)
+    assert "points to an effect" in site.page.split("<h2>")[0]
+
+
+def test_a_die_back_everywhere_is_no_effect_though_the_treated_zones_lose_most(site):
+    (effect,) = season(site, [*BEFORE, [21, 29, 10, 16, 4], [20, 29, 10, 15, 5]], ZONES[:2])
+    assert effect["difference_low_ha"] < 0 < effect["difference_high_ha"]
+    assert "too uncertain to show an effect" in site.page
+
+
+@pytest.mark.parametrize("weed", [[[40], [40], [40], [5]], [[40, 0], [40, 0], [40, 0], [5, 0]]])
+def test_no_cause_is_claimed_without_a_control_that_has_weed(site, weed):
+    (effect,) = season(site, weed, ["Inlet"])
+    assert (effect["before_ha"], effect["after_ha"], effect["difference_ha"]) == (40, 5, None)
+    assert "does not show that treatment was the cause" in site.page
+
+
+def test_one_pair_gets_an_interval_but_no_cause(site):
+    (effect,) = season(site, [[40, 20], [42, 20], [38, 20], [5, 21], [6, 19]], ["Inlet"])
+    assert effect["difference_low_ha"] < -34.5 < effect["difference_high_ha"] < 0
+    assert "2 zones are too few to show" in site.page
+
+
+def test_a_treatment_after_the_last_date_cannot_be_judged(site):
+    assert season(site, BEFORE, ["Inlet"])[0]["after_ha"] is None
+    assert "needs a clear date before and one after" in site.page
+
+
+def test_each_kind_is_compared_with_the_untreated_zones_and_marked(site, monkeypatch):
+    marks = []
+    monkeypatch.setattr("matplotlib.axes.Axes.vlines", lambda _, days, *__, label, **___: marks.append((label, days)))
+    log = {"zone": ZONES[:2], "date": ["2024-03-15", "2024-02-15"], "treatment": ["<b>Cut", "Weevils"]}
+    effects = season(site, [*BEFORE, [10, 60, 20, 30, 10]], [], treatments=Features([None] * 2, log, None))
+    assert [(each["treatment"], each["untreated_zones"]) for each in effects] == [
+        ("All treatments", 3),
+        ("<b>Cut", 3),
+        ("Weevils", 3),
+    ]
+    assert [each["difference_ha"] for each in effects] == pytest.approx([-28, -30, 2], abs=1)
+    assert ("<b>Cut", [(datetime.date(2024, 3, 15) - datetime.date(1970, 1, 1)).days]) in marks
+    assert "<b>Cut" not in site.page
+
+
+def test_an_unusable_field_stops_the_job_only_if_it_was_asked_for(site):
+    path, zones = site.map([[1, 2]], {1: "Infested", 2: "Water"}), site.boxes([("Sprayed", 0, 0, 1, 2)], "treatment")
+    assert "has no date" in site.infestation(path, zones=zones)["cautions"][0]
+    with pytest.raises(OrfError, match="'Sprayed' has no date"):
+        site.infestation(path, zones=zones, treatment_field="treatment")
+
+
+@pytest.mark.parametrize("design", [(1, 1), (2, 1), (1, 5), (4, 8)])
+@pytest.mark.parametrize("left", [1, 0.5])
+def test_the_interval_holds_the_true_effect(design, left):
+    assert coverage(*design, left, repeats=200)[0] >= 0.91
