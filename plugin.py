@@ -6,12 +6,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from qgis.core import Qgis, QgsApplication
+from qgis.core import Qgis, QgsApplication, QgsProject
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QAction, QPushButton
 
 from .orf_engine.installation import bundled_gdal, libraries
 from .ui.common import NAME, icon, profile_store, tr
+from .ui.map_dates import restore_dates
 from .ui.processing.provider import Provider
 from .ui.products import add_product
 
@@ -42,6 +43,7 @@ class Plugin:
         if self.provider is None:
             self.provider = Provider()
             self.provider.register()
+            QgsProject.instance().layersAdded.connect(restore_dates)
 
     def initGui(self) -> None:
         self.initProcessing()
@@ -133,6 +135,7 @@ class Plugin:
             action.deleteLater()
         if self.provider is not None:
             QgsApplication.processingRegistry().removeProvider(Provider.ID)
+            QgsProject.instance().layersAdded.disconnect(restore_dates)
         bundled_gdal.withdraw()
         self.store.deactivate()
         self.panel = self.action = self.provider = self.installer = self.doctor = None

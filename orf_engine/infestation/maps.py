@@ -111,6 +111,7 @@ def common_grid(maps: Sequence[DatedMap]) -> Grid:
 def _extended(base: Grid, grids: Sequence[Grid]) -> Grid:
     """A grid with the pixels of `base` that covers them all."""
     places = []
+    along: Any
     along, across = (steps.ravel() for steps in np.meshgrid(*[np.linspace(0, 1, 5)] * 2))
     for grid in grids:
         x, y = grid.transform * (along * grid.width, across * grid.height)

@@ -105,7 +105,7 @@ def _first_of_each(groups: np.ndarray, rank: np.ndarray) -> np.ndarray:
 def _points(series: Series, pixels: np.ndarray, areas: np.ndarray, since: list[str], touching: np.ndarray) -> Features:
     grid, size = series.regions.grid, "area_ha" if series.unit == "ha" else "area_px"
     rows, columns = np.divmod(pixels, grid.width)
-    places = np.column_stack(placement(grid) * (columns + 0.5, rows + 0.5)).tolist()
+    places = [placement(grid) * (x + 0.5, y + 0.5) for x, y in zip(columns.tolist(), rows.tolist(), strict=True)]
     points = Features([{"type": "Point", "coordinates": place} for place in places], {}, crs_text(grid))
     fields = {
         # A GPS unit shows little but a short name.

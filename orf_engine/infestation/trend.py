@@ -99,7 +99,7 @@ def _shown(maps: Sequence[DatedMap], regions: Regions, seen: np.ndarray, progres
     for grid, part in progress.steps(list(dates_on)):
         with Stack([maps[date] for date in dates_on[grid]], grid) as stack:
             for batch, sums in tally(stack, Regions.of(grid, regions.zones, regions.names[FIRST_ZONE:]), part):
-                shown[np.ix_(dates_on[grid], batch)] = sums[..., :UNSEEN].sum(axis=(2, 3))
+                shown[np.ix_(np.array(dates_on[grid]), batch)] = sums[..., :UNSEEN].sum(axis=(2, 3))
     return shown
 
 

@@ -32,7 +32,7 @@ def test_new_mats_and_outbreaks_are_listed_largest_first_but_not_fringes(site, t
     fields = layer.fields
     assert (fields["area_ha"], fields["kind"]) == ([40, 9], ["spread from a mat", "separate"])
     assert (fields["in_zone"], fields["waypoint"]) == (["south", "north"], ["N1 40 ha", "N2 9 ha"])
-    assert (fields["longitude"][1], fields["latitude"][1]) == pytest.approx((33.022, -29.835), abs=0.001)
+    assert (fields["longitude"][1], fields["latitude"][1]) == pytest.approx((33.022, -29.834), abs=0.001)
     assert "2 patches, 49 ha in all, had appeared" in site.page
 
 

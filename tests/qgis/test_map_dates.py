@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 from affine import Affine
-from qgis.core import QgsDateTimeRange, QgsRasterLayer
+from qgis.core import QgsDateTimeRange, QgsProject, QgsRasterLayer
 from qgis.PyQt.QtCore import QDateTime, Qt
 
+from orf_engine.files.companions import Seal, read_style, sealed
 from orf_engine.geo.grid import Grid
 from orf_engine.raster.cover_raster import create_cover_raster
 from orf_engine.raster.writing import MapOrigin, create_class_map
@@ -21,7 +22,8 @@ def layer_of(path, is_cover, date, image):
     )
     with writer as dataset:
         dataset.write(np.ones((dataset.count, 2, 2), dataset.dtypes[0]))
-    return QgsRasterLayer(str(path))
+    path.with_suffix(".qml").write_text(sealed(read_style(path), Seal(".tif", "")), encoding="utf-8")
+    return QgsProject.instance().addMapLayer(QgsRasterLayer(str(path)))
 
 
 def shows_on(layer, day):
@@ -43,3 +45,13 @@ def test_a_map_shows_on_the_date_of_its_image(tmp_path, is_cover, date, image, s
     layer = layer_of(tmp_path / "map.tif", is_cover, date, image)
     assert [shows_on(layer, day) for day in ("2024-03-29", "2024-03-30", "2024-03-31", "2024-04-01")] == shown
     assert layer.renderer().type() == ("singlebandpseudocolor" if is_cover else "paletted")
+
+
+def test_a_job_dates_its_map_and_a_saved_project_keeps_the_users_choice(run, project, model, image_path, tmp_path):
+    path = run("orf:classify", INPUT=image_path, MODEL=model, OUTPUT=tmp_path / "map.tif")["OUTPUT"]
+    layer = project.addMapLayer(QgsRasterLayer(path))
+    assert [shows_on(layer, day) for day in ("2024-03-11", "2024-03-18")] == [False, True]
+    layer.temporalProperties().setIsActive(False)
+    assert project.write(str(tmp_path / "lake.qgz"))
+    assert project.read(str(tmp_path / "lake.qgz"))
+    assert [shows_on(layer, "2024-03-11") for layer in project.mapLayers().values()] == [True]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -144,6 +145,7 @@ def _draw_trend(axes: Axes, series: Series, region: int) -> None:
     places, trend, colour = _places(series), series.trend, STATE_COLOURS[INFESTED]
     values, low, high = trend.infested[:, region], trend.low[:, region], trend.high[:, region]
     clear = np.isfinite(values)
+    look: dict[str, Any]
     axes.plot(
         places[clear], values[clear], color=colour, linewidth=1.6, label=f"{noun(series).capitalize()}, as mapped"
     )
@@ -176,7 +178,12 @@ def _mark_treatments(axes: Axes, series: Series, region: int) -> None:
             days.setdefault(name if name in kinds else "Other treatments", set()).add(day)
     for name, dashes in zip((*kinds, "Other treatments"), _DASHES, strict=False):
         if marked := sorted(days.get(name, ())):
-            look = {"color": INK, "linewidth": 1 if len(marked) < 12 else 0.5, "linestyle": dashes, "zorder": 1}
+            look: dict[str, Any] = {
+                "color": INK,
+                "linewidth": 1 if len(marked) < 12 else 0.5,
+                "linestyle": dashes,
+                "zorder": 1,
+            }
             axes.vlines(marked, 0, 1, transform=axes.get_xaxis_transform(), label=literal(name[:26]), **look)
 
 

@@ -58,9 +58,9 @@ def add_treatments(report: Report, series: Series) -> None:
     report.table(header, rows, f"The {noun(series)} area ({unit}) of the treated zones as mapped, with 95% intervals.")
     report.text(
         "Before and after are averages over the dates with a figure, on either side of each zone's first treatment. "
-        "The expected area has changed by the same factor as in the controls, the untreated zones. Only zones with a figure on both "
-        "sides count, and a control must have had some weed and lie outside the treated ones. Weed, weevils "
-        "and spray that cross between zones blur the comparison."
+        "The expected area has changed by the same factor as in the controls, the untreated zones. Only zones with a "
+        "figure on both sides count, and a control must have had some weed and lie outside the treated ones. Weed, "
+        "weevils and spray that cross between zones blur the comparison."
     )
     if not series.roles.is_extent:
         report.text("Weevils that take hold raise the infested area; harvesting lowers it.")
