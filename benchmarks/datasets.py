@@ -29,6 +29,8 @@ PANEL = {
     "statlog_landsat": 0.1,
 }
 SCENES = {"indian_pines": "bsq", "enmap_potsdam": "tif"}
+#: Multispectral scenes, of 6 to 13 bands. A tenth of their labels is used for training.
+FEW_BANDS = ("chiapas", "nc_landsat", "carson_marsh", "amazon_s2", "slovenia")
 
 
 class Dataset(NamedTuple):
@@ -42,8 +44,8 @@ class Dataset(NamedTuple):
 
 def scene_paths(name: str) -> tuple[Path, Path]:
     """The image and the label raster of a scene."""
-    folder = DATA / "scenes" / name
-    return folder / f"{name}_cube.{SCENES[name]}", folder / f"{name}_labels.{SCENES[name]}"
+    folder, extension = DATA / "scenes" / name, SCENES.get(name, "tif")
+    return folder / f"{name}_cube.{extension}", folder / f"{name}_labels.{extension}"
 
 
 def load_scene(name: str) -> Dataset:
@@ -63,8 +65,8 @@ def load_scene(name: str) -> Dataset:
 
 
 def load(name: str) -> Dataset:
-    """The labelled spectra of one set of the panel."""
-    if name in SCENES:
+    """The labelled spectra of a scene, or of one set of the panel."""
+    if name in (*SCENES, *FEW_BANDS):
         values, labels, _, wavelengths = load_scene(name)
         return Dataset(values[labels > 0], labels[labels > 0], None, wavelengths)
     with open(DATA / "tables" / f"{name}.csv", newline="", encoding="utf-8") as file:
@@ -79,13 +81,13 @@ def load(name: str) -> Dataset:
 def splits(name: str, data: Dataset, repeats: int = 3, seed: int = 0) -> list[tuple[np.ndarray, np.ndarray]]:
     """The panel's (training rows, test rows): by group where there are groups, otherwise stratified."""
     splitter = StratifiedShuffleSplit if data.groups is None else GroupShuffleSplit
-    return list(splitter(repeats, train_size=PANEL[name], random_state=seed).split(*data[:3]))
+    return list(splitter(repeats, train_size=PANEL.get(name, 0.1), random_state=seed).split(*data[:3]))
 
 
-def best_time(work: Callable[[], object], repeats: int = 3) -> float:
-    """The shortest of several wall times of `work`, in seconds."""
-    times = []
-    for _ in range(repeats):
+def best_time(work: Callable[[], object], repeats: int = 3, enough: float = np.inf) -> float:
+    """The shortest of several wall times of `work`, in seconds. It is not repeated after `enough` seconds in all."""
+    times: list[float] = []
+    while len(times) < repeats and sum(times) < enough:
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)

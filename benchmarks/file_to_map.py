@@ -1,4 +1,4 @@
-"""File to map, as whole processes: `orf classify` beside a scikit-learn script and Orfeo Toolbox, layout by layout."""
+"""File to map, as whole processes: `orf classify` beside a scikit-learn script and Orfeo Toolbox, and by layout."""
 
 from __future__ import annotations
 
@@ -8,54 +8,69 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import joblib
+import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
 from orf_engine.files.outputs import Outputs
 from orf_engine.geo.vectors import write_features
-from orf_engine.model.smoothing import RADII, Smoothing
-from orf_engine.model.storage import load_model, save_model
+from orf_engine.model.storage import load_model
 from orf_engine.options.fields import Options
 from orf_engine.options.layer import Features
 from orf_engine.raster.cube import Cube
-from orf_engine.raster.dataset import small_cache
+from orf_engine.raster.dataset import open_raster, small_cache
 from orf_engine.runtime.threads import thread_count, thread_map
 from orf_engine.spectra.core import Spectra
 
-from .datasets import best_time, print_table, scene_paths
-from .scenes import FEW_BANDS, ORF, PLACE, timed, train_on_tenth, training_tenth, write_scene
+from .datasets import DATA, best_time, print_table, scene_paths
+from .scenes import ORF, PLACE, Run, timed, write_scene
 from .unknown import read, trained
 
 LAYOUTS = {
-    "GeoTIFF, tiled": {"tiled": True},
     "GeoTIFF, tiled by band": {"tiled": True, "interleave": "band"},
     "GeoTIFF, striped": {},
     "GeoTIFF, tiled and compressed": {"tiled": True, "compress": "deflate", "predictor": 2, "zlevel": 1},
     "ENVI BSQ": {"driver": "ENVI", "interleave": "bsq"},
     "ENVI BIL": {"driver": "ENVI", "interleave": "bil"},
     "ENVI BIP": {"driver": "ENVI", "interleave": "bip"},
-    "GeoTIFF, tiled; pixels shuffled": {"tiled": True, "shuffled": True},
+    "GeoTIFF, tiled": {"tiled": True},
 }
 SCRIPT = (sys.executable, Path(__file__).with_name("peer_script.py"))
 #: Orfeo is the system's program, and must not be pointed at this environment's GDAL.
 ORFEO_ENVIRONMENT = {"PATH": os.defpath, "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS": str(thread_count())}
 WITHOUT_AVX512 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt"}
+#: Simulated noise, in the counts of Indian Pines, to which a model has to be adapted.
+NOISE = 100
 
 
-def train_peers(spectra: Spectra, folder: Path) -> bool:
-    """100 fully grown trees for each peer, on the same spectra. False if Orfeo is not installed."""
+def train_all(name: str, share: float, folder: Path) -> Spectra:
+    """Our default model and scikit-learn's forest, on a share of a scene's labelled pixels, which are returned."""
+    source, labels = scene_paths(name)[0], read(scene_paths(name)[1]).clip(0)
+    labels[np.random.default_rng(0).random(labels.shape) >= share] = 0
+    small = write_scene(folder / "small.tif", *labels.shape, source=source)
+    model = load_model(trained(small, labels, folder).replace(folder / "model.orf"))
+    with open_raster(small) as dataset:
+        spectra = Spectra(dataset.read()[:, labels > 0].T.astype(np.float32), model.bands, labels[labels > 0])
     forest = RandomForestClassifier(n_jobs=thread_count(), random_state=0).fit(spectra.values, spectra.labels)
     joblib.dump(forest, folder / "forest.joblib")
+    ours(small, folder)  # This may compile.
+    return spectra
+
+
+def train_orfeo(spectra: Spectra, folder: Path) -> bool:
+    """100 fully grown trees. False if Orfeo is not installed."""
     if not shutil.which("otbcli_TrainVectorClassifier"):
         return False
     fields = {f"b{band}": column.tolist() for band, column in enumerate(spectra.values.T)}
     points = [{"type": "Point", "coordinates": (row, 0)} for row in range(len(spectra))]
     with Outputs(Options()) as outputs:
         write_features(
-            Features(points, {**fields, "code": list(spectra.labels)}, PLACE["crs"]), folder / "p.gpkg", outputs
+            Features(points, {**fields, "code": list(map(int, spectra.labels))}, PLACE["crs"]),
+            folder / "p.gpkg",
+            outputs,
         )
     settings = {"nbtrees": 100, "max": 50, "min": 1, "var": int(len(fields) ** 0.5), "acc": 0}
     command = ["otbcli_TrainVectorClassifier", "-io.vd", folder / "p.gpkg", "-io.out", folder / "orfeo.txt"]
@@ -74,65 +89,74 @@ def reading_floor(image: Path) -> float:
         )
 
 
-def compare(name: str, image: Path, folder: Path, orfeo: bool, repeats: int, changes: dict[str, str]) -> list[str]:
-    """One row of the table."""
-    ours = [*ORF, "classify", image, "--model", folder / "model.orf", "--output", folder / "map.tif"]
-    own = timed(ours, repeats + 1, os.environ | changes)  # the first run may compile
-    script = timed([*SCRIPT, image, folder / "forest.joblib", folder / "script.tif"], repeats)
-    row = [name, f"{reading_floor(image):.2f}", f"{own.seconds:.2f}", f"{own.megabytes:.0f}", f"{script.seconds:.2f}"]
-    row.append(f"{script.seconds / own.seconds:.1f}x")
-    if not orfeo:
-        return [*row, "", ""]
-    command = ["otbcli_ImageClassifier", "-in", image, "-model", folder / "orfeo.txt", "-out", folder / "orfeo.tif"]
-    other = timed(command, environment=ORFEO_ENVIRONMENT)
-    return [*row, f"{other.seconds:.2f}", f"{other.seconds / own.seconds:.1f}x"]
+def ours(image: Path, folder: Path, repeats: int = 1, changes: dict[str, str] | None = None) -> Run:
+    """`orf classify` with default settings, and with any changes to the environment."""
+    command = [*ORF, "classify", image, "--model", folder / "model.orf", "--output", folder / "map.tif"]
+    return timed(command, repeats, os.environ | (changes or {}))
 
 
-def rows(folder: Path, side: int, layouts: list[str]) -> Iterator[list[str]]:
-    """A row for Indian Pines itself, and one for each layout of the large scene."""
-    train_on_tenth(folder)
-    orfeo = train_peers(training_tenth(), folder)
-    yield compare("Indian Pines itself", scene_paths("indian_pines")[0], folder, orfeo, 5, {})
-    for number, name in enumerate(layouts):
-        with tempfile.TemporaryDirectory(dir=folder) as own:
-            image = Path(own, "scene.img" if "ENVI" in name else "scene.tif")
-            write_scene(image, side, side, **LAYOUTS[name])
-            yield compare(name, image, folder, orfeo, 1, {})
-            if number == 0:
-                yield compare(f"{name}; AVX-512 off", image, folder, False, 1, WITHOUT_AVX512)
+def race(title: str, image: Path, folder: Path, orfeo: bool = False, repeats: int = 1) -> list[str]:
+    """Our seconds and memory, and how many times as long each peer takes."""
+    own, smoothing = ours(image, folder, repeats), load_model(folder / "model.orf").smoothing
+    peers = [timed([*SCRIPT, image, folder / "forest.joblib", folder / "script.tif"], repeats)]
+    if orfeo:
+        command = ["otbcli_ImageClassifier", "-in", image, "-model", folder / "orfeo.txt", "-out", folder / "orfeo.tif"]
+        peers.append(timed(command, repeats, ORFEO_ENVIRONMENT))
+    ratios = [*(f"{peer.seconds / own.seconds:.1f}x" for peer in peers), ""][:2]
+    return [title, str(smoothing.radius if smoothing else 0), f"{own.seconds:.1f}", f"{own.megabytes:.0f}", *ratios]
 
 
-def few_band_rows(folder: Path, side: int) -> Iterator[list[str]]:
-    """Chiapas, repeated, with a model of all its labels: not smoothed, and with the most smoothing that there is."""
-    image, labels = FEW_BANDS
-    small = write_scene(folder / "small.tif", *read(labels).shape, source=image)
-    model = load_model(trained(small, read(labels), folder))
-    orfeo = train_peers(Spectra(model.sample.values, model.bands, model.sample.index), folder)
-    widest = Smoothing(RADII[-1], PLACE["transform"].a)
-    for name, smoothing, shuffled in (
-        ("", None, False),
-        ("; smoothed", widest, False),
-        ("; pixels shuffled", None, True),
-    ):
-        save_model(replace(model, smoothing=smoothing), folder / "model.orf")
-        scene = write_scene(folder / "scene.tif", side, side, shuffled, source=image, tiled=True)
-        yield compare(f"GeoTIFF, tiled{name}", scene, folder, orfeo and not name, 1, {})
+def races(folder: Path, side: int, few_side: int) -> Iterator[list[str]]:
+    """Each scene, repeated to a large tiled GeoTIFF."""
+
+    def large(source: Path, size: int, **changes: Any) -> Path:
+        return write_scene(folder / "scene.tif", size, size, source=source, tiled=True, **changes)
+
+    pines, chiapas = scene_paths("indian_pines")[0], scene_paths("chiapas")[0]
+    orfeo = train_orfeo(train_all("indian_pines", 0.1, folder), folder)
+    yield race("Indian Pines itself, 21,025 pixels x 200 bands", folder / "small.tif", folder, orfeo, 3)
+    yield race("repeated, and shuffled", large(pines, side, shuffled=True), folder)
+    yield race("repeated, with noise: an adapted model", large(pines, side, noise=NOISE), folder)
+    yield race(f"repeated to {side**2 / 1e6:.0f} million pixels", scene := large(pines, side), folder, orfeo)
+    train_all("indian_pines", 1, folder)
+    yield race("the same, trained on ten times the pixels", scene, folder)
+
+    orfeo = train_orfeo(train_all("chiapas", 1, folder), folder)
+    yield race(f"Chiapas, {few_side**2 / 1e6:.0f} million pixels x 6 bands", large(chiapas, few_side), folder, orfeo)
+    yield race("the same, shuffled", large(chiapas, few_side, shuffled=True), folder)
+    dry_season = DATA / "scenes/chiapas/chiapas_cube_2002-04-16.tif"
+    yield race("another season: an adapted model", large(dry_season, few_side), folder)
+    for name, title in (("carson_marsh", "Carson marsh, 8 bands"), ("slovenia", "Slovenia, 13 bands")):
+        train_all(name, 1, folder)
+        yield race(title, large(scene_paths(name)[0], few_side), folder)
+
+
+def layouts(folder: Path, side: int) -> Iterator[list[str]]:
+    """Indian Pines, repeated, in each layout."""
+    train_all("indian_pines", 0.1, folder)
+    for name, layout in LAYOUTS.items():
+        image = write_scene(folder / ("scene.img" if "ENVI" in name else "scene.tif"), side, side, **layout)
+        run = ours(image, folder)
+        yield [name, f"{reading_floor(image):.1f}", f"{run.seconds:.1f}", f"{run.megabytes:.0f}"]
+    ours(folder / "small.tif", folder, changes=WITHOUT_AVX512)
+    run = ours(image, folder, changes=WITHOUT_AVX512)
+    yield ["the same, compiled for Haswell (AVX2)", "", f"{run.seconds:.1f}", f"{run.megabytes:.0f}"]
 
 
 def main() -> None:
     """Print the tables."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--side", type=int, default=2000, help="of the square scene, in pixels")
-    parser.add_argument("--few-side", type=int, default=4500, help="of the scene of six bands; 0 leaves it out")
-    parser.add_argument("--layouts", type=int, nargs="*", default=range(len(LAYOUTS)), help="which, counted from 0")
+    parser.add_argument("only", nargs="?", choices=("peers", "layouts"), help="one of the two tables")
+    parser.add_argument("--side", type=int, default=2000, help="of the square scene of 200 bands, in pixels")
+    parser.add_argument("--few-side", type=int, default=4500, help="of the scenes of few bands")
     options = parser.parse_args()
-    print(f"File to map: {options.side**2:,} pixels x 200 bands, {thread_count()} threads, seconds.\n")
-    header = ["Layout", "Reading alone", "orf classify", "Peak MB", "Script", "Ratio", "Orfeo", "Ratio"]
     with tempfile.TemporaryDirectory() as folder:
-        print_table(header, rows(Path(folder), options.side, [list(LAYOUTS)[k] for k in options.layouts]))
-        if options.few_side:
-            print(f"File to map: {options.few_side**2:,} pixels x 6 bands.\n")
-            print_table(header, few_band_rows(Path(folder), options.few_side))
+        if options.only != "layouts":
+            header = ["scene", "smoothing radius", "`orf classify`, s", "peak MB", "script", "Orfeo"]
+            print_table(header, races(Path(folder), options.side, options.few_side))
+        if options.only != "peers":
+            header = ["layout", "reading alone, s", "`orf classify`, s", "peak MB"]
+            print_table(header, layouts(Path(folder), options.side))
 
 
 if __name__ == "__main__":

@@ -1,17 +1,20 @@
-"""Training and prediction in memory, beside scikit-learn and YDF: 100 trees, equal threads."""
+"""Training and prediction in memory, beside the forests of scikit-learn, Intel and YDF: 100 trees, equal threads."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from .datasets import PANEL, SCENES, best_time, load, load_scene, print_table, splits
-from .peers import CLASSIFIERS, FOREST, OURS, YDF_AXIS, YDF_OBLIQUE
+from .datasets import FEW_BANDS, PANEL, SCENES, best_time, load, load_scene, print_table, splits
+from .peers import CLASSIFIERS, FORESTS, OURS
 
 SCENE_PIXELS = 200_000
+#: Each timing is the best of this many, or of as many as start within this many seconds.
+REPEATS, ENOUGH_SECONDS = 5, 0.8
 
 
 def training_set(name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -21,45 +24,55 @@ def training_set(name: str) -> tuple[np.ndarray, np.ndarray]:
     return data.values[rows], data.labels[rows]
 
 
+def fitted(values: np.ndarray, labels: np.ndarray) -> tuple[list[Any], np.ndarray]:
+    """Our forest and each peer, and the seconds that each took to train."""
+    forests = [CLASSIFIERS[name](0) for name in (OURS, *FORESTS)]
+    return forests, np.array([_timed(forest.fit, values, labels) for forest in forests])
+
+
 def training() -> Iterator[list[str]]:
-    """Our seconds, and how many times as long each peer takes."""
-    ratios = []
-    for name in PANEL:
-        values, labels = training_set(name)
-        ours, *peers = (
-            best_time(lambda own=own, x=values, y=labels: CLASSIFIERS[own](0).fit(x, y), repeats)
-            for own, repeats in ((OURS, 5), (FOREST, 5), (YDF_OBLIQUE, 2))
-        )
-        ratios.append(np.array(peers) / ours)
-        yield [name, f"{ours:.3f}", *(f"{ratio:.1f}x" for ratio in ratios[-1])]
-    yield ["geometric mean", "", *(f"{ratio:.1f}x" for ratio in np.exp(np.log(ratios).mean(axis=0)))]
+    """The eight sets of the panel, and all the labelled pixels of each scene of few bands."""
+    fitted(*training_set("statlog_landsat"))  # This loads the libraries, and may compile.
+    seconds = np.array([fitted(*training_set(name))[1] for name in PANEL])
+    yield _row("the eight sets, geometric mean", np.exp(np.log(seconds).mean(axis=0)))
+    yield ["the same, the least ratio", "", *(f"{ratio:.1f}x" for ratio in (seconds / seconds[:, :1]).min(axis=0)[1:])]
+    for name in FEW_BANDS:
+        values, labels = load(name)[:2]
+        yield _row(f"{name}, {len(values):,} x {values.shape[1]}", fitted(values, labels)[1])
 
 
 def prediction() -> Iterator[list[str]]:
-    """The same for a scene, repeated to a fixed size: in order, shuffled, and with larger trees."""
-    for name in SCENES:
-        scene = load_scene(name).values
+    """Each scene, repeated to a fixed size: in order, shuffled, and with larger trees."""
+    for name in (*SCENES, *FEW_BANDS):
+        scene, labelled = load_scene(name).values, load(name)
         rows = np.arange(SCENE_PIXELS) % len(scene)
-        usual, large = (_forests(*data) for data in (training_set(name), load(name)[:2]))
-        yield _race(name, usual, scene[rows])
-        yield _race(f"{name}, shuffled", usual, scene[np.random.default_rng(0).permutation(rows)])
-        yield _race(f"{name}, trained on ten times the pixels", large, scene[rows])
+        usual, large = (fitted(*data)[0] for data in (training_set(name), labelled[:2]))
+        yield _race(f"{name}, {scene.shape[1]} bands, trained on a tenth", usual, scene[rows])
+        yield _race(f"trained on all {len(labelled.labels):,} pixels", large, scene[rows])
+        yield _race("the same, shuffled", large, scene[np.random.default_rng(0).permutation(rows)])
 
 
-def _forests(values: np.ndarray, labels: np.ndarray) -> list[Any]:
-    return [CLASSIFIERS[name](0).fit(values, labels) for name in (OURS, FOREST, YDF_AXIS, YDF_OBLIQUE)]
+def _timed(method: Any, *arguments: np.ndarray) -> float:
+    return best_time(partial(method, *arguments), REPEATS, ENOUGH_SECONDS)
 
 
 def _race(title: str, forests: list[Any], pixels: np.ndarray) -> list[str]:
-    ours, *peers = (best_time(partial(forest.predict, pixels), 5) for forest in forests)
-    return [title, f"{ours:.2f}", *(f"{peer / ours:.1f}x" for peer in peers)]
+    forests[0].predict(pixels[:1])  # It may have a kernel to compile.
+    return _row(title, np.array([_timed(forest.predict, pixels) for forest in forests]))
 
 
-def main() -> None:
-    """Print both tables."""
-    print_table(["Training", "Seconds", FOREST, YDF_OBLIQUE], training())
-    print_table([f"Predicting {SCENE_PIXELS:,} pixels", "Seconds", FOREST, YDF_AXIS, YDF_OBLIQUE], prediction())
+def _row(title: str, seconds: np.ndarray) -> list[str]:
+    """Our seconds, and how many times as long each peer takes."""
+    return [title, f"{seconds[0]:.3f}", *(f"{ratio:.1f}x" for ratio in seconds[1:] / seconds[0])]
+
+
+def main(parts: Sequence[str]) -> None:
+    """Print the tables."""
+    if "training" in parts:
+        print_table(["training", "seconds", *FORESTS], training())
+    if "prediction" in parts:
+        print_table([f"predicting {SCENE_PIXELS:,} pixels", "seconds", *FORESTS], prediction())
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:] or ("training", "prediction"))

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from .datasets import PANEL, load, print_table, splits
-from .peers import CLASSIFIERS, YDF_AXIS
+from .peers import CLASSIFIERS, INTEL, YDF_AXIS
 
-NAMES = [name for name in CLASSIFIERS if name != YDF_AXIS]
+NAMES = [name for name in CLASSIFIERS if name not in (YDF_AXIS, INTEL)]
 FRESH_SPLITS, FRESH_SEED = 10, 2027
 
 

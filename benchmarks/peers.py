@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from orf_engine import ObliqueForestClassifier
 from orf_engine.runtime.threads import thread_count
 
 OURS, FOREST, YDF_OBLIQUE, YDF_AXIS = "Oblique Forest", "Random forest", "YDF oblique", "YDF axis-aligned"
+INTEL = "Intel's forest"
 _SPARSE_OBLIQUE = {
     "split_axis": "SPARSE_OBLIQUE",
     "sparse_oblique_normalization": "STANDARD_DEVIATION",
@@ -51,6 +53,13 @@ def tuned_svm(bands: int) -> GridSearchCV:
     return GridSearchCV(make_pipeline(StandardScaler(), SVC()), grid, cv=3, n_jobs=thread_count())
 
 
+def intel_forest() -> Any:
+    """The random forest of Intel's extension for scikit-learn."""
+    from sklearnex import ensemble
+
+    return ensemble.RandomForestClassifier(n_jobs=thread_count(), random_state=0)
+
+
 #: Name -> an unfitted classifier, given the number of bands.
 CLASSIFIERS: dict[str, Callable[[int], Any]] = {
     OURS: lambda _: ObliqueForestClassifier(random_state=0),
@@ -59,4 +68,7 @@ CLASSIFIERS: dict[str, Callable[[int], Any]] = {
     YDF_OBLIQUE: lambda _: Ydf(**_SPARSE_OBLIQUE),
     "Shrinkage LDA": lambda _: LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto"),
     YDF_AXIS: lambda _: Ydf(),
+    INTEL: lambda _: intel_forest(),
 }
+#: The peers in speed. Intel's is built for x86 processors only.
+FORESTS = (FOREST, *([INTEL] if find_spec("sklearnex") else []), YDF_AXIS, YDF_OBLIQUE)

@@ -19,11 +19,10 @@ from orf_engine.raster.dataset import open_raster
 from orf_engine.readers.csv_writer import write_spectra
 from orf_engine.spectra.core import Bands, Spectra
 
-from .datasets import DATA, load, scene_paths, splits
+from .datasets import load, scene_paths, splits
 
 ORF = (sys.executable, "-m", "orf_engine.cli")
 PLACE = {"crs": "EPSG:32616", "transform": Affine(20, 0, 500_000, 0, -20, 4_480_000)}
-FEW_BANDS = DATA / "scenes/chiapas/chiapas_cube.tif", DATA / "scenes/chiapas/chiapas_labels.tif"
 
 
 class Run(NamedTuple):
@@ -35,7 +34,8 @@ class Run(NamedTuple):
 
 def timed(command: Sequence[object], repeats: int = 1, environment: Mapping[str, str] | None = None) -> Run:
     """The quickest of several runs, with its peak resident memory."""
-    runs = []
+    runs, environment = [], dict(os.environ if environment is None else environment)
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # Users' Python does not translate every module at every start.
     for _ in range(repeats):
         with tempfile.TemporaryFile("w+") as log:
             # A child inherits its parent's peak memory, so a small process stands between.
@@ -77,14 +77,24 @@ def write_scene(
     shuffled: bool = False,
     band_step: int = 1,
     source: Path | None = None,
+    noise: float = 0,
     **layout: Any,
 ) -> Path:
-    """A square scene, by default Indian Pines, repeated to this size. `shuffled` leaves no neighbours alike."""
-    with Cube(source or scene_paths("indian_pines")[0]) as cube:
-        pixels = cube.read(cube.grid.windows(cube.grid.height, cube.grid.width)[0])[::band_step].astype(np.uint16)
+    """A scene's stored numbers, by default those of Indian Pines, repeated to this size.
+
+    `shuffled` leaves no neighbours alike. `noise` is the standard deviation of simulated noise in the source.
+    """
+    source = source or scene_paths("indian_pines")[0]
+    with Cube(source) as cube, open_raster(source) as dataset:
+        pixels = dataset.read(cube.indexes[::band_step].tolist())
         wavelengths = np.asarray(cube.bands.wavelengths)[::band_step]
-    count, side = pixels.shape[:2]
     rng = np.random.default_rng(0)
+    if pixels.dtype.kind == "f" and np.nanmedian(pixels) < 1:
+        pixels = np.round(pixels * 10_000)  # reflectance, as it is usually stored
+    if noise:
+        pixels = np.round(pixels + rng.normal(0, noise, pixels.shape))
+    count, source_height, source_width = pixels.shape
+    pixels = pixels.clip(0).astype(np.uint16).reshape(count, -1)
     profile = {
         "driver": "GTiff",
         "height": height,
@@ -98,8 +108,10 @@ def write_scene(
         for number, centre in enumerate(wavelengths, 1):
             scene.update_tags(number, wavelength=centre, wavelength_units="Nanometers")
         for window in Grid.of(scene).windows(256, width):
-            rows, columns = np.mgrid[window.toslices()] % side
-            places = rng.integers(side * side, size=rows.shape) if shuffled else rows * side + columns
-            scene.write(pixels.reshape(count, -1).take(places, axis=1), window=window)
+            rows, columns = np.mgrid[window.toslices()]
+            places = rows % source_height * source_width + columns % source_width
+            if shuffled:
+                places = rng.integers(pixels.shape[1], size=rows.shape)
+            scene.write(pixels.take(places, axis=1), window=window)
     os.sync()
     return path
