@@ -1,15 +1,15 @@
 """The prediction kernel for trees of any size.
 
 The pixels of a tile descend a tree together, a level at a time, without a branch that depends on a pixel. So it hardly
-matters whether neighbouring pixels are alike. They are read from a table with a row for each pixel, which holds its
-values on the subspaces of a run of trees side by side.
+matters whether neighbouring pixels are alike. They are read from a table that has a page for each subspace of a run of
+trees, and on each page a row for each pixel.
 
 Near the root, many pixels share a split. It takes the list of their rows, loads its weights once, and deals the list to
 its children. Where a list has become short, each of its pixels goes on alone, as a cursor.
 
 A cursor is one 64-bit number: a node in the high half, and in the low half the place in the table of the values that
 this node weighs. Adding one of the split's two steps moves both to a child. At a leaf the cursor is negative, and its
-low half is the start of the pixel's row. A node by itself is written as the cursor of the first row.
+low half is the start of the pixel's row on the first page. A node by itself is written as the cursor of the first row.
 """
 
 from __future__ import annotations
@@ -33,18 +33,18 @@ class Descent(NamedTuple):
     """`Trees` as this kernel reads them."""
 
     run_of_tree: np.ndarray
-    run_bounds: np.ndarray  # run r has the table's columns `run_bands[run_bounds[r]:run_bounds[r + 1]]`
-    run_bands: np.ndarray  # where each of those bands starts in `Tile.bands`
+    run_bounds: np.ndarray  # run r has the pages `page_bands[run_bounds[r]:run_bounds[r + 1]]`
+    page_bands: np.ndarray  # pages x row_length: where each band starts in `Tile.bands`
     row_length: int  # 1 for axis splits, whose table is `Tile.bands` itself
     roots: np.ndarray  # cursors
-    weights: np.ndarray  # splits x lanes
+    weights: np.ndarray  # splits x row_length
     biases: np.ndarray  # the thresholds, negated
     steps: np.ndarray  # splits x 2
 
     def workspace(self, tile: Tile) -> DescentWorkspace:
         """Room for one tile."""
-        columns = tile.bands.shape[1]
-        table = aligned_empty((columns * self.row_length,), np.float32) if self.row_length > 1 else tile.bands.ravel()
+        columns, pages = tile.bands.shape[1], int(np.diff(self.run_bounds).max())
+        table = aligned_empty((pages * columns * self.row_length,), np.float32) if pages else tile.bands.ravel()
         cursors, arrived = aligned_zeros((2, columns + 2 * _SPARE), np.int64)
         lists = np.zeros(5 * (columns + 2 * _SPARE), np.uint32)
         queues = np.empty((2, columns // _LONG + 2, 3), np.int64)
@@ -80,7 +80,7 @@ def lay_out_descent(splits: Splits, n_bands: int, band_stride: int) -> Descent:
         places = starts[splits.split_subspaces, 0]
     else:
         run_of_tree, runs, slots = _runs(splits, subspaces_in_cache(lanes))
-        places = slots * lanes
+        places = slots * lanes * band_stride
     places = np.append(places, 0)
 
     def cursors(nodes: np.ndarray) -> np.ndarray:
@@ -88,9 +88,9 @@ def lay_out_descent(splits: Splits, n_bands: int, band_stride: int) -> Descent:
 
     return Descent(
         run_of_tree,
-        lanes * np.cumsum([0, *map(len, runs)], dtype=np.intp),
-        starts[np.concatenate(runs)].ravel(),
-        lanes * max(1, *map(len, runs)),
+        np.cumsum([0, *map(len, runs)], dtype=np.intp),
+        starts[np.concatenate(runs)],
+        lanes,
         cursors(splits.roots),
         weights,
         -splits.thresholds,
@@ -130,8 +130,9 @@ def descend_tree(descent: Descent, leaves: Leaves, tree: int, tile: Tile, column
     """Add one tree's votes to the undecided pixels. All earlier trees have been through this tile."""
     if starts_run(descent, tree):
         run = descent.run_of_tree[tree]
-        starts = descent.run_bands[descent.run_bounds[run] : descent.run_bounds[run + 1]]
-        _fill_table(tile, columns, starts, descent.row_length, work.table)
+        first, page_length = descent.run_bounds[run], tile.bands.shape[1] * descent.row_length
+        for page in range(descent.run_bounds[run + 1] - first):
+            _fill_page(tile.bands, columns, descent.page_bands[first + page], work.table[page * page_length :])
     for column in range(columns):
         work.lists[column] = column * descent.row_length
     count = keep_undecided(work.lists, tile.undecided, columns)
@@ -177,14 +178,14 @@ def _deal(
     weights, bias, lanes = descent.weights[split], descent.biases[split], descent.weights.shape[1]
     lows = 0
     for done in range(0, length, DOT_LANES):
-        if lanes == 2 * DOT_LANES:
-            above = simd.above_wide(lists, start + done, table, weights, bias, 2 * DOT_LANES)
+        if lanes >= DOT_LANES:
+            above = simd.above_wide(lists, start + done, table, weights, bias, lanes)
         elif lanes == NARROW_LANES:
             above = simd.above_narrow(lists, start + done, table, weights, bias, NARROW_LANES)
-        elif lanes == 1:
-            above = simd.above_single(lists, start + done, table, weights, bias, 1)
         else:
-            above = simd.above_wide(lists, start + done, table, weights, bias, lanes)
+            above = 0
+            for i in range(DOT_LANES):
+                above |= (weights[0] * table[lists[np.uintp(start + done + i)]] > -bias) << i
         present = (1 << min(length - done, DOT_LANES)) - 1
         simd.pack(lists, start + done, above & present, high + done - lows)
         lows += simd.pack(lists, start + done, ~above & present, low + lows)
@@ -223,15 +224,16 @@ def _vote_list(leaves: Leaves, leaf: int, rows: np.ndarray, row_length: int, vot
 
 
 @subroutine
-def _fill_table(tile: Tile, columns: int, starts: np.ndarray, row_length: int, table: np.ndarray) -> None:
-    """`table[column * row_length + j] = tile.bands.flat[starts[j] + column]`."""
+def _fill_page(bands: np.ndarray, columns: int, starts: np.ndarray, page: np.ndarray) -> None:
+    """`page[column * len(starts) + j] = bands.flat[starts[j] + column]`."""
+    row_length = len(starts)
     if row_length == NARROW_LANES:
         for column in range(0, columns, NARROW_LANES):
-            simd.transpose_narrow(tile.bands, starts, column, table, column * row_length, row_length)
+            simd.transpose_narrow(bands, starts, column, page, column * row_length, row_length)
         return
-    for j in range(0, len(starts), DOT_LANES):
-        for column in range(0, columns, DOT_LANES):
-            simd.transpose_wide(tile.bands, starts[j:], column, table, column * row_length + j, row_length)
+    for column in range(0, columns, DOT_LANES):
+        for j in range(0, row_length, DOT_LANES):
+            simd.transpose_wide(bands, starts[j:], column, page, column * row_length + j, row_length)
 
 
 @subroutine(forceinline=True)
@@ -249,10 +251,7 @@ def _advance(descent: Descent, table: np.ndarray, cursors: np.ndarray, moving: i
             simd.advance_narrow(cursors, i, table, weights, biases, steps, NARROW_LANES)
     else:
         for i in range(0, moving, DOT_LANES):
-            if lanes == 2 * DOT_LANES:  # The usual width is spelled out, so that its sum is unrolled.
-                simd.advance_wide(cursors, i, table, weights, biases, steps, 2 * DOT_LANES)
-            else:
-                simd.advance_wide(cursors, i, table, weights, biases, steps, lanes)
+            simd.advance_wide(cursors, i, table, weights, biases, steps, lanes)
 
 
 @subroutine(forceinline=True)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..runtime.compiled import subroutine
-from .simd import BLOCK, DOT_LANES, block_positive, pack
+from .simd import DOT_LANES, lanes_positive, pack
 
 
 class Splits(NamedTuple):
@@ -65,8 +65,6 @@ class Tile(NamedTuple):
 def keep_undecided(row: np.ndarray, undecided: np.ndarray, columns: int) -> int:
     """Move the undecided columns of a row of 32-bit values to its start. Returns their number."""
     kept = 0
-    for block in range(0, columns, BLOCK):
-        mask = block_positive(undecided, block)
-        for i in range(0, BLOCK, DOT_LANES):
-            kept += pack(row, block + i, np.intp(mask >> np.uint64(i)) & (2**DOT_LANES - 1), kept)
+    for first in range(0, columns, DOT_LANES):
+        kept += pack(row, first, lanes_positive(undecided, first), kept)
     return kept

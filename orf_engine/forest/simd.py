@@ -14,8 +14,10 @@ from numba import extending, types
 from numba.core import cgutils
 
 from .vector_code import (
+    Pair,
     Vectors,
     call_llvm,
+    dot_products,
     in_first_lane,
     joined,
     multiply_add,
@@ -25,7 +27,6 @@ from .vector_code import (
     shuffle,
     splat,
     summed_products,
-    sums_of_each,
 )
 
 intrinsic: Any = extending.intrinsic  # Kernels call an intrinsic without its first parameter.
@@ -62,7 +63,8 @@ def dot(_: Any, left: Any, left_at: Any, right: Any, right_at: Any, length: Any)
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         first = Vectors(context, builder, left, values[0], NARROW_LANES)
         second = Vectors(context, builder, right, values[2], NARROW_LANES)
-        sums, half = summed_products(builder, first, second, values[1], values[3], values[4]), NARROW_LANES // 2
+        pair = values[1], values[3], ir.Constant(first.type, [-0.0] * NARROW_LANES)  # Adding -0 changes nothing.
+        (sums,), half = summed_products(builder, first, second, [pair], values[4]), NARROW_LANES // 2
         while half:
             low, high = (shuffle(builder, sums, sums, range(start, start + half)) for start in (0, half))
             sums, half = builder.fadd(low, high), half // 2
@@ -83,17 +85,17 @@ def _advancing(lanes: int) -> Any:
             listed, right, left, bias = (
                 Vectors(context, builder, signature.args[k], given[k], lanes) for k in (0, 2, 3, 4)
             )
-            pairs, index = Vectors(context, builder, steps, given[5], 2), given[1].type
+            sides, index = Vectors(context, builder, steps, given[5], 2), given[1].type
             found = []
 
-            def products(i: int) -> Any:
+            def pair(i: int) -> Pair:
                 cursor = listed.element(builder.add(given[1], index(i)))
                 high, low = builder.lshr(cursor, index(32)), builder.and_(cursor, index(2**32 - 1))
-                found.append(pairs.load(builder.add(high, high)))
-                start = in_first_lane(builder, bias.element(high), lanes)
-                return summed_products(builder, left, right, builder.mul(high, given[6]), low, given[6], start)
+                found.append(sides.load(builder.add(high, high)))
+                return builder.mul(high, given[6]), low, in_first_lane(builder, bias.element(high), lanes)
 
-            above = builder.fcmp_ordered(">", sums_of_each(builder, products, 0, lanes), ir.Constant(left.type, None))
+            sums = dot_products(builder, left, right, pair, given[6])
+            above = builder.fcmp_ordered(">", sums, ir.Constant(left.type, None))
             both = joined(builder, found)
             to_low, to_high = (shuffle(builder, both, both, range(side, 2 * lanes, 2)) for side in (0, 1))
             listed.store(given[1], builder.add(listed.load(given[1]), builder.select(above, to_high, to_low)))
@@ -118,11 +120,13 @@ def _listed_above(lanes: int) -> Any:
             listed, right, left = (Vectors(context, builder, signature.args[k], given[k], lanes) for k in (0, 2, 3))
             index, start = given[1].type, in_first_lane(builder, given[4], lanes)
 
-            def products(i: int) -> Any:
-                row = builder.zext(listed.element(builder.add(given[1], index(i))), index)
-                return summed_products(builder, left, right, index(0), row, given[5], start)
+            def sums_from(first: int) -> Any:
+                def pair(i: int) -> Pair:
+                    return index(0), builder.zext(listed.element(builder.add(given[1], index(first + i))), index), start
 
-            sums = joined(builder, [sums_of_each(builder, products, i, lanes) for i in range(0, DOT_LANES, lanes)])
+                return dot_products(builder, left, right, pair, given[5])
+
+            sums = joined(builder, [sums_from(first) for first in range(0, DOT_LANES, lanes)])
             return builder.zext(positive_bits(builder, sums), index)
 
         return types.intp(rows, types.intp, table, weights, types.float32, types.intp), emit
@@ -130,7 +134,7 @@ def _listed_above(lanes: int) -> Any:
     return above
 
 
-above_single, above_narrow, above_wide = map(_listed_above, (1, NARROW_LANES, DOT_LANES))
+above_narrow, above_wide = _listed_above(NARROW_LANES), _listed_above(DOT_LANES)
 
 
 @intrinsic
@@ -221,14 +225,21 @@ def block_above(_: Any, values: Any, at: Any, starts: Any, weights: Any, terms: 
     return types.uint64(values, types.intp, starts, weights, types.UniTuple(types.intp, 2), types.float32), emit
 
 
-@intrinsic
-def block_positive(_: Any, values: Any, at: Any) -> Any:
-    """Bit i says whether `values[at + i] > 0`."""
+def _positive(lanes: int) -> Any:
+    @intrinsic
+    def positive(_: Any, values: Any, at: Any) -> Any:
+        """Bit i of `lanes` says whether `values[at + i] > 0`."""
 
-    def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        return positive_bits(builder, Vectors(context, builder, values, given[0], BLOCK).load(given[1]))
+        def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
+            vector = Vectors(context, builder, values, given[0], lanes).load(given[1])
+            return builder.zext(positive_bits(builder, vector), ir.IntType(64))
 
-    return types.uint64(values, types.intp), emit
+        return types.uint64(values, types.intp), emit
+
+    return positive
+
+
+lanes_positive, block_positive = _positive(DOT_LANES), _positive(BLOCK)
 
 
 @intrinsic

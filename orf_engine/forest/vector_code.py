@@ -10,6 +10,9 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
+#: A position in each of two arrays, and the vector to which their products are added.
+Pair = tuple[Any, Any, Any]
+
 _FUSED = ("contract",)
 #: For each set of eight bits: the lanes whose bit is set, then the others.
 _ORDERS = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, kind="stable").astype(np.uint32)
@@ -63,31 +66,38 @@ def multiply_add(builder: Any, left: Any, right: Any, total: Any) -> Any:
     return builder.fadd(total, builder.fmul(left, right, flags=_FUSED), flags=_FUSED)
 
 
-def summed_products(builder: Any, left: Vectors, right: Vectors, a: Any, b: Any, length: Any, start: Any = None) -> Any:
-    """The products of `length` values from the positions a and b, summed into one vector, with any `start`."""
-    factors = left.load(a), right.load(b)
-    first = builder.fmul(*factors) if start is None else multiply_add(builder, *factors, start)
-    total, step = cgutils.alloca_once_value(builder, first), length.type(left.type.count)
+def summed_products(builder: Any, left: Vectors, right: Vectors, pairs: list[Pair], length: Any) -> list[Any]:
+    """For each pair, the products of `length` values of `left` and `right`, summed into one vector."""
+    firsts = (multiply_add(builder, left.load(a), right.load(b), start) for a, b, start in pairs)
+    totals, step = [cgutils.alloca_once_value(builder, first) for first in firsts], length.type(left.type.count)
     with cgutils.for_range_slice(builder, step, length, step) as (offset, _):
-        factors = left.load(builder.add(a, offset)), right.load(builder.add(b, offset))
-        builder.store(multiply_add(builder, *factors, builder.load(total)), total)
-    return builder.load(total)
+        for (a, b, _), total in zip(pairs, totals, strict=True):
+            factors = left.load(builder.add(a, offset)), right.load(builder.add(b, offset))
+            builder.store(multiply_add(builder, *factors, builder.load(total)), total)
+    return [builder.load(total) for total in totals]
 
 
-def sums_of_each(builder: Any, vector_of: Callable[[int], Any], first: int, count: int) -> Any:
-    """Add neighbouring lanes of `count` vectors until one vector is left. If it has `count` lanes, they are the sums.
+def dot_products(builder: Any, left: Vectors, right: Vectors, pair: Callable[[int], Pair], length: Any) -> Any:
+    """A vector whose lane i is the dot product of `length` values for `pair(i)`.
 
-    Lanes are paired within blocks of four first, and whole blocks after that, as the processors' shuffles prefer.
+    Four are worked at a time, which fits any processor's registers. Their lanes are then added within blocks of four,
+    and whole blocks after that, as the processors' shuffles prefer.
     """
-    if count == 1:
-        return vector_of(first)
-    left, right = (sums_of_each(builder, vector_of, start, count // 2) for start in (first, first + count // 2))
     lanes = left.type.count
-    if count <= 4:
-        gap, evens = 1, [block + lane for block in range(0, lanes, 4) for lane in (0, 2, lanes, lanes + 2)]
-    else:
-        gap, evens = 4, [block + lane for block in range(0, 2 * lanes, 8) for lane in range(4)]
-    return builder.fadd(*(shuffle(builder, left, right, [lane + shift for lane in evens]) for shift in (0, gap)))
+    within = [block + lane for block in range(0, lanes, 4) for lane in (0, 2, lanes, lanes + 2)]
+    across = [block + lane for block in range(0, 2 * lanes, 8) for lane in range(4)]
+
+    def folded(vectors: list[Any], picks: list[int], gap: int) -> Any:
+        if len(vectors) == 1:
+            return vectors[0]
+        low, high = (folded(half, picks, gap) for half in (vectors[: len(vectors) // 2], vectors[len(vectors) // 2 :]))
+        return builder.fadd(*(shuffle(builder, low, high, [lane + shift for lane in picks]) for shift in (0, gap)))
+
+    def four(first: int) -> Any:
+        pairs = [pair(first + i) for i in range(4)]
+        return folded(summed_products(builder, left, right, pairs, length), within, 1)
+
+    return folded([four(first) for first in range(0, lanes, 4)], across, 4)
 
 
 def joined(builder: Any, vectors: list[Any]) -> Any:
