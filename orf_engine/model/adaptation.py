@@ -25,8 +25,8 @@ from .training import Labelled, fit_model
 
 #: An image is refused if the model applies to less than this share of it.
 _LEAST_APPLICABLE = 0.02
-#: A model is fitted again on about this many augmented spectra, or this many copies of each if that is fewer.
-_AUGMENTED_ROWS, _MOST_COPIES = 6000, 40
+#: A model is fitted again on at most this many augmented spectra, values, and copies of each spectrum.
+_AUGMENTED_ROWS, _AUGMENTED_VALUES, _MOST_COPIES = 12_000, 4_000_000, 40
 #: It is not fitted again for another date if this share of each class's unchanged pixels stay in it.
 _STEADY = 0.98
 
@@ -68,7 +68,7 @@ class _Pair(NamedTuple):
 
 def input_columns(model: Model, bands: Bands) -> np.ndarray:
     """The columns of an input that an adapted model reads, in the order in which it reads them."""
-    columns = _match(model, bands, "the input").columns_for(model.preparation.columns)
+    columns = _match(model, bands).columns_for(model.preparation.columns)
     if columns is None:
         raise OrfError(f"The model needs {describe(model.bands)}, but the input has {describe(bands)}.")
     return columns
@@ -133,7 +133,7 @@ def _fitted(model: Model, sample: Sample, threads: int | None, progress: Progres
     return replace(model, preparation=again.preparation, fit=again.fit, sample=sample)
 
 
-def _match(model: Model, bands: Bands, name: str) -> Match:
+def _match(model: Model, bands: Bands, name: str = "the input") -> Match:
     return match_bands(model.bands, bands, name, model.recipe.steps, model.preparation.columns)
 
 
@@ -149,9 +149,8 @@ def _in_unit(model: Model, profile: Profile, steps: list[str]) -> Model:
     """The model with the factor that brings the input to the training unit."""
     columns = model.preparation.columns
     training = Spectra(model.sample.values[:: 1 + len(model.sample.index) // 1000, columns], model.bands.take(columns))
-    seen = Spectra(
-        _complete(model, profile.spectra)[:500], profile.spectra.bands.take(input_columns(model, profile.spectra.bands))
-    )
+    bands = profile.spectra.bands
+    seen = Spectra(_complete(model, profile.spectra)[:500], bands.take(input_columns(model, bands)))
     factor, sentence = unit_factor(training, seen, profile.name)
     if factor != 1:
         # A tile of nothing but dark water can pass for a smaller unit, but not beside training spectra of its shape.
@@ -211,7 +210,7 @@ def _normalised(model: Model, pair: _Pair, name: str, steps: list[str]) -> tuple
     if min(kept) >= _STEADY or not steady.any():
         return model, None
     steps.append("The model was then fitted again, to ignore the differences that remain within each class.")
-    sample, rng = _copies(model), np.random.default_rng(model.recipe.seed)
+    sample, rng = _copies(model, _AUGMENTED_ROWS // 2), np.random.default_rng(model.recipe.seed)
     for k in np.unique(sample.index):
         rows, alike = np.flatnonzero(sample.index == k), steady & (before == k)
         residuals = rng.choice((corrected - old)[alike if alike.sum() > 10 else steady], len(rows))
@@ -249,9 +248,10 @@ def _is_library_on_image(model: Model, profile: Profile) -> bool:
     return profile.look_closer is not None and not model.trained_on
 
 
-def _copies(model: Model) -> Sample:
-    sample = model.sample.take(stratified_rows(model.sample.index, _AUGMENTED_ROWS, model.recipe.seed))
-    return sample.repeated(min(_AUGMENTED_ROWS // len(sample.index), _MOST_COPIES) or 1)
+def _copies(model: Model, rows: int = _AUGMENTED_ROWS) -> Sample:
+    rows = min(rows, _AUGMENTED_VALUES // len(model.bands))
+    sample = model.sample.take(stratified_rows(model.sample.index, rows, model.recipe.seed))
+    return sample.repeated(min(rows // len(sample.index), _MOST_COPIES) or 1)
 
 
 def _augmented(model: Model, shift: DomainShift | None, profile: Profile, steps: list[str]) -> Sample:
@@ -262,14 +262,11 @@ def _augmented(model: Model, shift: DomainShift | None, profile: Profile, steps:
         sample = synthetic_mixtures(sample, len(sample.index), rng)
         steps.append("The model was fitted again on mixtures of its spectra, since a pixel often holds two covers.")
     if shift:
-        wavelengths = model.bands.take(columns).wavelengths
-        sample.values[:, columns] = shift.augmented(sample.values[:, columns], wavelengths, rng)
-        differences = [f"are {shift.brightness:.2g} times as bright"] * (not 0.95 < shift.brightness < 1.05)
-        differences += [f"differ in shape or noise {shift.shape_ratio:.1f} times as much as usual"] * (
-            shift.shape_ratio > 1
-        )
+        sample.values[:, columns] = shift.augmented(sample.values[:, columns], rng)
+        how = ["differ in shape or noise"] * (shift.shape_ratio > 1)
+        how += [f"are {shift.brightness:.2g} times as bright"] * (not 0.95 < shift.brightness < 1.05)
         steps.append(
-            f"Beside the nearest training spectra, those of {profile.name} "
-            f"{' and '.join(differences) or 'vary more in brightness'}, so the model learnt from copies that do too."
+            f"Beside the training spectra, those of {profile.name} {' and '.join(how) or 'vary more in brightness'}, "
+            "so the model learnt from copies that were altered likewise."
         )
     return sample

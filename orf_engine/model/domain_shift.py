@@ -18,9 +18,6 @@ from .model import Sample
 _MOST_ROWS, _FEWEST_ROWS, _MOST_COMPONENTS, _NEIGHBOURS = 900, 9, 60, 5
 #: The input differs where its residuals have this many times the usual power.
 _CLEAR_RATIO = 2.0
-#: A calibration error that has the shape of real variation leaves no residual. It is taken to be smooth, and this many
-#: times as large as the error that does, up to a limit.
-_HIDDEN_ERROR, _MOST_HIDDEN = 2.0, 0.25
 
 
 class Residuals(NamedTuple):
@@ -71,11 +68,8 @@ class DomainShift:
         tails = np.divide(*(np.median(np.cumsum(power[:, :0:-1], axis=1), axis=0) for power in powers))
         shape_ratio = tails[min(len(tails) - 1, max(0, len(axes) + 2 - seen.shape[1])) :].max()
         error = np.sqrt(1 / len(seen) + 1 / len(held_out.index))
-        reshaped, rescaled = (
-            shape_ratio > _CLEAR_RATIO * np.exp(2 * error),
-            ratios[0] > _CLEAR_RATIO * np.exp(5 * error),
-        )
-        if not reshaped and not rescaled:
+        reshaped = shape_ratio > _CLEAR_RATIO * np.exp(2 * error)
+        if not reshaped and ratios[0] <= _CLEAR_RATIO * np.exp(5 * error):
             return None
         share = np.sqrt(np.where(ratios > _CLEAR_RATIO, 1 - 1 / ratios, 0))
         scores = found.rest @ axes.T
@@ -84,7 +78,7 @@ class DomainShift:
         brightness = float(np.exp(np.median(found.log_gain)))
         return cls(excess, float(np.sqrt(shape_ratio)) if reshaped else 1.0, brightness)
 
-    def augmented(self, values: np.ndarray, wavelengths: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
+    def augmented(self, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Training spectra x bands, each with a gain and a residual drawn from the input spectra that resemble it."""
         log_gain, fitted, rest = (part.astype(np.float32) for part in self.excess)
         near = _nearest(values, fitted, max(8 * _NEIGHBOURS, len(fitted) // 8))
@@ -92,12 +86,7 @@ class DomainShift:
         # Turning two residuals into each other keeps their covariance, and makes new ones from a few.
         mean, angle = _means(rest, near), rng.uniform(0, 2 * np.pi, (len(values), 1))
         added = mean + np.cos(angle) * (rest[first] - mean) + np.sin(angle) * (rest[second] - mean)
-        hidden = min(_HIDDEN_ERROR * (_lengths(rest.mean(axis=0)) / _lengths(fitted.mean(axis=0))).item(), _MOST_HIDDEN)
-        orders = np.arange(5)[:, None]
-        ranks = np.arange(values.shape[1]) if wavelengths is None else wavelengths.argsort().argsort()
-        waves = np.cos(np.pi * orders * ranks / ranks.max()) / np.maximum(orders, 1)
-        drift = hidden * rng.standard_normal((len(values), len(waves))) @ waves
-        return np.asarray((values + added) * np.exp(log_gain[first] + drift), np.float32)
+        return np.asarray((values + added) * np.exp(log_gain[first]), np.float32)
 
 
 def synthetic_mixtures(sample: Sample, count: int, rng: np.random.Generator) -> Sample:
