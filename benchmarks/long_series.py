@@ -20,6 +20,7 @@ from scipy import ndimage
 from orf_engine.geo.grid import Grid
 from orf_engine.jobs import Infestation
 from orf_engine.options.layer import Features
+from orf_engine.raster.cover_raster import create_cover_raster
 from orf_engine.raster.writing import create_class_map
 from orf_engine.spectra.classes import Classes
 
@@ -30,6 +31,7 @@ CASES = {
     "twelve-years": (144, 2000, 10, 20),
     "grid": (48, 1000, 100, 100),
     "most-zones": (20, 1000, 250, 400),
+    "cover": (12, 2000, 10, 20),
     "most-dates": (500, 1000, 50, 80),
 }
 CLASSES = Classes(("Infested", "Healthy", "Water", "Bank"), (1, 2, 3, 4), ("#000000",) * 4)
@@ -40,7 +42,7 @@ def grid_of(side: int) -> Grid:
     return Grid(side, side, Affine(10, 0, 500_000, 0, -10, 6_700_000), CRS.from_epsg(32736))
 
 
-def write_maps(folder: Path, n_dates: int, side: int) -> None:
+def write_maps(folder: Path, n_dates: int, side: int, is_cover: bool = False) -> None:
     """Mats that spread, with one pixel in 200 wrong, and a quarter of each date under cloud."""
     rng = np.random.default_rng(0)
     level, cloud = (ndimage.zoom(rng.random((cells, cells)), side / cells, order=1) for cells in (side // 40, 8))
@@ -50,8 +52,14 @@ def write_maps(folder: Path, n_dates: int, side: int) -> None:
         codes.flat[rng.integers(codes.size, size=codes.size // 200)] = rng.integers(1, 5, codes.size // 200)
         codes[np.roll(cloud, rng.integers(side, size=2), (0, 1))] = 255
         day = datetime.date(2012, 1, 1) + datetime.timedelta(10 * date)
-        with create_class_map(folder / f"map_{day}.tif", grid_of(side), CLASSES) as dataset:
-            dataset.write(codes, 1)
+        path, grid = folder / f"map_{day}.tif", grid_of(side)
+        if is_cover:
+            weights = rng.random((len(CLASSES), side, side), np.float32) + 9 * np.equal.outer(CLASSES.codes, codes)
+            with create_cover_raster(path, grid, CLASSES, 0, {}) as dataset:
+                dataset.write(np.where(codes == 255, np.nan, weights / weights.sum(axis=0)).astype(np.float32))
+        else:
+            with create_class_map(path, grid, CLASSES) as dataset:
+                dataset.write(codes, 1)
 
 
 def job_of(folder: Path, side: int, down: int, across: int) -> Infestation:
@@ -66,6 +74,7 @@ def job_of(folder: Path, side: int, down: int, across: int) -> Infestation:
         output_zones=folder / "zones.gpkg",
         change=folder / "change.tif",
         patches=folder / "patches.gpkg",
+        new_patches=folder / "new.gpkg",
         table=folder / "table.csv",
     )
 
@@ -80,7 +89,10 @@ def measure(case: str, folder: Path) -> None:
     times = f"{time.perf_counter() - wall:.1f} s | {time.process_time() - cpu:.1f} s"
     peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
     size = (folder / "report.json").stat().st_size / 1e6
-    print(f"| {n_dates} | {side**2:,} | {down * across:,} | {times} | {peak:.0f} MB | {size:.2f} MB |", flush=True)
+    kind = " of cover" * (case == "cover")
+    print(
+        f"| {n_dates}{kind} | {side**2:,} | {down * across:,} | {times} | {peak:.0f} MB | {size:.2f} MB |", flush=True
+    )
 
 
 def main() -> None:
@@ -93,7 +105,7 @@ def main() -> None:
     )
     for case in [name for name in sys.argv[1:] if name in CASES] or CASES:
         with tempfile.TemporaryDirectory() as folder:
-            write_maps(Path(folder), *CASES[case][:2])
+            write_maps(Path(folder), *CASES[case][:2], case == "cover")
             subprocess.run([sys.executable, "-m", "benchmarks.long_series", "--measure", case, folder], check=True)
 
 

@@ -78,6 +78,11 @@ class DatedMap:
         return any(isinstance(tile.raster, CoverRaster) for tile in self.tiles)
 
     @property
+    def clouded(self) -> float:
+        """The least area that cloud masks hid, as the tiles record it."""
+        return max(tile.raster.origin.not_seen if tile.raster.origin else 0 for tile in self.tiles)
+
+    @property
     def models(self) -> list[str]:
         """The models that made the tiles, where that is recorded."""
         return list(dict.fromkeys(tile.raster.origin.model_id for tile in self.tiles if tile.raster.origin))

@@ -45,7 +45,7 @@ class Trend:
 
     def share_seen(self, date: int | slice = slice(None), region: int | slice = slice(None)) -> np.ndarray:
         """From 0 to 1."""
-        return np.nan_to_num(ratio(self.seen[date, region].sum(axis=-1), self.size[region])).clip(max=1)
+        return np.nan_to_num(ratio(self.seen[date, region].sum(axis=-1), self.size[region])).clip(max=1).round(9)
 
 
 def find_trend(maps: Sequence[DatedMap], regions: Regions, least_seen: float, progress: Progress) -> Trend:
@@ -53,13 +53,18 @@ def find_trend(maps: Sequence[DatedMap], regions: Regions, least_seen: float, pr
     pictures = Pictures(regions, len(maps), _PICTURE_SIDE)
     filled = _filled(maps, regions, pictures, progress.part(0, 0.9))
     seen, areas, low, high = filled[:4]
-    never_seen, no_data = filled.never_seen[0], filled.no_data[0] * (np.arange(len(regions)) > 0)
+    # A map holds its cloud masks as no-data. What it records of them, and no other date saw, is not off the site.
+    hidden = (areas - seen)[:, 0].sum(axis=1) + filled.never_seen[0, 0]
+    clouded = np.minimum(
+        filled.no_data[0], max(*(each.clouded - area for each, area in zip(maps, hidden, strict=True)), 0)
+    )
+    never_seen, no_data = filled.never_seen[0] + clouded, (filled.no_data[0] - clouded) * (np.arange(len(regions)) > 0)
     if regions.zones is not None and not regions.overlap:  # so that the zones add up to their total
         total = areas[:, FIRST_ZONE:].sum(axis=1)
         shift = (total - areas[:, 1])[:, INFESTED]
         areas[:, 1], high[:, 1] = total, high[:, 1] + shift
         low[:, 1] = np.maximum(low[:, 1] + shift, seen[:, 1, INFESTED])
-    is_masked = len(maps) >= _DATES_OF_A_MASK or all(tile.raster.is_masked for each in maps for tile in each.tiles)
+    is_masked = len(maps) >= _DATES_OF_A_MASK
     missing, known = never_seen + regions.beyond + no_data * (not is_masked), areas[0].sum(axis=1)
     high += missing
     in_view = seen.sum(axis=2)

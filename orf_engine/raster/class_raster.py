@@ -28,7 +28,6 @@ from .writing import read_legend, read_origin
 #: The class index of a pixel without data.
 NO_DATA = -1
 _UNLISTED = -2
-MASK_TAG = "ORF_MASKED"
 
 
 def pixel_areas(grid: Grid, window: Window) -> np.ndarray:
@@ -90,11 +89,6 @@ class ClassRaster(AbstractContextManager["ClassRaster"]):
     def sensor(self) -> str:
         """The sensor that the map records, or nothing."""
         return self._tags.get(SENSOR_TAG, "")
-
-    @property
-    def is_masked(self) -> bool:
-        """Whether the map was made within a mask, so that its no-data is mostly ground that is not wanted."""
-        return MASK_TAG in self._tags
 
     @property
     def tagged_date(self) -> str | None:

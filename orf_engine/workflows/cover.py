@@ -57,7 +57,7 @@ def cover_image(
     """Write the fractions of an image to which the `trained` model has been `adapted`."""
     unmixer = unmixer_for(cube, trained, adapted, progress.part(0, 0.3))
     # The classifier's error matrix says nothing of the fractions.
-    tags = replace(origin_of(cube, adapted, run_id), matrix=None).tags(cube.grid)
+    tags = replace(origin_of(cube, adapted, run_id), matrix=None, not_seen=cube.clouded_area(progress)).tags(cube.grid)
     return make_cover(
         cube,
         adapted,

@@ -168,3 +168,13 @@ def test_a_caller_can_have_unusable_maps_listed_and_the_rest_go_on(site):
         "2024-03-01.tif",
     ]
     assert (len(figures["dates"]), result.complete, "It is overcast." in site.page) == (2, False, True)
+
+
+@pytest.mark.parametrize("n_dates", [1, 3])
+def test_ground_under_a_cloud_mask_on_every_date_is_not_off_the_site(site, n_dates):
+    codes = np.where(np.arange(30) < 15, 255, SITE)
+    maps = [site.map(codes, NAMES, f"{2020 + k}.tif", not_seen=450) for k in range(n_dates)]
+    date = site.infestation(*maps)["dates"][-1]
+    assert (date["percent_seen"], date["mapped_infested_low_ha"], date["mapped_infested_high_ha"]) == (50, 135, 585)
+    assert "No date sees 450 of the 900 ha" in site.page
+    assert zone_fields(site, maps, [("a", 0, 0, 30, 16), ("b", 0, 16, 30, 30)])["infest_ha"] == [None, 126]

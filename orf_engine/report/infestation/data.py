@@ -14,7 +14,7 @@ from ...infestation.tables import table_header, table_rows
 from ..assessment import area_figures
 
 #: With more rows by zone and date than this, they are only in the table file.
-MAX_ROWS = 5000
+MAX_ROWS = 20_000
 
 
 def report_data(series: Series, new: NewPatches | None) -> dict[str, Any]:

@@ -43,7 +43,8 @@ def answer(series: Series) -> str:
     if math.isnan(mapped.value):
         return (
             f"No date saw enough of {_place(series)} for a figure: the latest saw {percent(seen, 0)}, and "
-            f"{percent(series.least_seen, 0)} is needed. Add clearer images, or draw the zones within the maps."
+            f"{percent(series.least_seen, 0)} is needed. Add clearer images, draw the zones within the mapped ground, "
+            "or lower 'Least share of a zone seen'."
         )
     when = f"On {series.maps[last].date}" if series.dated else f"On the map {series.maps[last].date}"
     text = f"{when}, {_place(series)} had {amount(series, with_range(mapped, unit))}"
