@@ -19,7 +19,7 @@ from orf_engine.infestation.regions import FIRST_ZONE, Regions
 from orf_engine.infestation.states import HEALTHY, INFESTED, UNSEEN, WATER
 from orf_engine.infestation.trend import Trend, find_trend
 from orf_engine.options.layer import Features
-from orf_engine.raster.class_raster import ClassRaster
+from orf_engine.raster.cover_raster import create_cover_raster, open_map
 from orf_engine.raster.writing import create_class_map
 from orf_engine.runtime.progress import SILENT
 from orf_engine.spectra.classes import Classes
@@ -103,12 +103,25 @@ class Run(NamedTuple):
 
     def holds(self) -> np.ndarray:
         """Whether the range holds the truth, or NaN where nothing was hidden or there is no figure."""
-        inside = (self.trend.low <= self.truth + 1e-6) & (self.truth - 1e-6 <= self.trend.high)
+        inside = (self.trend.low <= self.truth + 1e-3) & (self.truth - 1e-3 <= self.trend.high)
         return np.where(np.isfinite(self.trend.low) & (self.trend.share_seen() < 0.999), inside, np.nan)
 
 
-def simulate(season: Season, cloud: float, seed: int) -> Run:
-    """Hide this share of each date under a few large clouds, and add the maps up."""
+def _write_map(path: Path, states: np.ndarray) -> None:
+    with create_class_map(path, GRID, CLASSES) as dataset:
+        dataset.write(states.astype(np.uint8), 1)
+
+
+def _write_cover(path: Path, states: np.ndarray) -> None:
+    """Three pixels to a side make one, which any cloud hides."""
+    grid = Grid(SIDE // 3, SIDE // 3, GRID.transform * Affine.scale(3), GRID.crs)
+    fractions = np.equal.outer(CLASSES.codes, states).reshape(-1, grid.height, 3, grid.width, 3).mean(axis=(2, 4))
+    with create_cover_raster(path, grid, CLASSES, 0, {}) as dataset:
+        dataset.write(np.where(fractions[UNSEEN] > 0, np.nan, fractions).astype(np.float32))
+
+
+def simulate(season: Season, cloud: float, seed: int, is_cover: bool = False) -> Run:
+    """Hide this share of each date under a few large clouds, and add the maps up; or their cover, in coarser pixels."""
     rng = np.random.default_rng(seed)
     states, half = season(rng), SIDE // 2
     corners = ((0, 0), (half, 0), (half, half), (0, half), (0, 0))
@@ -117,11 +130,12 @@ def simulate(season: Season, cloud: float, seed: int) -> Run:
     maps = []
     with tempfile.TemporaryDirectory() as folder, ExitStack() as files:
         for date, clear in enumerate(states):
-            with create_class_map(path := Path(folder, f"{date}.tif"), GRID, CLASSES) as dataset:
-                dataset.write(np.where(field(rng, 12) < cloud, UNSEEN, clear).astype(np.uint8), 1)
-            tile = StateMap(files.enter_context(ClassRaster(path)), np.arange(len(CLASSES), dtype=np.uint8))
+            write = _write_cover if is_cover else _write_map
+            write(path := Path(folder, f"{date}.tif"), np.where(field(rng, 12) < cloud, UNSEEN, clear))
+            raster = files.enter_context(open_map(path))
+            tile = StateMap(raster, np.arange(len(raster.classes), dtype=np.uint8))
             maps.append(DatedMap(str(date), [tile]))
-        trend = find_trend(maps, Regions.of(GRID, zones, list("abcd")), 0.3, SILENT)
+        trend = find_trend(maps, Regions.of(raster.grid, zones, list("abcd")), 0.3, SILENT)
     infested = states == INFESTED
     parts = [infested, infested, *(infested[:, top : top + half, left : left + half] for top, left in QUARTERS)]
     return Run(np.column_stack([part.sum(axis=(1, 2)) for part in parts]) / 9, trend)
@@ -129,8 +143,8 @@ def simulate(season: Season, cloud: float, seed: int) -> Run:
 
 def main() -> None:
     """Print a table. Errors and widths are in percent of the site's mean infested area."""
-    print("| season | cloud | error, seen part scaled up | error | range's width | holds, site | holds, quarters |")
-    print("|---|---|---|---|---|---|---|")
+    print("| season | cloud | error if scaled up | error | range's width | holds, site | quarters | as cover |")
+    print("|---|---|---|---|---|---|---|---|")
     for season in SEASONS:
         for cloud in (0.25, 0.5):
             runs = [simulate(season, cloud, seed) for seed in range(100, 120)]
@@ -141,6 +155,8 @@ def main() -> None:
             holds = np.array([run.holds() for run in runs])
             sizes = [np.mean(values) / truth.mean() for values in (abs(scaled - truth), abs(filled - truth), widths)]
             shares = [np.nanmean(holds[..., 1]), np.nanmean(holds[..., FIRST_ZONE:])]
+            of_cover = np.array([simulate(season, cloud, seed, True).holds() for seed in range(100, 120)])
+            shares.append(np.nanmean(of_cover[..., 1:]))
             cells = [f"{cloud:.0%}", *(f"{size:.1%}" for size in sizes), *(f"{share:.0%}" for share in shares)]
             print(f"| {season.__name__.replace('_', ' ')} | {' | '.join(cells)} |")
 

@@ -92,7 +92,7 @@ class Series:
             return list(range(WATER)), "the plants"
         if self.roles.names[WATER]:
             return list(range(OTHER)), "the water surface"
-        return list(range(UNSEEN)), "the mapped area"
+        return list(range(UNSEEN)), "the area"
 
     @cached_property
     def shares(self) -> np.ndarray:

@@ -38,8 +38,16 @@ PALETTE = (
     *("#332288", "#882255", "#999933", "#117733", "#aa4499", "#44aa99", "#cc6677", "#ddcc77"),
     *("#99ddff", "#bbcc33", "#ffaabb", "#ee8866", "#77aadd"),
 )
+#: The colour of infestation in every report. No other class gets it.
+_WARNING_COLOUR = PALETTE[1]
 # A reader expects blue water and green healthy plants, whatever the order of the names.
-_EXPECTED_COLOURS = {"healthy": "#009e73", "infested": "#d55e00", "water": "#0072b2", "bank": "#ddcc77"}
+_EXPECTED_COLOURS = (
+    (r"(?<!not )(?<!non )(?<!un )\bhealthy\b", "#009e73"),
+    (r"(?<!not )(?<!non )(?<!un )\binfested\b", _WARNING_COLOUR),
+    (r"(?<!not )(?<!non )(?<!no )\b(weed|hyacinth|eichhornia|salvinia|pistia|water lettuce|azolla)\b", _WARNING_COLOUR),
+    (r"\bwater\b", "#0072b2"),
+    (r"\bbank\b", "#ddcc77"),
+)
 
 
 def label_key(label: object) -> str:
@@ -144,12 +152,12 @@ def encode_labels(
 def class_colours(names: list[str], given: Mapping[str, str]) -> tuple[str, ...]:
     """A colour for each name: the one given, or else an unused one from the palette."""
     chosen = {name: given[name] for name in names if name in given}
-    for word, colour in _EXPECTED_COLOURS.items():
-        fitting = [name for name in names if word in label_key(name).replace("_", " ").split()]
-        free = [name for name in fitting if name not in chosen]
-        if len(free) == 1 and colour not in chosen.values():
-            chosen[free[0]] = colour
-    spare = (colour for colour in map(_nth_colour, range(2 * len(names) + 1)) if colour not in chosen.values())
+    for words, colour in _EXPECTED_COLOURS:
+        free = [name for name in names if name not in chosen and re.search(words, label_words(name))]
+        if free and colour not in chosen.values():
+            chosen[min(free, key=len)] = colour
+    taken = {*chosen.values(), _WARNING_COLOUR}
+    spare = (colour for colour in map(_nth_colour, range(2 * len(names) + 1)) if colour not in taken)
     return tuple(chosen.get(name) or next(spare) for name in names)
 
 

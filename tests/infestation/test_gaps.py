@@ -65,3 +65,8 @@ def test_windows_and_batches_do_not_change_the_figures(request):
     for name in ("seen", "areas", "low", "high", "size"):
         np.testing.assert_allclose(getattr(pieces, name), getattr(whole, name), atol=1e-6)
     np.testing.assert_array_equal(pieces.pictures.states, whole.pictures.states)
+
+
+@pytest.mark.parametrize("season", [simulated.growing, simulated.clearance, simulated.drifting])
+def test_the_range_of_cover_holds_the_truth(season):
+    assert np.nanmean([simulated.simulate(season, 0.35, seed, is_cover=True).holds() for seed in range(4)]) >= 0.9

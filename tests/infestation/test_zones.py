@@ -1,16 +1,21 @@
 """Zones, tiles and what the report leads with."""
 
+import base64
+import io
 import re
 
 import numpy as np
 import pytest
 import rasterio
 from affine import Affine
+from matplotlib.image import imread
 
 from orf_engine.errors import OrfError
 from orf_engine.files.outputs import Outputs
+from orf_engine.infestation.states import INFESTED, STATE_COLOURS, WATER
 from orf_engine.jobs import Infestation
 from orf_engine.runtime.progress import SILENT
+from orf_engine.spectra.classes import class_colours
 from orf_engine.workflows.infestation import report_maps
 from tests.assessment.conftest import UTM
 
@@ -178,3 +183,23 @@ def test_ground_under_a_cloud_mask_on_every_date_is_not_off_the_site(site, n_dat
     assert (date["percent_seen"], date["mapped_infested_low_ha"], date["mapped_infested_high_ha"]) == (50, 135, 585)
     assert "No date sees 450 of the 900 ha" in site.page
     assert zone_fields(site, maps, [("a", 0, 0, 30, 16), ("b", 0, 16, 30, 30)])["infest_ha"] == [None, 126]
+
+
+def test_the_colour_of_infestation_is_kept_for_it(site):
+    red = STATE_COLOURS[INFESTED]
+    assert class_colours(["Open water", "Other plants", "Water hyacinth"], {})[::2] == ("#0072b2", red)
+    assert red not in class_colours(["Barren", "Forest", "Not infested", "Urban"], {})
+    path = site.map(SITE, {1: "Infested", 2: "Forest", 3: "Water"})
+    site.infestation(path, infested="Forest")
+    png = base64.b64decode(re.search('base64,([^"]*)', site.page)[1])
+    pixels = (imread(io.BytesIO(png))[..., :3] * 255).round()
+    infested, water = ((pixels == [*bytes.fromhex(STATE_COLOURS[k][1:])]).all(axis=2).sum() for k in (INFESTED, WATER))
+    assert infested / water == pytest.approx(270 / 180, rel=0.05)
+
+
+def test_zones_that_rise_or_go_unseen_need_attention(site):
+    later = np.where(np.arange(30) < 10, WORSE, np.where(np.arange(30) < 20, SITE, 255))
+    maps = site.map(SITE, NAMES, "2023.tif"), site.map(later, NAMES, "2024.tif")
+    site.infestation(*maps, zones=site.boxes([(f"z{k}", 0, 10 * k, 30, 10 * k + 10) for k in range(3)], "name"))
+    rows = re.findall(r'"row">(z\d)<.*<td>(.*)</td>', site.page.split("<h2>")[0])
+    assert rows == [("z0", "Up 50 ha since 2023"), ("z2", "Not seen since 2023")]

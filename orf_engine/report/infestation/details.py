@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from ...infestation.new_patches import NewPatches
@@ -81,8 +83,7 @@ def add_zones(report: Report, series: Series) -> None:
         charted, note = _worst_zones(series, _MAX_ZONE_CHARTS)
         report.figure(zone_charts(series, charted), f"Each zone by date, marked as on the first page.{note}")
         zones, note = _worst_zones(series, _MAX_ZONE_COLUMNS)
-        for start in range(0, len(zones), _COLUMNS_A_TABLE):
-            group = zones[start : start + _COLUMNS_A_TABLE]
+        for group in np.array_split(zones, math.ceil(len(zones) / _COLUMNS_A_TABLE)):
             rows = [
                 [each.date, *(with_range(series.mapped(date, zone)) for zone in group)]
                 for date, each in enumerate(series.maps)

@@ -149,7 +149,7 @@ def _draw_trend(axes: Axes, series: Series, region: int) -> None:
     axes.plot(
         places[clear], values[clear], color=colour, linewidth=1.6, label=f"{noun(series).capitalize()}, as mapped"
     )
-    if (high - low)[clear].any():
+    if ((high - low)[clear] > 0.005 * values[clear] + 1e-6).any():
         look = {"color": colour, "alpha": 0.2, "linewidth": 0, "label": "Range for what was hidden"}
         axes.fill_between(places[clear], low[clear], high[clear], **look)
     sensors = np.array([each.sensor for each in series.maps])

@@ -108,13 +108,13 @@ def needing_attention(series: Series) -> list[tuple[int, str]]:
     trend, last, zones = series.trend, series.last, np.arange(FIRST_ZONE, len(series.regions))
     now, known = trend.infested[last, zones], np.isfinite(trend.infested[: last + 1, zones])
     previous = np.where(known[:last], np.arange(last)[:, None], -1).max(axis=0, initial=-1)
-    reasons: dict[int, str] = {}
-    for since in (previous, known.argmax(axis=0)):
-        rise = np.nan_to_num(now - trend.infested[since, zones])
-        rise *= trend.low[last, zones] > trend.high[since, zones] + 0.05 * now
-        for k in _largest(rise * (previous >= 0), 3):
-            if len(reasons) < 3:
-                reasons.setdefault(k, f"Up {area(rise[k], series.unit)} since {series.maps[since[k]].date}")
+    since = np.stack([previous, known.argmax(axis=0)])  # the zone's figure before this one, and its first
+    is_clear = (trend.low[last, zones] > trend.high[since, zones] + 0.05 * now) & (previous >= 0)
+    rises = np.nan_to_num(now - trend.infested[since, zones]) * is_clear
+    reasons = {
+        k: f"Up {area(rises[:, k].max(), series.unit)} since {series.maps[since[rises[:, k].argmax(), k]].date}"
+        for k in _largest(rises.max(axis=0), 3)
+    }
     for k in _largest(np.isnan(now) * (1 + np.nan_to_num(trend.infested[previous, zones])), 1):
         reasons[k] = f"Not seen since {series.maps[previous[k]].date}" if previous[k] >= 0 else "Not seen on any date"
     for k in _largest(np.nan_to_num(now), 1):
