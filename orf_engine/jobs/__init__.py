@@ -20,6 +20,7 @@ JOBS = {
     "samplevalidation": "SampleValidation",
     "assess": "Assess",
     "infestation": "Infestation",
+    "monitor": "Monitor",
     "demo": "Demo",
 }
 

@@ -12,13 +12,15 @@ from .job import Job
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Images(Options):
+class Images(Options):
+    """Images or products, named one by one or by their folder."""
+
     rasters: tuple[PathLike, ...] = option(Kind.RASTERS, "Images", default=(), positional=True, key="INPUT")
     folder: PathLike | None = option(Kind.FOLDER, "Folder of images", "Every image in it and in its sub-folders.")
 
 
 @dataclass(frozen=True, kw_only=True)
-class BatchClassify(_Images, ModelInput, MapOptions, ImageOptions, Threaded, Job):
+class BatchClassify(Images, ModelInput, MapOptions, ImageOptions, Threaded, Job):
     """Maps many images with one model, and tabulates the area of each class.
 
     Each image gets the map that 'Classify image' would give it, whatever else is in the batch or the folder.

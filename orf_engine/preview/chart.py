@@ -1,12 +1,16 @@
-"""The panel's small chart of the class spectra."""
+"""The panel's small charts: the class spectra, and the trend of a season."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.dates import date2num, num2date
 
+from ..infestation.states import INFESTED, STATE_COLOURS
 from ..report.charts import band_axis, broken_line
+from ..runtime.dates import as_day
 
 if TYPE_CHECKING:
     from .session import Pixel
@@ -15,8 +19,7 @@ if TYPE_CHECKING:
 
 def draw_lesson(axes: Axes, lesson: Lesson, pixel: Pixel | None) -> None:
     """Replace the chart by each class's mean spectrum, with the dropped ranges shaded and the pixel on top."""
-    for artist in (*axes.lines, *axes.patches, *filter(None, [axes.get_legend()])):
-        artist.remove()
+    _clear(axes)
     places = band_axis(axes, lesson.bands)
     for mean, colour in zip(lesson.means, lesson.classes.colours, strict=True):
         axes.plot(*broken_line(places, mean), color=colour, linewidth=1.2)
@@ -29,5 +32,35 @@ def draw_lesson(axes: Axes, lesson: Lesson, pixel: Pixel | None) -> None:
     axes.set_xlim(places.min() - 0.5, places.max() + 0.5)
     for low, high in lesson.recipe.steps.dropped:
         axes.axvspan(low, high, color="#8c8c8c", alpha=0.3, linewidth=0, zorder=3)
+
+
+def draw_trend(axes: Axes, figures: dict[str, Any]) -> bool:
+    """Replace the chart by the trend in an infestation report's figures, with its range. False if there is none."""
+    _clear(axes)
+    unit, dates = figures["area_unit"], figures["dates"]
+    try:
+        days = date2num([as_day(entry["date"]) for entry in dates])
+    except ValueError:  # Maps without dates go by their names.
+        return False
+    rows = [[entry[f"mapped_infested_{end}{unit}"] for end in ("", "low_", "high_")] for entry in dates]
+    values, low, high = np.array(rows, float).T
+    seen = np.isfinite(values)
+    if seen.sum() < 2:
+        return False
+    days, colour = days[seen], STATE_COLOURS[INFESTED]
+    axes.fill_between(days, low[seen], high[seen], color=colour, alpha=0.2, linewidth=0)
+    axes.plot(days, values[seen], "o-", color=colour, linewidth=1.4, markersize=3.5)
+    margin = 0.04 * np.ptp(days)
+    axes.set(xlim=(days[0] - margin, days[-1] + margin), ylim=(0, 1.1 * high[seen].max() or 1))
+    axes.set_ylabel(f"As mapped ({unit})")
+    axes.set_xticks(ticks := np.unique(np.linspace(days[0], days[-1], 3).round()))
+    axes.set_xticklabels([f"{day:%Y-%m-%d}" for day in num2date(ticks)])
+    return True
+
+
+def _clear(axes: Axes) -> None:
+    for artist in (*axes.lines, *axes.patches, *axes.collections, *filter(None, [axes.get_legend()])):
+        artist.remove()
     axes.tick_params(labelsize=8)
-    axes.xaxis.label.set_fontsize(8)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.label.set_fontsize(8)

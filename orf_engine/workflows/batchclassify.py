@@ -66,21 +66,28 @@ def run(job: BatchClassify, outputs: Outputs, progress: Progress) -> Result:
     folder = Path(job.output)
     table = outputs.stage_beside(folder / "summary.csv", _is_summary)
     scenes = map_images(job, progress.part(0, 0.97))
-    failed = [scene for scene in scenes if scene.map is None]
-    if len(failed) == len(scenes):
-        raise OrfError(f"No image could be mapped. {source_name(failed[0].path)}: {failed[0].problem}")
     maps = [scene.map for scene in scenes if scene.map]
     earlier = [Scene("", path, status="earlier") for path in MapFolder(folder, ()).maps if path not in maps]
     steps = progress.part(0.97, 1).steps([*earlier, *scenes])
     write_csv(table, _HEADER, [row for scene, part in steps for row in _rows(scene, part)])
+    values = {"maps": [*map(str, maps)], "table": str(folder / table.name), "failed": len(scenes) - len(maps)}
+    values["covers"] = [str(scene.cover) for scene in scenes if scene.cover]
+    return Result(mapping_summary(scenes), values, layers_to_load(scenes), complete=len(maps) == len(scenes))
+
+
+def mapping_summary(scenes: list[Scene]) -> str:
+    """How many images were mapped, and which could not be."""
     summary = f"Mapped {counted(sum(scene.status == 'mapped' for scene in scenes), 'image')}."
     if kept := sum(scene.status == "kept" for scene in scenes):
         summary += f" Kept {counted(kept, 'map that was', 'maps that were')} up to date."
-    if failed:
-        summary += f" Could not map: {', '.join(source_name(scene.path) for scene in failed)}."
-    values = {"maps": [*map(str, maps)], "table": str(folder / table.name), "failed": len(failed)}
-    values["covers"] = [str(scene.cover) for scene in scenes if scene.cover]
-    return Result(summary, values, tuple(map(str, maps[-_MOST_LOADED:])), complete=not failed)
+    if failed := [source_name(scene.path) for scene in scenes if not scene.map]:
+        summary += f" Could not map: {', '.join(failed)}."
+    return summary
+
+
+def layers_to_load(scenes: list[Scene]) -> tuple[str, ...]:
+    """The maps that QGIS is to show."""
+    return tuple(str(scene.map) for scene in scenes if scene.map)[-_MOST_LOADED:]
 
 
 def map_images(job: BatchClassify, progress: Progress) -> list[Scene]:
@@ -120,6 +127,8 @@ def map_images(job: BatchClassify, progress: Progress) -> list[Scene]:
 
         for _ in thread_map(map_one, range(len(new)), min(at_once, _MOST_AT_ONCE), progress.part(0.1, 1)):
             pass
+    if not any(scene.map for scene in scenes):
+        raise OrfError(f"No image could be mapped. {source_name(scenes[0].path)}: {scenes[0].problem}")
     return scenes
 
 

@@ -1,4 +1,4 @@
-"""The panel: five steps from an image to an assessed map."""
+"""The panel: six steps from an image to an assessed map and a season's trend."""
 
 from __future__ import annotations
 
@@ -20,11 +20,12 @@ from .new_layers import put_above, training_layer
 from .project_choices import restore_choices, store_choices
 from .runs import Outcome, Runner
 from .sample_size import SampleSize
+from .season import SeasonStep
 from .widgets import FieldChoice, LayerChoice, Note, RunStep, file_choice, side_button
 
 
 class Panel(QgsDockWidget):
-    """Every result is a new file in the results folder, so nothing is lost or replaced."""
+    """Every result but the season's is a new file in the results folder, so nothing is lost or replaced."""
 
     def __init__(self, interface: Any) -> None:
         super().__init__(NAME)
@@ -75,6 +76,7 @@ class Panel(QgsDockWidget):
         self.assessing.add(tr("Class field"), self.reference_field)
         for step in (self.training, self.mapping, self.assessing):
             step.add_buttons()
+        self.season = SeasonStep()
 
     def _lay_out(self) -> None:
         self.folder = file_choice("")
@@ -82,7 +84,7 @@ class Panel(QgsDockWidget):
         page, footer = QWidget(), QFormLayout()
         footer.addRow(tr("Save results in"), self.folder)
         steps = QVBoxLayout(page)
-        for step in (self.image, self.labels, self.training, self.mapping, self.assessing):
+        for step in (self.image, self.labels, self.training, self.mapping, self.assessing, self.season):
             steps.addWidget(step)
         steps.addLayout(footer)
         steps.addStretch()
@@ -114,11 +116,13 @@ class Panel(QgsDockWidget):
         self.labels.new_layer.clicked.connect(self._ask_for_classes)
         for step, action in ((self.training, self._train), (self.mapping, self._map), (self.assessing, self._assess)):
             step.run.clicked.connect(action)
+        self.season.run.clicked.connect(self._follow)
         self.cancel.clicked.connect(self.runner.cancel)
         self.runner.progressed.connect(self._show_progress)
         self.runner.logged.connect(self.status.say)
         layers = (self.map.layerChanged, self.reference.layerChanged)
-        for signal in (self.labels.changed, self.model.fileChanged, self.runner.busyChanged, *layers):
+        files = (self.model.fileChanged, self.season.images.fileChanged)
+        for signal in (self.labels.changed, self.runner.busyChanged, *files, *layers):
             signal.connect(self._refresh)
 
     def _refresh(self) -> None:
@@ -130,6 +134,7 @@ class Panel(QgsDockWidget):
         self.mapping.run.setEnabled(idle and image is not None and bool(self.model.filePath()))
         self.draw.setEnabled(idle and mapped is not None)
         self.assessing.run.setEnabled(idle and mapped is not None and self.reference.currentLayer() is not None)
+        self.season.run.setEnabled(idle and bool(self.model.filePath() and self.season.images.filePath()))
         self.running.setVisible(not idle)
         self.folder.lineEdit().setPlaceholderText(str(results_folder()))
 
@@ -137,7 +142,7 @@ class Panel(QgsDockWidget):
         """Start afresh with the next project."""
         self.runner.abandon()
         self._recall()
-        for step in (self.training, self.mapping, self.assessing):
+        for step in (self.training, self.mapping, self.assessing, self.season):
             step.show_outcome(Outcome({}, "", failed=False))
 
     def _choices(self) -> dict[str, QWidget]:
@@ -157,6 +162,10 @@ class Panel(QgsDockWidget):
             "check_zones": self.check_zones,
             "reference": self.reference,
             "reference_field": self.reference_field,
+            "season_images": self.season.images,
+            "season_zones": self.season.zones,
+            "treatments": self.season.treatments,
+            "weed": self.season.weed,
             "folder": self.folder,
         }
 
@@ -232,6 +241,13 @@ class Panel(QgsDockWidget):
         }
         self._run(self.assessing, "orf:assess", parameters)
 
+    def _follow(self) -> None:
+        """Each model and folder of images has one folder of results, so that a second run maps only what is new."""
+        model, images = Path(self.model.filePath()), Path(self.season.images.filePath())
+        output = self._folder / f"{images.name}_{model.stem}"
+        parameters = self.season.parameters() | {"MODEL": str(model), "OUTPUT": str(output)}
+        self._run(self.season, "orf:monitor", parameters)
+
     def _run(
         self, step: RunStep, algorithm: str, parameters: dict[str, Any], take: Callable[[dict], None] | None = None
     ) -> None:
@@ -244,12 +260,15 @@ class Panel(QgsDockWidget):
         self.bar.setValue(0)
         self.runner.start(algorithm, parameters, finish)
 
+    @property
+    def _folder(self) -> Path:
+        return Path(self.folder.filePath() or results_folder())
+
     def _new_path(self, what: str, extension: str) -> Path:
         """A name in the results folder that no file has yet, with any extension."""
-        folder = Path(self.folder.filePath() or results_folder())
-        taken = {path.stem.casefold() for path in folder.glob(f"{what}_*")}
+        taken = {path.stem.casefold() for path in self._folder.glob(f"{what}_*")}
         stem = next(stem for number in itertools.count(1) if (stem := f"{what}_{number}") not in taken)
-        return folder / f"{stem}.{extension}"
+        return self._folder / f"{stem}.{extension}"
 
 
 def _loaded(path: Path) -> QgsProcessingOutputLayerDefinition:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from qgis.core import QgsMapLayer, QgsMapLayerProxyModel, QgsRasterLayer, QgsVectorLayer
-from qgis.gui import QgsFilterLineEdit
 from qgis.PyQt.QtCore import Qt, pyqtSignal
 from qgis.PyQt.QtWidgets import QCheckBox, QFileDialog, QMenu, QProgressBar, QSlider
 
@@ -14,7 +13,7 @@ from ...orf_engine.options.inputs import COMPOSITES
 from ..common import tr
 from ..products import add_product
 from .legend import ClassTable
-from .widgets import FieldChoice, LayerChoice, Note, Step, button, file_choice, side_button
+from .widgets import FieldChoice, LayerChoice, Note, Step, button, file_choice, side_button, text_line
 
 FILTER = QgsMapLayerProxyModel.Filter
 _EDIT_SIGNALS = ("layerModified", "afterRollBack", "dataChanged", "crsChanged")
@@ -75,7 +74,7 @@ class LabelsStep(Step):
         self.field = FieldChoice(self.layer, "class", "label", "class_name", "classname")
         self.library = file_choice(tr("Table or folder of spectra"))
         folder = side_button("", "mActionFileOpen", tr("Choose a folder of spectrometer files."), self._choose_folder)
-        self.column = _line(tr("Found automatically"))
+        self.column = text_line(tr("Found automatically"))
         self.add(tr("Labels"), self.layer, self.new_layer)
         self.add(tr("Class field"), self.field)
         self.add(tr("Library"), self.library, folder)
@@ -86,7 +85,7 @@ class LabelsStep(Step):
     def _add_classes(self) -> None:
         self.legend = ClassTable()
         self.drop_water = QCheckBox(tr("Water vapour"), toolTip=tr("The bands where field spectra are mostly noise."))
-        self.drop_ranges = _line(tr("350-400, … nm"))
+        self.drop_ranges = text_line(tr("350-400, … nm"))
         self.add(tr("Drop bands"), self.drop_water, self.drop_ranges)
         self.add("", self.legend)
         self.add("", self.note)
@@ -143,9 +142,3 @@ class LabelsStep(Step):
         for name in _EDIT_SIGNALS if self._watched is not None else ():
             getattr(self._watched, name).connect(self.changed)
         self.changed.emit()
-
-
-def _line(placeholder: str) -> QgsFilterLineEdit:
-    line = QgsFilterLineEdit()
-    line.setPlaceholderText(placeholder)
-    return line

@@ -21,7 +21,14 @@ _MOST_ROWS = 7
 _PIXEL_COLUMN = 2
 
 
-class _Chart(FigureCanvasQTAgg):
+class Chart(FigureCanvasQTAgg):
+    """A chart of ten lines' height."""
+
+    def __init__(self) -> None:
+        figure, self.axes = new_chart()
+        super().__init__(figure)
+        self.setFixedHeight(10 * self.fontMetrics().height())
+
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()  # so that the panel scrolls
 
@@ -38,9 +45,7 @@ class ClassTable(QWidget):
         header.setStretchLastSection(False)
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        figure, self.axes = new_chart()
-        self.chart = _Chart(figure)
-        self.chart.setFixedHeight(10 * self.fontMetrics().height())
+        self.chart = Chart()
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.table)
@@ -61,6 +66,6 @@ class ClassTable(QWidget):
             for index, probability in enumerate(pixel.probabilities):
                 self.table.topLevelItem(index).setText(_PIXEL_COLUMN, f"{probability:.0%}")
             self.table.scrollToItem(self.table.topLevelItem(int(pixel.probabilities.argmax())))
-        draw_lesson(self.axes, lesson, pixel)
+        draw_lesson(self.chart.axes, lesson, pixel)
         self.chart.draw_idle()
         self.show()

@@ -6,7 +6,13 @@ from collections.abc import Callable
 from typing import Any
 
 from qgis.core import QgsApplication, QgsMapLayer, QgsProject, QgsVectorLayer
-from qgis.gui import QgsCollapsibleGroupBoxBasic, QgsFieldComboBox, QgsFileWidget, QgsMapLayerComboBox
+from qgis.gui import (
+    QgsCollapsibleGroupBoxBasic,
+    QgsFieldComboBox,
+    QgsFileWidget,
+    QgsFilterLineEdit,
+    QgsMapLayerComboBox,
+)
 from qgis.PyQt.QtCore import Qt, QUrl
 from qgis.PyQt.QtGui import QDesktopServices
 from qgis.PyQt.QtWidgets import QComboBox, QFormLayout, QHBoxLayout, QLabel, QPushButton, QSizePolicy, QWidget
@@ -130,6 +136,13 @@ def file_choice(placeholder: str, file_filter: str = "") -> QgsFileWidget:
     widget.setFilter(file_filter)
     widget.lineEdit().setPlaceholderText(placeholder)
     return widget
+
+
+def text_line(placeholder: str) -> QgsFilterLineEdit:
+    """A line of text with a button that clears it."""
+    line = QgsFilterLineEdit()
+    line.setPlaceholderText(placeholder)
+    return line
 
 
 def _shrinkable(box: QComboBox) -> None:

@@ -43,6 +43,7 @@ class JobAlgorithm(QgsProcessingAlgorithm):
         self._arguments: dict[str, Any] = {}
         self._refusal = ""
         self._results: dict[str, Any] = {}
+        self._layers: tuple[str, ...] = ()
         self._styles: dict[str, str] = {}  # layer identifier -> QML; empty where the style lies beside the file
 
     def createInstance(self) -> JobAlgorithm:
@@ -112,6 +113,8 @@ class JobAlgorithm(QgsProcessingAlgorithm):
 
     def postProcessAlgorithm(self, context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> Parameters:
         """Style the layers that are about to be loaded: Processing opens them without their own styles."""
+        if context.project():
+            self._load_once(context)
         for identifier, style in self._styles.items():
             layer = QgsProcessingUtils.mapLayerFromString(identifier, context)
             if layer is not None and style:
@@ -131,7 +134,17 @@ class JobAlgorithm(QgsProcessingAlgorithm):
             elif spec.name in result.written:
                 source = layer_source(value) if isinstance(value, LayerFile) else value
                 self._return_file(spec.key, source, parameters, context)
-        for place, path in enumerate(result.layers if context.project() else ()):
+        self._layers = result.layers
+
+    def _load_once(self, context: QgsProcessingContext) -> None:
+        """Have the job's further layers loaded. One that the project has from an earlier run is read again."""
+        layers = context.project().mapLayers().values()
+        present = {Path(layer.source().partition("|")[0]): layer for layer in layers}
+        for place, path in enumerate(self._layers):
+            if (layer := present.get(Path(path))) is not None:
+                layer.reload()
+                layer.triggerRepaint()
+                continue
             details = QgsProcessingContext.LayerDetails(Path(path).stem, context.project(), Path(path).stem)
             details.layerSortKey = place
             context.addLayerToLoadOnCompletion(str(path), details)

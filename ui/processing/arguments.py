@@ -32,8 +32,6 @@ _READERS = {
     Kind.NUMBER: "parameterAsDouble",
     Kind.FILE: "parameterAsFile",
     Kind.FOLDER: "parameterAsFile",
-    Kind.NEW_FILE: "parameterAsFileOutput",
-    Kind.NEW_FOLDER: "parameterAsFileOutput",
     Kind.NEW_RASTER: "parameterAsFileOutput",
 }
 
@@ -89,8 +87,10 @@ def _argument(
         file, _, table = algorithm.parameterAsFile(*where).partition("|layername=")
         if file.lower().endswith(LAYER_SUFFIXES):  # The engine would read it with pyogrio, which QGIS may lack.
             return Snapshot(open_layer(file, table))
-    if spec.kind is Kind.NEW_FILE and algorithm.parameterAsFileOutput(*where).lower().endswith(LAYER_SUFFIXES):
-        return LayerFile(algorithm.parameterAsFileOutput(*where), QgisVectors())
+    if spec.kind in (Kind.NEW_FILE, Kind.NEW_FOLDER):
+        path = algorithm.parameterAsFileOutput(*where)
+        has_layers = spec.kind is Kind.NEW_FOLDER or path.lower().endswith(LAYER_SUFFIXES)
+        return LayerFile(path, QgisVectors()) if has_layers else path
     if spec.kind is Kind.NEW_VECTOR:
         appends = isinstance(value, QgsProcessingOutputLayerDefinition) and value.useRemapping()
         return vector_output(spec.key, algorithm.parameterAsFileOutput(*where), appends, context.project())

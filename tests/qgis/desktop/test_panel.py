@@ -175,7 +175,7 @@ def test_a_click_shows_the_pixels_spectrum_and_probabilities(previewing, polygon
     QTest.mouseClick(iface.mapCanvas().viewport(), Qt.MouseButton.LeftButton, pos=on_screen(polygons, "Water"))
     settle()
     assert int(table(previewing, 2)["Water"].removesuffix("%")) > 90
-    assert len(previewing.labels.legend.axes.lines) == 5
+    assert len(previewing.labels.legend.chart.axes.lines) == 5
 
 
 def test_suggestions_replace_the_earlier_ones(previewing, project, image, settle):
@@ -193,7 +193,7 @@ def test_a_library_alone_is_charted_and_previewed(panel, site, settle):
     panel.labels.live.setChecked(True)
     settle()
     panel.labels.drop_ranges.setValue("")
-    assert len(panel.labels.legend.axes.patches) == 2
+    assert len(panel.labels.legend.chart.axes.patches) == 2
     assert not panel.live.overlay.image.isNull(), panel.labels.note.text()
 
 

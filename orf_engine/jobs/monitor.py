@@ -1,0 +1,100 @@
+"""Options of `orf:monitor`."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from ..errors import OrfError
+from ..geo.layer_files import LayerFile
+from ..options.fields import REQUIRED, Group, Kind, Options, PathLike, VectorSource, option
+from ..options.inputs import ImageOptions, Threaded
+from ..options.mapping import MapOptions
+from .batchclassify import Images
+from .infestation import InfestationOptions
+
+#: The name of each output in the job's folder, unless it is given another.
+_IN_FOLDER = {
+    "report": "season_report.html",
+    "table": "season_table.csv",
+    "output_zones": "season_zones.gpkg",
+    "patches": "season_patches.gpkg",
+    "change": "season_change_map.tif",
+}
+
+
+def _in_folder(name: str) -> Any:
+    """The output of 'Report infestation' with this name, as one that needs no attention."""
+    spec = next(spec for spec in InfestationOptions.options() if spec.name == name)
+    help = f"{spec.help} By default {_IN_FOLDER[name]} in the folder for the results."
+    changed = dataclasses.replace(spec, help=help, default=None, suggested=False, advanced=True)
+    return dataclasses.field(default=None, metadata={"option": changed})
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ModelOrLabels(Options):
+    model: PathLike | None = option(Kind.FILE, "Model", "Or give labels, to train one.", extension="orf")
+    labels: VectorSource | None = option(Kind.VECTOR, "Labelled points or polygons", "In place of a model.")
+    label_field: str | None = option(Kind.FIELD, "Class field of the labels", parent="labels")
+    labelled_image: PathLike | None = option(
+        Kind.RASTER, "Image that the labels are drawn on", "Mats move, so labels hold for one date only."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Monitor(Images, _ModelOrLabels, InfestationOptions, MapOptions, ImageOptions, Threaded):
+    """Follows a lake through a season in one step: maps every image, and reports the weed by zone and date.
+
+    Give a folder of images or downloaded products, a model or labels to train one, and the lake's outline or zones.
+    Only the zones are mapped. What cloud hid is estimated from nearby dates, with a range.
+
+    An overcast or broken image is listed in the report, and the rest go on. Run it again after a new download, and
+    only the new images are mapped.
+    """
+
+    id = "monitor"
+    command = "monitor"
+    title = "Monitor a lake"
+    group = Group.ASSESSMENT
+    tags = ("season", "time series", "trend", "cloud", "zones", "hectares", "treatment")
+    returns: ClassVar = {
+        **InfestationOptions.returns,
+        "maps": (Kind.RASTERS, "Class maps"),
+        "unmapped": (Kind.NUMBER, "Number of images that could not be mapped"),
+    }
+
+    cover: bool = option(
+        Kind.FLAG,
+        "Sum cover fractions, not whole pixels",
+        "For pixels of 10 m and more, where the fringe of every mat is part water.",
+        False,
+    )
+    dates: tuple[str, ...] = option(
+        Kind.TEXTS,
+        "Dates of undated images",
+        "As ortho.tif=2024-03-18. Most images state their date, or have it in their name or their folder's.",
+        (),
+        advanced=True,
+    )
+    output: PathLike = option(
+        Kind.NEW_FOLDER, "Folder for the results", "Use the same one each time: its maps are used again.", REQUIRED
+    )
+    report: PathLike = _in_folder("report")
+    table: PathLike | None = _in_folder("table")
+    output_zones: PathLike | None = _in_folder("output_zones")
+    patches: PathLike | None = _in_folder("patches")
+    change: PathLike | None = _in_folder("change")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.model is None) == (self.labels is None):
+            raise OrfError("Give either a model, or labels to train one.")
+        if self.labels is not None and self.labelled_image is None:
+            raise OrfError("Say which image the labels are drawn on: mats move, so labels hold for one date only.")
+        for spec in self.options():
+            if spec.name in _IN_FOLDER and getattr(self, spec.name) is None:
+                path = os.path.join(self.output, _IN_FOLDER[spec.name])
+                by_qgis = spec.kind is Kind.NEW_VECTOR and isinstance(self.output, LayerFile)
+                object.__setattr__(self, spec.name, LayerFile(path, self.output.library) if by_qgis else path)

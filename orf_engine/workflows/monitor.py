@@ -1,0 +1,57 @@
+"""`orf:monitor`: train if need be, map what is new, and report the season."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..files.outputs import Outputs
+from ..jobs.batchclassify import BatchClassify, Images
+from ..jobs.job import Result
+from ..jobs.monitor import Monitor
+from ..jobs.train import Train
+from ..options.fields import Options, PathLike, source_name
+from ..options.inputs import ImageOptions, Threaded
+from ..options.mapping import MapOptions
+from ..raster.dataset import is_raster
+from ..runtime.progress import Progress
+from .batchclassify import layers_to_load, map_images, mapping_summary
+from .infestation import report_maps
+
+
+def run(job: Monitor, outputs: Outputs, progress: Progress) -> Result:
+    """The model and each map are kept as soon as they are made, so a run that is stopped loses no work."""
+    start = 0.0 if job.model else 0.1
+    model = job.model or _train(job, progress.part(0, start))
+    options = _options(job, Images, MapOptions, ImageOptions, Threaded)
+    if job.area is None:
+        options["mask"] = job.zones
+    batch = BatchClassify(model=model, cover=job.cover, output=Path(job.output, "maps"), **options)
+    scenes = map_images(batch, progress.part(start, 0.85))
+    maps = [scene.map for scene in scenes if scene.map]
+    left_out = [(source_name(scene.path), scene.problem) for scene in scenes if not scene.map]
+    outputs.protect(scene.path for scene in scenes)
+    counted = [scene.cover for scene in scenes if scene.cover] or maps
+    result = report_maps(job, counted, left_out, outputs, progress.part(0.85, 1), job.dates)
+    zones = [job.output_zones] if isinstance(job.output_zones, str) else []
+    return replace(
+        result,
+        summary=f"{result.summary} {mapping_summary(scenes)}",
+        values={**result.values, "maps": [*map(str, maps)], "unmapped": len(left_out)},
+        layers=(*layers_to_load(scenes), *map(str, zones)),
+        complete=True,  # A season without an overcast day is the exception.
+    )
+
+
+def _train(job: Monitor, progress: Progress) -> PathLike:
+    """The same labels give the same model, so the maps of an earlier run stay up to date."""
+    path = Path(job.output, "season_model.orf")
+    kind = "label_raster" if isinstance(job.labels, str) and is_raster(job.labels) else "labels"
+    labels: dict[str, Any] = {"raster": job.labelled_image, kind: job.labels, "label_field": job.label_field}
+    progress.info(Train(model=path, **labels, **_options(job, ImageOptions, Threaded)).run(progress).summary)
+    return path
+
+
+def _options(job: Monitor, *blocks: type[Options]) -> dict[str, Any]:
+    return {spec.name: getattr(job, spec.name) for block in blocks for spec in block.options()}

@@ -1,0 +1,109 @@
+import csv
+import json
+import shutil
+
+import pytest
+import rasterio
+from rasterio.windows import Window
+
+from orf_engine.cli import main
+from orf_engine.errors import OrfError
+from orf_engine.jobs import Monitor, Train
+from orf_engine.jobs.demo import SAMPLE_DATA
+
+LABELS = {"labels": SAMPLE_DATA / "training.geojson", "label_field": "class"}
+LABELLED_IMAGE = SAMPLE_DATA / "image_2024-03-18.tif"
+#: From the site's README. 13 May is overcast.
+TRUE_HECTARES = {"04-01": 13.69, "04-15": 15.93, "04-29": 17.52, "05-27": 10.49, "06-10": 11.32, "06-24": 12.52}
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "weevil.orf"
+    Train(raster=LABELLED_IMAGE, model=path, **LABELS).run()
+    return path
+
+
+@pytest.fixture
+def downloads(tmp_path):
+    """Copies some dates of the simulated season into one folder."""
+
+    def download(*days):
+        (tmp_path / "downloads").mkdir(exist_ok=True)
+        for day in days:
+            shutil.copy(SAMPLE_DATA / "season" / f"lake_2024-{day}.tif", tmp_path / "downloads")
+        return tmp_path / "downloads"
+
+    return download
+
+
+def hectares(results):
+    dates = json.loads((results / "season_report.json").read_text(encoding="utf-8"))["dates"]
+    return {entry["date"][5:]: entry["mapped_infested_ha"] for entry in dates if entry["mapped_infested_ha"]}
+
+
+def test_one_command_follows_the_cloudy_season_from_labels(tmp_path, capsys):
+    labels = ["--labels", str(LABELS["labels"]), "--label-field", "class", "--labelled-image", str(LABELLED_IMAGE)]
+    where = ["--zones", str(SAMPLE_DATA / "zones.geojson"), "--treatments", str(SAMPLE_DATA / "treatments.csv")]
+    assert main(["monitor", str(SAMPLE_DATA / "season"), *labels, *where, "--output", str(tmp_path)]) == 0
+    assert hectares(tmp_path) == pytest.approx(TRUE_HECTARES, rel=0.25)
+    assert "lake_2024-05-13.tif" in capsys.readouterr().out
+    page = (tmp_path / "season_report.html").read_text(encoding="utf-8")
+    assert "lake_2024-05-13.tif" in page
+    assert "Harvesting" in page
+    assert all((tmp_path / f"season_{name}").is_file() for name in ("zones.gpkg", "patches.gpkg", "change_map.tif"))
+    with (tmp_path / "season_table.csv").open(encoding="utf-8") as table:
+        assert {row["zone"] for row in csv.DictReader(table)} >= {"Inlet", "Middle reach", "Dam wall"}
+
+
+@pytest.mark.parametrize("from_labels", [False, True])
+def test_a_second_run_maps_only_the_new_download(downloads, model, from_labels):
+    folder = downloads("04-01", "04-15")
+    source = {"labelled_image": LABELLED_IMAGE, **LABELS} if from_labels else {"model": model}
+    job = Monitor(folder=folder, output=folder / "results", **source)
+    job.run()
+    before = {path: path.stat().st_mtime_ns for path in folder.glob("results/maps/*.tif")}
+    downloads("04-29")
+    result = job.run()
+    assert "Mapped 1 image. Kept 2 maps" in result.summary
+    assert {path: path.stat().st_mtime_ns for path in before} == before
+    assert result.values["unmapped"] == 0
+    assert list(hectares(folder / "results")) == ["04-01", "04-15", "04-29"]
+
+
+def test_a_broken_download_is_listed_and_the_rest_go_on(downloads, model, tmp_path):
+    folder = downloads("04-01", "04-15", "04-29")
+    broken = folder / "lake_2024-04-15.tif"
+    broken.write_bytes(broken.read_bytes()[:300_000])
+    assert Monitor(folder=folder, model=model, output=tmp_path / "results").run().values["unmapped"] == 1
+    assert list(hectares(tmp_path / "results")) == ["04-01", "04-29"]
+    assert broken.name in (tmp_path / "results" / "season_report.html").read_text(encoding="utf-8")
+
+
+def test_tiles_of_one_day_are_one_date(downloads, model, tmp_path):
+    folder = downloads("04-01", "06-24")
+    Monitor(folder=folder, model=model, output=tmp_path / "whole").run()
+    with rasterio.open(folder / "lake_2024-04-01.tif") as image:
+        for name, window in (("west", Window(0, 0, 90, 96)), ("east", Window(60, 0, 90, 96))):
+            profile = image.profile | {"width": 90, "transform": image.window_transform(window)}
+            with rasterio.open(folder / f"{name}_2024-04-01.tif", "w", **profile) as tile:
+                tile.write(image.read(window=window))
+                tile.descriptions, tile.scales = image.descriptions, image.scales
+    (folder / "lake_2024-04-01.tif").unlink()
+    Monitor(folder=folder, model=model, output=tmp_path / "tiled").run()
+    assert hectares(tmp_path / "tiled") == pytest.approx(hectares(tmp_path / "whole"), rel=0.05)
+
+
+def test_a_season_that_is_all_overcast_is_an_error_that_gives_the_reason(downloads, model, tmp_path):
+    with pytest.raises(OrfError, match=r"No image could be mapped\. lake_2024-05-13"):
+        Monitor(folder=downloads("05-13"), model=model, output=tmp_path / "results").run()
+    assert not (tmp_path / "results" / "season_report.html").exists()
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [({}, "either a model"), ({"model": "m.orf", **LABELS}, "either a model"), (LABELS, "which image")],
+)
+def test_it_needs_a_model_or_labels_with_their_image(source, words):
+    with pytest.raises(OrfError, match=words):
+        Monitor(folder="downloads", output="results", **source)

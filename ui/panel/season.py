@@ -1,0 +1,51 @@
+"""The panel's last step: following the site through time."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from qgis.gui import QgsFileWidget
+
+from ...orf_engine.preview.chart import draw_trend
+from ...orf_engine.report.page import read_figures
+from ..common import tr
+from .inputs import FILTER
+from .legend import Chart
+from .runs import Outcome
+from .widgets import LayerChoice, RunStep, file_choice, text_line
+
+
+class SeasonStep(RunStep):
+    """Runs `orf:monitor` with the model of step 4, and draws the trend."""
+
+    def __init__(self) -> None:
+        super().__init__(tr("6. Follow through time"), tr("Follow"))
+        self.images = file_choice(tr("Folder of images or downloads"))
+        self.images.setStorageMode(QgsFileWidget.StorageMode.GetDirectory)
+        self.zones = LayerChoice(FILTER.PolygonLayer, tr("The lake's outline, or its bays and reaches."))
+        self.treatments = LayerChoice(FILTER.VectorLayer, tr("Optional: a table of zone, date and treatment."))
+        self.weed = text_line(tr("Classes named 'infested'"))
+        self.chart = Chart()
+        self.add(tr("Images"), self.images)
+        self.add(tr("Zones"), self.zones)
+        self.add(tr("Treatments"), self.treatments)
+        self.add(tr("Weed class"), self.weed)
+        self.add_buttons()
+        self.add("", self.chart)
+        self.chart.hide()
+
+    def parameters(self) -> dict[str, Any]:
+        """These choices as parameters of orf:monitor."""
+        return {
+            "FOLDER": self.images.filePath(),
+            "ZONES": self.zones.currentLayer(),
+            "TREATMENTS": self.treatments.currentLayer(),
+            "INFESTED": self.weed.value(),
+        }
+
+    def show_outcome(self, outcome: Outcome) -> None:
+        super().show_outcome(outcome)
+        figures = read_figures(Path(self.report).with_suffix(".json")) if self.report else None
+        self.chart.setVisible(figures is not None and draw_trend(self.chart.axes, figures))
+        self.chart.draw_idle()
