@@ -23,6 +23,8 @@ _DESCRIPTIONS = {
 _TITLES = {"spatial": "spatial blocks", "image": "whole images", "group": "whole groups", "random": "random split"}
 #: Blocks shrink until this many hold labels, but only to a sixteenth of the extent unless they are still too few.
 _WANTED_BLOCKS, _FEWEST_BLOCKS, _FINEST_DIVISION = 20, 5, 16
+#: A patch with this share of all labelled pixels, and all but this share of its class, is cut along the blocks.
+_MATRIX_SHARE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +133,7 @@ def plan_validation(spectra: Spectra, index: np.ndarray) -> Scheme:
     placed = ~everything if spectra.coordinates is None else np.isfinite(spectra.coordinates).all(axis=1)
     if spectra.coordinates is not None and placed.any() and np.ptp(spectra.coordinates[placed], axis=0).any():
         if groups is None and spectra.grid is not None and placed.all():
-            groups = _if_workable(_patches(*spectra.grid.pixels(spectra.coordinates), index), index)
+            groups = _if_workable(_numbered(_patches(*spectra.grid.pixels(spectra.coordinates), index)), index)
         units = np.arange(len(index)) if groups is None else groups.copy()
         units[placed] = units.max() + 1 + _blocks(spectra.coordinates[placed], units[placed])
         return Scheme("spatial", _numbered(units), index, placed if spectra.grid is not None else everything)
@@ -173,7 +175,11 @@ def _patches(rows: np.ndarray, columns: np.ndarray, index: np.ndarray) -> np.nda
     second = order[np.searchsorted(places[order], neighbours).clip(max=len(places) - 1)]
     linked = (places[second] == neighbours) & (index[first] == index[second])
     graph = coo_matrix((np.ones(linked.sum()), (first[linked], second[linked])), (len(places),) * 2)
-    return connected_components(graph, directed=False)[1]
+    patch = connected_components(graph, directed=False)[1]
+    size = np.bincount(patch)[patch]
+    # In a wall-to-wall map the commonest class runs together. Held out whole, it leaves only slivers to learn from.
+    is_matrix = (size > _MATRIX_SHARE * len(patch)) & (size > (1 - _MATRIX_SHARE) * np.bincount(index)[index])
+    return np.where(is_matrix, len(patch) + np.arange(len(patch)), patch)
 
 
 def _blocks(coordinates: np.ndarray, groups: np.ndarray) -> np.ndarray:

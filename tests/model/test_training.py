@@ -43,6 +43,18 @@ def test_polygons_whose_class_means_nothing_score_by_chance_though_a_random_spli
     assert figures["overall_accuracy"] < 0.7 and figures["random_split"]["overall_accuracy"] > 0.98
 
 
+def test_a_wall_to_wall_label_raster_does_not_hold_out_its_commonest_class_whole(raster, report):
+    truth = np.ones((60, 60), np.uint8)
+    for number, (row, column) in enumerate(np.ndindex(4, 4)):
+        truth[15 * row + 4 : 15 * row + 10, 15 * column + 4 : 15 * column + 10] = 2 + number % 2
+    truth[6, 6] = 1  # A sliver of the commonest class, as every land-use register has.
+    values = truth + np.random.default_rng(0).normal(0, 0.25, (6, 60, 60))
+    values[:, 6, 6] = 2
+    labels = raster(truth[None], name="labels.tif")
+    figures = report(raster=raster(values.astype("float32")), label_raster=labels)
+    assert figures["validation"] == "spatial blocks" and figures["overall_accuracy"] > 0.95
+
+
 def test_a_grouped_table_is_validated_by_group_and_another_says_that_its_split_is_random(report, tmp_path):
     rng, plants = np.random.default_rng(0), np.repeat(np.arange(40), 5)
     values = rng.random((40, 12))[plants] + rng.normal(0, 0.01, (200, 12))
