@@ -11,7 +11,7 @@ from ..errors import OrfError
 from ..geo.layer_files import LayerFile
 from ..options.fields import REQUIRED, Group, Kind, Options, PathLike, VectorSource, option
 from ..options.inputs import ImageOptions, Threaded
-from ..options.mapping import MapOptions
+from ..options.mapping import AdaptOptions, MapOptions
 from .batchclassify import Images
 from .infestation import InfestationOptions
 
@@ -44,7 +44,7 @@ class _ModelOrLabels(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Monitor(Images, _ModelOrLabels, InfestationOptions, MapOptions, ImageOptions, Threaded):
+class Monitor(Images, _ModelOrLabels, InfestationOptions, AdaptOptions, MapOptions, ImageOptions, Threaded):
     """Follows a lake through a season in one step: maps every image, and reports the weed by zone and date.
 
     Give a folder of images or downloaded products, a model or labels to train one, and the lake's outline or zones.

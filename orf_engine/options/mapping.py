@@ -16,10 +16,9 @@ def adapted_model_option() -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ModelInput(Options):
-    """A model, and how it meets an input."""
+class AdaptOptions(Options):
+    """How a model meets an input."""
 
-    model: PathLike = option(Kind.FILE, "Model", "The result of 'Train classifier'.", REQUIRED, extension="orf")
     adapt: bool = option(
         Kind.FLAG,
         "Adapt the model to the input",
@@ -34,6 +33,13 @@ class ModelInput(Options):
         False,
         advanced=True,
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelInput(AdaptOptions):
+    """A model, and how it meets an input."""
+
+    model: PathLike = option(Kind.FILE, "Model", "The result of 'Train classifier'.", REQUIRED, extension="orf")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,24 +7,27 @@ from pathlib import Path
 from typing import Any
 
 from ..files.outputs import Outputs
+from ..infestation.roles import Legend
 from ..jobs.batchclassify import BatchClassify, Images
 from ..jobs.job import Result
 from ..jobs.monitor import Monitor
 from ..jobs.train import Train
+from ..model.storage import load_model
 from ..options.fields import Options, PathLike, source_name
 from ..options.inputs import ImageOptions, Threaded
-from ..options.mapping import MapOptions
+from ..options.mapping import AdaptOptions, MapOptions
 from ..raster.dataset import is_raster
 from ..runtime.progress import Progress
 from .batchclassify import layers_to_load, map_images, mapping_summary
-from .infestation import report_maps
+from .infestation import class_roles, report_maps
 
 
 def run(job: Monitor, outputs: Outputs, progress: Progress) -> Result:
     """The model and each map are kept as soon as they are made, so a run that is stopped loses no work."""
     start = 0.0 if job.model else 0.1
     model = job.model or _train(job, progress.part(0, start))
-    options = _options(job, Images, MapOptions, ImageOptions, Threaded)
+    class_roles(job, [Legend(source_name(model), load_model(model).classes)])  # to refuse before the long work
+    options = _options(job, Images, AdaptOptions, MapOptions, ImageOptions, Threaded)
     if job.area is None:
         options["mask"] = job.zones
     batch = BatchClassify(model=model, cover=job.cover, output=Path(job.output, "maps"), **options)
