@@ -14,7 +14,7 @@ from affine import Affine
 
 from orf_engine.options.layer import Features
 from orf_engine.preview.session import Preview
-from orf_engine.preview.training_set import LessonOptions
+from orf_engine.preview.training_set import TrainingSetOptions
 from orf_engine.preview.view import Extent
 from orf_engine.raster.dataset import open_raster
 
@@ -55,7 +55,7 @@ def timings(path: Path) -> Iterator[tuple[str, str]]:
     view = Extent(0, 0, WIDTH, HEIGHT, WIDTH, HEIGHT)
 
     def relabel() -> None:
-        preview.learn(LessonOptions(raster=path, labels=labels))
+        preview.learn(TrainingSetOptions(raster=path, labels=labels))
         preview.classify(view)
 
     def pan() -> None:

@@ -14,14 +14,14 @@ from ..runtime.dates import as_day
 
 if TYPE_CHECKING:
     from .session import Pixel
-    from .training_set import Lesson
+    from .training_set import TrainingSet
 
 
-def draw_lesson(axes: Axes, lesson: Lesson, pixel: Pixel | None) -> None:
+def draw_spectra(axes: Axes, training_set: TrainingSet, pixel: Pixel | None) -> None:
     """Replace the chart by each class's mean spectrum, with the dropped ranges shaded and the pixel on top."""
     _clear(axes)
-    places = band_axis(axes, lesson.bands)
-    for mean, colour in zip(lesson.means, lesson.classes.colours, strict=True):
+    places = band_axis(axes, training_set.bands)
+    for mean, colour in zip(training_set.means, training_set.classes.colours, strict=True):
         axes.plot(*broken_line(places, mean), color=colour, linewidth=1.2)
     if pixel is not None:
         line = broken_line(band_axis(axes, pixel.bands), pixel.values)
@@ -30,7 +30,7 @@ def draw_lesson(axes: Axes, lesson: Lesson, pixel: Pixel | None) -> None:
     axes.relim()
     axes.autoscale(axis="y")
     axes.set_xlim(places.min() - 0.5, places.max() + 0.5)
-    for low, high in lesson.recipe.steps.dropped:
+    for low, high in training_set.recipe.steps.dropped:
         axes.axvspan(low, high, color="#8c8c8c", alpha=0.3, linewidth=0, zorder=3)
 
 

@@ -25,12 +25,12 @@ TREES, _MOST_SPECTRA = 32, 3000
 
 
 @dataclass(frozen=True, kw_only=True)
-class LessonOptions(TrainingData, SpectralOptions):
+class TrainingSetOptions(TrainingData, SpectralOptions):
     """The options of training that the preview follows."""
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class TrainingSet:
     """One state of the labels."""
 
     classes: Classes
@@ -42,7 +42,7 @@ class Lesson:
     places: np.ndarray  # rows and columns of the labelled pixels, 2 x pixels
 
     @classmethod
-    def of(cls, options: LessonOptions, cube: Cube | None, progress: Progress) -> Lesson:
+    def of(cls, options: TrainingSetOptions, cube: Cube | None, progress: Progress) -> TrainingSet:
         """Read the labels. `cube` is the image in `options`, if there is one."""
         outputs, drawn = Outputs(options), options.labels is not None or options.label_raster is not None
         pixels = labelled_pixels(cube, options, outputs, progress) if cube and drawn else None

@@ -10,8 +10,8 @@ from orf_engine.errors import Cancelled, OrfError
 from orf_engine.geo.grid import Grid
 from orf_engine.options.layer import Features
 from orf_engine.preview.session import Preview
-from orf_engine.preview.training_set import LessonOptions
-from orf_engine.preview.uncertainty import doubtful_places
+from orf_engine.preview.training_set import TrainingSetOptions
+from orf_engine.preview.uncertainty import uncertain_places
 from orf_engine.preview.view import Extent, View
 from orf_engine.raster.composite import layer_channels
 from orf_engine.raster.cube import Cube
@@ -50,7 +50,7 @@ def options(request, tmp_path_factory):
     placed = Affine(1, 0, 1e-9, 0, -1, 1e-9)
     grid = Grid(WIDTH, HEIGHT, placed if request.param == "placed" else Affine.identity(), None)
     path = write_image(tmp_path_factory.mktemp("preview") / "image.tif", grid)
-    return LessonOptions(raster=path, labels=boxes(reeds=10, water=120))
+    return TrainingSetOptions(raster=path, labels=boxes(reeds=10, water=120))
 
 
 @pytest.fixture
@@ -65,11 +65,11 @@ def colours(picture):
     return np.apply_along_axis(lambda rgba: "#" + bytes(rgba).hex(), 2, picture.rgba)
 
 
-def test_a_lesson_counts_and_averages_each_class(preview, options):
-    lesson = preview.learn(options)
-    assert lesson.classes.names == ("reeds", "water")
-    assert lesson.counts.tolist() == [100, 100]
-    np.testing.assert_allclose(lesson.means, [REEDS, WATER], atol=0.003)
+def test_a_training_set_counts_and_averages_each_class(preview, options):
+    training_set = preview.learn(options)
+    assert training_set.classes.names == ("reeds", "water")
+    assert training_set.counts.tolist() == [100, 100]
+    np.testing.assert_allclose(training_set.means, [REEDS, WATER], atol=0.003)
 
 
 def test_the_picture_has_the_classes_colours_and_is_clear_over_no_data(preview, options):
@@ -125,13 +125,16 @@ def test_suggestions_fall_on_the_roof(preview):
 
 
 @given(st.integers(0, 1000))
-def test_doubtful_places_are_spread_out_unlabelled_and_have_data(seed):
+def test_uncertain_places_are_spread_out_unlabelled_and_have_data(seed):
     rng = np.random.default_rng(seed)
-    doubt, labelled = np.where(rng.random((60, 60)) < 0.1, np.nan, rng.random((60, 60))), rng.random((60, 60)) < 0.3
-    places = np.array(doubtful_places(doubt, labelled, 9))
+    uncertainty, labelled = (
+        np.where(rng.random((60, 60)) < 0.1, np.nan, rng.random((60, 60))),
+        rng.random((60, 60)) < 0.3,
+    )
+    places = np.array(uncertain_places(uncertainty, labelled, 9))
     apart = np.abs(places[:, None] - places).max(axis=2)[np.triu_indices(9, 1)]
     assert apart.min() >= 9
-    assert np.isfinite(doubt[tuple(places.T)]).all()
+    assert np.isfinite(uncertainty[tuple(places.T)]).all()
     assert not labelled[tuple(places.T)].any()
 
 

@@ -9,13 +9,13 @@ from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QColor, QWheelEvent
 from qgis.PyQt.QtWidgets import QAbstractItemView, QHeaderView, QTreeWidget, QTreeWidgetItem, QVBoxLayout, QWidget
 
-from ...orf_engine.preview.chart import draw_lesson
+from ...orf_engine.preview.chart import draw_spectra
 from ...orf_engine.report.charts import new_chart
 from ..common import tr
 
 if TYPE_CHECKING:
     from ...orf_engine.preview.session import Pixel
-    from ...orf_engine.preview.training_set import Lesson
+    from ...orf_engine.preview.training_set import TrainingSet
 
 _MOST_ROWS = 7
 _PIXEL_COLUMN = 2
@@ -52,20 +52,22 @@ class ClassTable(QWidget):
         layout.addWidget(self.chart)
         self.hide()
 
-    def show_lesson(self, lesson: Lesson, pixel: Pixel | None = None) -> None:
+    def show_training_set(self, training_set: TrainingSet, pixel: Pixel | None = None) -> None:
         self.table.clear()
-        for name, colour, count in zip(lesson.classes.names, lesson.classes.colours, lesson.counts, strict=True):
+        for name, colour, count in zip(
+            training_set.classes.names, training_set.classes.colours, training_set.counts, strict=True
+        ):
             row = QTreeWidgetItem(self.table, [name, f"{count:,}"])
             row.setData(0, Qt.ItemDataRole.DecorationRole, QColor(colour))
             for column in (1, _PIXEL_COLUMN):
                 row.setTextAlignment(column, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        rows_height = min(len(lesson.classes), _MOST_ROWS) * self.table.sizeHintForRow(0)
+        rows_height = min(len(training_set.classes), _MOST_ROWS) * self.table.sizeHintForRow(0)
         self.table.setFixedHeight(rows_height + self.table.header().sizeHint().height() + 2 * self.table.frameWidth())
         self.table.setColumnHidden(_PIXEL_COLUMN, pixel is None)
         if pixel is not None:
             for index, probability in enumerate(pixel.probabilities):
                 self.table.topLevelItem(index).setText(_PIXEL_COLUMN, f"{probability:.0%}")
             self.table.scrollToItem(self.table.topLevelItem(int(pixel.probabilities.argmax())))
-        draw_lesson(self.chart.axes, lesson, pixel)
+        draw_spectra(self.chart.axes, training_set, pixel)
         self.chart.draw_idle()
         self.show()

@@ -16,7 +16,7 @@ from ...orf_engine.jobs.train import Train
 from ...orf_engine.options.inputs import TRUE_COLOUR
 from ...orf_engine.options.layer import Features
 from ...orf_engine.preview.session import Picture, Pixel, Preview
-from ...orf_engine.preview.training_set import Lesson, LessonOptions
+from ...orf_engine.preview.training_set import TrainingSet, TrainingSetOptions
 from ...orf_engine.preview.view import Extent
 from ...orf_engine.raster.composite import layer_channels
 from ...orf_engine.runtime.progress import Progress
@@ -44,7 +44,7 @@ class LiveView(QObject):
         self._train = JobAlgorithm(Train).create()
         self._active = False
         self._suggestions = ""  # the id of their layer
-        self.lesson: Lesson | None = None
+        self.training_set: TrainingSet | None = None
         self.worker = Worker(self)
         self.overlay = CanvasPicture(canvas)
         self._on_top = LayersOnTop(canvas)
@@ -70,7 +70,7 @@ class LiveView(QObject):
         self.tool.setButton(labels.inspect)
         self.tool.canvasClicked.connect(self._inspect)
         self._set_opacity(labels.opacity.value())
-        self._show_lesson(None)
+        self._show_training_set(None)
 
     @property
     def busy(self) -> bool:
@@ -94,7 +94,7 @@ class LiveView(QObject):
     def _forget(self) -> None:
         self.worker.finish_with(self._preview.close)
         self._image.note.say("")
-        self._show_lesson(None)
+        self._show_training_set(None)
         self._learn_soon.start()
 
     def _learn(self) -> None:
@@ -103,40 +103,40 @@ class LiveView(QObject):
         self._labels.note.say("")
         self.worker.cancel("inspect")
         if not (parameters := self._labels.parameters()):
-            self._show_lesson(None)
+            self._show_training_set(None)
             self._labels.note.say(
                 tr("Choose a layer or a library, or press New… and draw a few polygons of each class.")
             )
             return
         parameters["RASTER"] = self._image.layer.currentLayer()
         try:
-            arguments = arguments_of(self._train, LessonOptions.options(), parameters, project_context())
+            arguments = arguments_of(self._train, TrainingSetOptions.options(), parameters, project_context())
         except OrfError as error:
-            self._lose_lesson(str(error))
+            self._lose_training_set(str(error))
             return
 
-        def learn(progress: Progress) -> Lesson | None:
-            return self._preview.learn(LessonOptions(**read_snapshots(arguments, progress)), progress)
+        def learn(progress: Progress) -> TrainingSet | None:
+            return self._preview.learn(TrainingSetOptions(**read_snapshots(arguments, progress)), progress)
 
-        self.worker.submit("learn", learn, self._take_lesson, self._lose_lesson)
+        self.worker.submit("learn", learn, self._take_training_set, self._lose_training_set)
 
-    def _take_lesson(self, lesson: Lesson | None) -> None:
-        self._show_lesson(lesson)
-        if lesson is None or len(lesson.classes) < 2:
+    def _take_training_set(self, training_set: TrainingSet | None) -> None:
+        self._show_training_set(training_set)
+        if training_set is None or len(training_set.classes) < 2:
             self._labels.note.say(tr("Label at least two classes."))
         self._classify()
 
-    def _lose_lesson(self, problem: str) -> None:
-        self._show_lesson(None)
+    def _lose_training_set(self, problem: str) -> None:
+        self._show_training_set(None)
         self._complain(problem)
 
-    def _show_lesson(self, lesson: Lesson | None) -> None:
-        self.lesson = lesson
-        if lesson is None:
+    def _show_training_set(self, training_set: TrainingSet | None) -> None:
+        self.training_set = training_set
+        if training_set is None:
             self.worker.cancel("learn")
             self._labels.legend.hide()
         else:
-            self._labels.legend.show_lesson(lesson)
+            self._labels.legend.show_training_set(training_set)
         for widget in (self._labels.inspect, self._labels.suggest):
             widget.setEnabled(self._ready)
         if not self._ready:
@@ -146,7 +146,11 @@ class LiveView(QObject):
 
     @property
     def _ready(self) -> bool:
-        return self.lesson is not None and len(self.lesson.classes) > 1 and self._image.layer.currentLayer() is not None
+        return (
+            self.training_set is not None
+            and len(self.training_set.classes) > 1
+            and self._image.layer.currentLayer() is not None
+        )
 
     def _classify(self) -> None:
         if self._ready and self._labels.live.isChecked():
@@ -198,7 +202,7 @@ class LiveView(QObject):
         self.worker.submit("inspect", work, self._show_pixel, self._complain)
 
     def _show_pixel(self, pixel: Pixel) -> None:
-        self._labels.legend.show_lesson(pixel.lesson, pixel)
+        self._labels.legend.show_training_set(pixel.training_set, pixel)
         if pixel.unknown:
             self._labels.note.say(tr("This pixel is unlike all of these classes, and would be mapped as Unknown."))
 

@@ -158,7 +158,7 @@ def test_the_preview_lies_where_the_image_does(previewing, project, image, polyg
     previewing.labels.opacity.setValue(100)
     project.layerTreeRoot().findLayer(polygons).setItemVisibilityChecked(False)
     settle()
-    classes = previewing.live.lesson.classes
+    classes = previewing.live.training_set.classes
     seen = {name: colour_on_screen(polygons, name) for name in ("Bank", "Water")}
     canvas.setRotation(0)
     assert seen == {name: classes.colours[classes.index(name)] for name in seen}
