@@ -67,7 +67,7 @@ class Preview:
             if not (options.spectra or options.spectra_folder):
                 return None
             options = replace(options, labels=None, label_field=None)
-        cube = None if options.raster is None else self._open(str(options.raster), progress)
+        cube = None if options.raster is None else self._open(options, progress)
         self._training_set, self._model = TrainingSet.of(options, cube, progress), None
         return self._training_set
 
@@ -117,10 +117,11 @@ class Preview:
         crs = None if cube.grid.crs is None else cube.grid.crs.to_wkt()
         return Features([{"type": "Point", "coordinates": xy} for xy in points], fields, crs, "Where to label next")
 
-    def _open(self, path: str, progress: Progress) -> Cube:
-        if self._cube is None or self._cube.path != path:
+    def _open(self, options: TrainingSetOptions, progress: Progress) -> Cube:
+        path = str(options.raster)
+        if self._cube is None or (self._cube.path, self._cube.spec.provider_mask) != (path, options.provider_mask):
             self.close()
-            self._cube = Cube(path, progress=progress)
+            self._cube = Cube(path, options, progress=progress)
         return self._cube
 
     def _ready(self, progress: Progress) -> tuple[Cube, TrainingSet, Model]:

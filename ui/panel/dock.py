@@ -32,7 +32,7 @@ class Panel(QgsDockWidget):
         self.setObjectName("obliqueForestPanel")
         self._iface = interface
         self.image = ImageStep()
-        self.labels = LabelsStep(self.image.layer)
+        self.labels = LabelsStep(self.image)
         self._make_run_steps()
         self._lay_out()
         self.runner = Runner(self)
@@ -54,9 +54,13 @@ class Panel(QgsDockWidget):
 
     def _make_run_steps(self) -> None:
         self.training = RunStep(tr("3. Train, and read the accuracy"), tr("Train"))
-        self.mapping = RunStep(tr("4. Map the whole image"), tr("Map"))
+        self.mapping = RunStep(tr("4. Map the image"), tr("Map"))
         self.model = file_choice(tr("From step 3, or a saved one"), "ORF files (*.orf)")
+        self.outline = LayerChoice(
+            FILTER.PolygonLayer, tr("Optional: the lake's outline. Only that is read and mapped.")
+        )
         self.mapping.add(tr("Model"), self.model)
+        self.mapping.add(tr("Only within"), self.outline)
         self.assessing = RunStep(tr("5. Check the map, and estimate areas"), tr("Assess"))
         self.map = LayerChoice(FILTER.RasterLayer, tr("The class map to check."))
         self.reference = LayerChoice(FILTER.VectorLayer, tr("Points or polygons that say what is really there."))
@@ -150,6 +154,7 @@ class Panel(QgsDockWidget):
         labels = self.labels
         return {
             "image": self.image.layer,
+            "provider_mask": self.image.provider_mask,
             "labels": labels.layer,
             "label_field": labels.field,
             "library": labels.library,
@@ -158,6 +163,7 @@ class Panel(QgsDockWidget):
             "drop_ranges": labels.drop_ranges,
             "live_preview": labels.live,
             "model": self.model,
+            "outline": self.outline,
             "map": self.map,
             "check_zones": self.check_zones,
             "reference": self.reference,
@@ -173,7 +179,7 @@ class Panel(QgsDockWidget):
         store_choices(self._choices())
 
     def _recall(self) -> None:
-        restore_choices(self._choices(), ticked_at_first=[self.labels.live])
+        restore_choices(self._choices(), ticked_at_first=[self.image.provider_mask, self.labels.live])
 
     def _show_progress(self, percent: float) -> None:
         self.bar.setValue(int(percent))
@@ -211,6 +217,7 @@ class Panel(QgsDockWidget):
     def _map(self) -> None:
         path = self._new_path("map", "tif")
         inputs = {"INPUT": self.image.layer.currentLayer(), "MODEL": self.model.filePath()}
+        inputs |= {"MASK": self.outline.currentLayer(), **self.image.reading()}
         outputs = {"OUTPUT": _loaded(path), "OUTPUT_REPORT": str(path.with_suffix(".html"))}
         self._run(self.mapping, "orf:classify", inputs | outputs, self._take_map)
 
@@ -245,7 +252,7 @@ class Panel(QgsDockWidget):
         """Each model and folder of images has one folder of results, so that a second run maps only what is new."""
         model, images = Path(self.model.filePath()), Path(self.season.images.filePath())
         output = self._folder / f"{images.name}_{model.stem}"
-        parameters = self.season.parameters() | {"MODEL": str(model), "OUTPUT": str(output)}
+        parameters = self.season.parameters() | self.image.reading() | {"MODEL": str(model), "OUTPUT": str(output)}
         self._run(self.season, "orf:monitor", parameters)
 
     def _run(

@@ -34,8 +34,15 @@ class ImageStep(Step):
             action.triggered.connect(lambda _, name=name: self.compositeChosen.emit(name))
         tip = tr("Add satellite product: show a download, such as Sentinel-2 or EnMAP, as it was delivered.")
         self.product = side_button("", "mActionAddRasterLayer", tip, self._add_product)
+        tip = tr("A satellite product says where it has cloud, shadow and snow. Untick this if it hides mats or water.")
+        self.provider_mask = QCheckBox(tr("Leave out marked cloud"), toolTip=tip, checked=True)
         self.add("", self.layer, self.product, self.colours)
+        self.add("", self.provider_mask)
         self.add("", self.note)
+
+    def reading(self) -> dict[str, Any]:
+        """How images are to be read, as parameters of any algorithm that takes one."""
+        return {"PROVIDER_MASK": self.provider_mask.isChecked()}
 
     def _add_product(self) -> None:
         if layers := add_product():
@@ -53,14 +60,15 @@ class LabelsStep(Step):
 
     changed = pyqtSignal()
 
-    def __init__(self, image: LayerChoice) -> None:
+    def __init__(self, image: ImageStep) -> None:
         super().__init__(tr("2. Give labels, a library, or both"))
         self._image = image
         self._watched: QgsVectorLayer | None = None
         self._add_sources()
         self._add_classes()
         self._add_tools()
-        for signal in (image.layerChanged, self.field.fieldChanged, self.library.fileChanged, self.drop_water.toggled):
+        boxes = (image.provider_mask.toggled, self.drop_water.toggled)
+        for signal in (image.layer.layerChanged, self.field.fieldChanged, self.library.fileChanged, *boxes):
             signal.connect(self.changed)
         for line in (self.column, self.drop_ranges):
             line.editingFinished.connect(self.changed)
@@ -117,7 +125,7 @@ class LabelsStep(Step):
         labels, library = self.layer.currentLayer(), self.library.filePath()
         chosen: dict[str, Any] = {}
         if labels is not None:
-            chosen["RASTER"] = self._image.currentLayer()
+            chosen["RASTER"] = self._image.layer.currentLayer()
             chosen["LABELS" if isinstance(labels, QgsVectorLayer) else "LABEL_RASTER"] = labels
             chosen["LABEL_FIELD"] = self.field.currentField()
         if library:
@@ -125,6 +133,7 @@ class LabelsStep(Step):
             chosen["LABEL_COLUMN"] = self.column.value()
         if chosen:
             chosen |= {"DROP_WATER": self.drop_water.isChecked(), "DROP_RANGES": self.drop_ranges.value()}
+            chosen |= self._image.reading()
         return {key: value for key, value in chosen.items() if value not in (None, "")}
 
     def _choose_folder(self) -> None:
