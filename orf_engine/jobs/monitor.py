@@ -21,6 +21,7 @@ _IN_FOLDER = {
     "table": "season_table.csv",
     "output_zones": "season_zones.gpkg",
     "patches": "season_patches.gpkg",
+    "new_patches": "season_new_patches.gpkg",
     "change": "season_change_map.tif",
 }
 
@@ -85,6 +86,7 @@ class Monitor(Images, _ModelOrLabels, InfestationOptions, AdaptOptions, MapOptio
     table: PathLike | None = _in_folder("table")
     output_zones: PathLike | None = _in_folder("output_zones")
     patches: PathLike | None = _in_folder("patches")
+    new_patches: PathLike | None = _in_folder("new_patches")
     change: PathLike | None = _in_folder("change")
 
     def __post_init__(self) -> None:

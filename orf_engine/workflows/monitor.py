@@ -8,6 +8,7 @@ from typing import Any
 
 from ..files.outputs import Outputs
 from ..infestation.roles import Legend
+from ..infestation.zones import read_zones
 from ..jobs.batchclassify import BatchClassify, Images
 from ..jobs.job import Result
 from ..jobs.monitor import Monitor
@@ -19,14 +20,16 @@ from ..options.mapping import AdaptOptions, MapOptions
 from ..raster.dataset import is_raster
 from ..runtime.progress import Progress
 from .batchclassify import layers_to_load, map_images, mapping_summary
-from .infestation import class_roles, report_maps
+from .infestation import class_roles, read_treatments, report_maps
 
 
 def run(job: Monitor, outputs: Outputs, progress: Progress) -> Result:
     """The model and each map are kept as soon as they are made, so a run that is stopped loses no work."""
     start = 0.0 if job.model else 0.1
     model = job.model or _train(job, progress.part(0, start))
-    class_roles(job, [Legend(source_name(model), load_model(model).classes)])  # to refuse before the long work
+    # A mistake in the classes, zones or treatments is refused before the long work.
+    class_roles(job, [Legend(source_name(model), load_model(model).classes)])
+    read_treatments(job, *read_zones(job.zones, job.zone_field))
     options = _options(job, Images, AdaptOptions, MapOptions, ImageOptions, Threaded)
     if job.area is None:
         options["mask"] = job.zones

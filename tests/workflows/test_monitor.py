@@ -51,7 +51,10 @@ def test_one_command_follows_the_cloudy_season_from_labels(tmp_path, capsys):
     page = (tmp_path / "season_report.html").read_text(encoding="utf-8")
     assert "lake_2024-05-13.tif" in page
     assert "Harvesting" in page
-    assert all((tmp_path / f"season_{name}").is_file() for name in ("zones.gpkg", "patches.gpkg", "change_map.tif"))
+    assert all(
+        (tmp_path / f"season_{name}").is_file()
+        for name in ("zones.gpkg", "patches.gpkg", "new_patches.gpkg", "change_map.tif")
+    )
     with (tmp_path / "season_table.csv").open(encoding="utf-8") as table:
         assert {row["zone"] for row in csv.DictReader(table)} >= {"Inlet", "Middle reach", "Dam wall"}
 
@@ -98,6 +101,31 @@ def test_a_season_that_is_all_overcast_is_an_error_that_gives_the_reason(downloa
     with pytest.raises(OrfError, match=r"No image could be mapped\. lake_2024-05-13"):
         Monitor(folder=downloads("05-13"), model=model, output=tmp_path / "results").run()
     assert not (tmp_path / "results" / "season_report.html").exists()
+
+
+def test_cover_fractions_can_be_summed_in_place_of_pixels(downloads, model, tmp_path):
+    folder, zones = downloads("04-01", "06-24"), SAMPLE_DATA / "zones.geojson"
+    Monitor(folder=folder, model=model, zones=zones, cover=True, output=tmp_path / "results").run()
+    assert len(list(tmp_path.glob("results/maps/*_fractions.tif"))) == 2
+    assert hectares(tmp_path / "results") == pytest.approx({"04-01": 13.69, "06-24": 12.52}, rel=0.3)
+    assert "cover fractions" in (tmp_path / "results" / "season_report.html").read_text(encoding="utf-8")
+
+
+def test_an_undated_image_is_left_out_until_it_is_given_a_date(downloads, model, tmp_path):
+    folder = downloads("04-01", "04-15", "06-24")
+    with rasterio.open((folder / "lake_2024-06-24.tif").rename(folder / "ortho.tif"), "r+") as image:
+        image.update_tags(**{key: "" for key, value in image.tags().items() if "2024" in value})
+    options = {"folder": folder, "model": model, "output": tmp_path / "results"}
+    assert "ortho" in Monitor(**options).run().summary
+    assert list(hectares(tmp_path / "results")) == ["04-01", "04-15"]
+    Monitor(dates=("ortho.tif=2024-06-24",), **options).run()
+    assert list(hectares(tmp_path / "results")) == ["04-01", "04-15", "06-24"]
+
+
+def test_a_class_that_the_model_lacks_is_refused_before_any_mapping(downloads, model, tmp_path):
+    with pytest.raises(OrfError, match="class 'Salvinia'"):
+        Monitor(folder=downloads("04-01"), model=model, infested=("Salvinia",), output=tmp_path / "results").run()
+    assert not list(tmp_path.glob("results/maps/*"))
 
 
 @pytest.mark.parametrize(
