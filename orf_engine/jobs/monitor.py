@@ -63,7 +63,7 @@ class Monitor(Images, _ModelOrLabels, InfestationOptions, AdaptOptions, MapOptio
     returns: ClassVar = {
         **InfestationOptions.returns,
         "maps": (Kind.RASTERS, "Class maps"),
-        "unmapped": (Kind.NUMBER, "Number of images that could not be mapped"),
+        "left_out": (Kind.NUMBER, "Number of images that are left out"),
     }
 
     cover: bool = option(

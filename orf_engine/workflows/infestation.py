@@ -46,7 +46,7 @@ def run(job: Infestation, outputs: Outputs, progress: Progress) -> Result:
 def report_maps(
     job: InfestationOptions,
     maps: Sequence[PathLike],
-    left_out: Sequence[tuple[str, str]] | None,
+    left_out: list[tuple[str, str]] | None,
     outputs: Outputs,
     progress: Progress,
     dates: Sequence[str] = (),
@@ -58,8 +58,7 @@ def report_maps(
     """
     zones, zone_names = read_zones(job.zones, job.zone_field)
     treatments, limits = read_treatments(job, zones, zone_names)
-    unused = None if left_out is None else list(left_out)
-    with small_cache(), MapFiles(unused) as files:
+    with small_cache(), MapFiles(left_out) as files:
         files.open(maps, outputs, progress.part(0, 0.2))
         series = _series(job, files, dates, zones, zone_names, outputs, progress.part(0.2, 0.8))
         if treatments and not series.dated:
@@ -67,7 +66,7 @@ def report_maps(
         series = replace(series, treatments=treatments if series.dated else [])
         limits += cautions(series) + _write_patches(job, series, outputs, progress.part(0.8, 0.85))
         new = _new_patches(job, series, outputs, progress.part(0.85, 0.9))
-        report = infestation_report(series, new, job.site, limits, unused or ())
+        report = infestation_report(series, new, job.site, limits, left_out or ())
         for text in filter(None, [report.alert, *limits]):
             progress.warn(text)
         report.write(job.report, job, outputs)
@@ -82,7 +81,6 @@ def report_maps(
     return Result(
         " ".join(filter(None, [report.alert, *report.summary])),
         {name: None if math.isnan(value) else round(float(value), 8) for name, value in values.items()},
-        complete=not unused,
     )
 
 

@@ -40,13 +40,16 @@ def run(job: Monitor, outputs: Outputs, progress: Progress) -> Result:
     outputs.protect(scene.path for scene in scenes)
     counted = [scene.cover for scene in scenes if scene.cover] or maps
     result = report_maps(job, counted, left_out, outputs, progress.part(0.85, 1), job.dates)
+    summary = f"{result.summary} {mapping_summary(scenes)}"
+    for name, reason in left_out[len(scenes) - len(maps) :]:
+        progress.warn(f"{name} is left out of the series. {reason}")
+        summary += f" Left out: {name}."
     zones = [job.output_zones] if isinstance(job.output_zones, str) else []
     return replace(
         result,
-        summary=f"{result.summary} {mapping_summary(scenes)}",
-        values={**result.values, "maps": [*map(str, maps)], "unmapped": len(left_out)},
+        summary=summary,
+        values={**result.values, "maps": [*map(str, maps)], "left_out": len(left_out)},
         layers=(*layers_to_load(scenes), *map(str, zones)),
-        complete=True,  # A season without an overcast day is the exception.
     )
 
 

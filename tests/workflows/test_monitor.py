@@ -70,7 +70,7 @@ def test_a_second_run_maps_only_the_new_download(downloads, model, from_labels):
     result = job.run()
     assert "Mapped 1 image. Kept 2 maps" in result.summary
     assert {path: path.stat().st_mtime_ns for path in before} == before
-    assert result.values["unmapped"] == 0
+    assert result.values["left_out"] == 0
     assert list(hectares(folder / "results")) == ["04-01", "04-15", "04-29"]
 
 
@@ -78,7 +78,7 @@ def test_a_broken_download_is_listed_and_the_rest_go_on(downloads, model, tmp_pa
     folder = downloads("04-01", "04-15", "04-29")
     broken = folder / "lake_2024-04-15.tif"
     broken.write_bytes(broken.read_bytes()[:300_000])
-    assert Monitor(folder=folder, model=model, output=tmp_path / "results").run().values["unmapped"] == 1
+    assert Monitor(folder=folder, model=model, output=tmp_path / "results").run().values["left_out"] == 1
     assert list(hectares(tmp_path / "results")) == ["04-01", "04-29"]
     assert broken.name in (tmp_path / "results" / "season_report.html").read_text(encoding="utf-8")
 
