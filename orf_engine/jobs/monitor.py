@@ -98,5 +98,6 @@ class Monitor(Images, _ModelOrLabels, InfestationOptions, AdaptOptions, MapOptio
         for spec in self.options():
             if spec.name in _IN_FOLDER and getattr(self, spec.name) is None:
                 path = os.path.join(self.output, _IN_FOLDER[spec.name])
-                by_qgis = spec.kind is Kind.NEW_VECTOR and isinstance(self.output, LayerFile)
-                object.__setattr__(self, spec.name, LayerFile(path, self.output.library) if by_qgis else path)
+                if spec.kind is Kind.NEW_VECTOR and isinstance(self.output, LayerFile):
+                    path = LayerFile(path, self.output.library)
+                object.__setattr__(self, spec.name, path)
