@@ -161,8 +161,9 @@ class _Pip:
             if not done.status and (match := re.search(r"^pip (\d+)\.(\d+)", "\n".join(done.lines), re.MULTILINE)):
                 return start, (int(match[1]), int(match[2]))
         raise OrfError(
-            "This QGIS has no pip, the program that installs Python libraries. Add it with the installer that QGIS "
-            "came from (the package is python3-pip), or install from a folder of wheels that holds pip's wheel too."
+            "This QGIS has no pip, the program that installs Python libraries, and none could be fetched. Add it with "
+            "the installer that QGIS came from (the package is python3-pip), or install from a folder of wheels that "
+            "holds pip's wheel too."
         )
 
     def _starts(self) -> Iterable[list[str]]:
