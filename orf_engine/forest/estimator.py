@@ -15,8 +15,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from ..runtime.threads import thread_count, thread_map
 from ..spectra.screening import noisy_rows
 from .grow import grow_forest
+from .predict import most_probable
 
-_CHUNK_ROWS = 4096
+_CHUNK_ROWS, _CHUNK_VALUES = 4096, 1 << 17  # A thread takes at least this many of both at a time.
 # scikit-learn 1.6 made this method a function and renamed its option.
 _validate_data = getattr(validation, "validate_data", None) or BaseEstimator._validate_data
 _FINITE_OPTION = "ensure_all_finite" if hasattr(validation, "validate_data") else "force_all_finite"
@@ -115,21 +116,22 @@ class ObliqueForestClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The most probable class of each sample."""
-        winners = self._in_chunks(X, lambda rows: self.trees_.probabilities(rows.T, winner_only=True).argmax(axis=0))
+        winners = self._in_chunks(X, lambda rows: most_probable(self.trees_.probabilities(rows.T, winner_only=True))[0])
         return self.classes_[winners]
 
     def _in_chunks(self, X: ArrayLike, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """`function` of X's rows. Each thread converts and checks its own chunk, so X is never copied whole."""
         validation.check_is_fitted(self, "trees_")
         values = _validate_data(self, X, reset=False, **{_FINITE_OPTION: False})
+        step = max(_CHUNK_ROWS, _CHUNK_VALUES // values.shape[1])
 
         def apply(start: int) -> np.ndarray:
-            rows = np.ascontiguousarray(values[start : start + _CHUNK_ROWS], np.float32)
+            rows = np.ascontiguousarray(values[start : start + step], np.float32)
             if not np.isfinite(rows).all():
                 raise ValueError("Input X contains NaN, infinity or a value too large for float32.")
             return function(rows)
 
-        return np.concatenate(list(thread_map(apply, range(0, len(values), _CHUNK_ROWS), self._threads())))
+        return np.concatenate(list(thread_map(apply, range(0, len(values), step), self._threads())))
 
     def _threads(self) -> int:
         if self.n_jobs is not None and self.n_jobs < 0:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..runtime.compiled import subroutine
 from .simd import DOT_LANES, lanes_positive, pack
+from .transposing import TransposeWorkspace
 
 
 class Splits(NamedTuple):
@@ -57,8 +58,7 @@ class Tile(NamedTuple):
     undecided: np.ndarray  # 1 while more trees are to vote, otherwise 0
     leading: np.ndarray  # 2 x columns: the two highest votes
     pixels: np.ndarray  # the column's place in the result, counted from the tile's first
-    starts: np.ndarray  # with `turned`, features x DOT_LANES: room to transpose an input that is stored pixel by pixel
-    turned: np.ndarray
+    transposing: TransposeWorkspace  # for an input that is stored pixel by pixel
 
 
 @subroutine

@@ -9,8 +9,9 @@ import numpy as np
 from ..runtime.compiled import kernel, subroutine
 from .descent import Descent, DescentWorkspace, descend_tree, lay_out_descent, starts_run
 from .layout import Leaves, Splits, Tile, keep_undecided
-from .simd import BLOCK, DOT_LANES, aligned_empty, aligned_zeros, copy_lanes, padded, transpose_wide
+from .simd import BLOCK, DOT_LANES, aligned_empty, aligned_zeros, padded
 from .sweep import Sweep, lay_out_sweep, sweep_tree
+from .transposing import TransposeWorkspace, pick_bands
 
 _TILE, _TILE_ON_FEW_BANDS = 1024, 4096  # pixels
 _MOST_TILE_VALUES = 2**22  # A tile on thousands of bands has fewer pixels.
@@ -60,8 +61,7 @@ class VoteCounter:
             *aligned_zeros((2, self._stride), np.float32),
             aligned_empty((2, self._stride), np.float32),
             np.empty(self._columns, np.uint32),
-            np.empty(DOT_LANES, np.intp),
-            aligned_empty((features.shape[0], DOT_LANES), np.float32),
+            TransposeWorkspace.of(len(features), np.float32),
         )
         masks = self._sweep and self._sweep.workspace(self._columns)
         work = self._descent and self._descent.workspace(tile)
@@ -69,6 +69,18 @@ class VoteCounter:
         rule = bool(stop_early), np.float32(stopping_z or np.inf)
         _count(self._layout, self._sweep, masks, self._descent, work, values, by_pixel, *rule, tile, result)
         return result
+
+
+@kernel
+def most_probable(probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first most probable class of classes x pixels probabilities, and its probability."""
+    index, best = np.zeros(probabilities.shape[1], np.uint16), np.zeros(probabilities.shape[1], np.float32)
+    for k in range(len(probabilities)):
+        row = probabilities[k]
+        for i in range(len(row)):
+            index[i] = np.uint16(k) if row[i] > best[i] else index[i]
+            best[i] = max(row[i], best[i])
+    return index, best
 
 
 @kernel(_nrt=False, error_model="numpy")
@@ -114,7 +126,7 @@ def _count(
 def _load(layout: Layout, values: np.ndarray, by_pixel: bool, first: int, columns: int, tile: Tile) -> None:
     """Start a tile with `columns` pixels of `values`."""
     if by_pixel:
-        _transpose(values[first : first + columns], layout.used, tile)
+        pick_bands(values[first : first + columns], layout.used, tile.bands, tile.transposing)
     for place in range(len(layout.used)):
         row, centre, scale = tile.bands[place], layout.centre[place], layout.scale[place]
         if by_pixel:
@@ -128,26 +140,6 @@ def _load(layout: Layout, values: np.ndarray, by_pixel: bool, first: int, column
     tile.undecided[:] = 0
     for i in range(columns):
         tile.counted[i], tile.undecided[i], tile.pixels[i] = layout.n_trees, 1, i
-
-
-@subroutine
-def _transpose(values: np.ndarray, used: np.ndarray, tile: Tile) -> None:
-    """`tile.bands[place, i] = values[i, used[place]]`."""
-    pixels, features = values.shape
-    for start in range(0, pixels, DOT_LANES):
-        if DOT_LANES <= features <= 4 * len(used) and start + DOT_LANES <= pixels:
-            for i in range(DOT_LANES):
-                tile.starts[i] = (start + i) * features
-            for feature in range(0, features, DOT_LANES):
-                at = min(feature, features - DOT_LANES)
-                transpose_wide(values, tile.starts, at, tile.turned, at * DOT_LANES, DOT_LANES)
-            for place in range(len(used)):
-                copy_lanes(tile.turned, used[place] * DOT_LANES, tile.bands, place * tile.bands.shape[1] + start)
-        else:
-            for place in range(len(used)):
-                band, row = np.uintp(used[place]), tile.bands[place, start:]
-                for i in range(min(DOT_LANES, pixels - start)):
-                    row[i] = values[np.uintp(start + i), band]
 
 
 @subroutine(fastmath={"nnan", "nsz"})

@@ -31,7 +31,7 @@ class Vectors:
 
     def load(self, position: Any) -> Any:
         """The vector that starts at a position."""
-        return self.builder.load(self._pointer(position), align=4)
+        return self.builder.load(self._pointer(position), align=1)
 
     def element(self, position: Any) -> Any:
         """The one value at a position."""
@@ -39,7 +39,7 @@ class Vectors:
 
     def store(self, position: Any, vector: Any) -> None:
         """Write a vector from a position on."""
-        self.builder.store(vector, self._pointer(position), align=4)
+        self.builder.store(vector, self._pointer(position), align=1)
 
     def _pointer(self, position: Any) -> Any:
         return self.builder.bitcast(self.builder.gep(self.data, [position]), self.type.as_pointer())

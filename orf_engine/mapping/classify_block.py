@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..forest.predict import most_probable
 from ..model.model import Model
 from ..model.smoothing import DISCRIMINANTS
 from ..raster.block import Block
@@ -46,7 +47,7 @@ def classify_block(model: Model, block: Block, record: np.dtype, check: Callable
         probabilities = model.block_probabilities(values, winner_only=not exact)
         index, confidence = most_probable(probabilities)
         steps = np.ceil(np.minimum(model.novelty.score(values), 5) * NOVELTY_STEPS)
-        found = {"index": index, "novelty": steps.astype(np.uint8), "confidence": confidence}
+        found = {"index": index.astype(np.uint8), "novelty": steps.astype(np.uint8), "confidence": confidence}
         if "probabilities" in names:
             found["probabilities"] = probabilities if exact else (probabilities * 255 + 0.5).astype(np.uint8)
         if "discriminants" in names:
@@ -63,18 +64,6 @@ def classify_block(model: Model, block: Block, record: np.dtype, check: Callable
 def is_novel(records: np.ndarray) -> np.ndarray:
     """Which pixels are unlike the training data."""
     return records["novelty"] > NOVELTY_STEPS
-
-
-@kernel
-def most_probable(probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The first most probable class of classes x pixels probabilities, and its probability."""
-    index, best = np.zeros(probabilities.shape[1], np.uint8), np.zeros(probabilities.shape[1], np.float32)
-    for k in range(len(probabilities)):
-        row = probabilities[k]
-        for i in range(len(row)):
-            index[i] = np.uint8(k) if row[i] > best[i] else index[i]
-            best[i] = max(row[i], best[i])
-    return index, best
 
 
 @kernel

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..forest.predict import most_probable
 from ..runtime.wording import counted
 from .bilateral import smoothed_within_edges
-from .classify_block import DISCRIMINANT_STEPS, NO_CLASS, NOVELTY_STEPS, is_novel, most_probable
+from .classify_block import DISCRIMINANT_STEPS, NO_CLASS, NOVELTY_STEPS, is_novel
 from .postprocess import sieve_reach, sieved, smoothed
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..forest.transposing import TransposeWorkspace, pick_bands
 from ..runtime.compiled import kernel
 
 #: Larger values are fill that lacks its tag, such as the largest float32.
@@ -14,8 +15,7 @@ _LARGEST = np.float32(1e30)
 #: No sensor measures these, so in any band they are fill.
 _USUAL_FILL, _LOWEST_INT16 = np.float32(-9999), np.float32(-32768)
 #: A chunk of spectra should stay in the processor's cache from conversion to prediction.
-_CHUNK_VALUES = 1 << 19
-_TURN_PIXELS = 32
+_CHUNK_VALUES, _MOST_PIXELS = 1 << 19, 1 << 14
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,9 @@ class Block:
     def chunks(self) -> Iterator[tuple[slice | np.ndarray, np.ndarray]]:
         """The pixels that have data in every band, some at a time: their flat places, and bands x pixels values."""
         bands, count = len(self.gain), len(self)
-        step = min(max(_CHUNK_VALUES // bands // 1024, 1), 8) * 1024 - 64  # A power of two would crowd the cache.
+        step = (
+            min(max(_CHUNK_VALUES // bands // 1024 * 1024, 1024), _MOST_PIXELS) - 64
+        )  # Powers of two crowd the cache.
         for start in range(0, count, step):
             stop = min(start + step, count)
             keep = None if self.keep is None else self.keep.ravel()[start:stop]
@@ -64,7 +66,12 @@ class Block:
         raw = self.raw
         if self.picks is not None:
             raw = np.empty(values.shape, raw.dtype)
-            _turn(self.raw[start:stop], self.picks, raw)
+            _turn(
+                np.ascontiguousarray(self.raw[start:stop]),
+                self.picks,
+                raw,
+                TransposeWorkspace.of(self.raw.shape[1], raw.dtype),
+            )
             start = 0
         _calibrate(raw, start, self.nodata, self.gain, self.offset, values, complete)
         return values, complete
@@ -121,19 +128,10 @@ def _rule_out(
             band += 1
 
 
-@kernel
-def _turn(by_pixel: np.ndarray, picks: np.ndarray, by_band: np.ndarray) -> None:
-    """Copy some columns of pixels x bands to bands x pixels, a cache line of each band at a time."""
-    count = len(by_pixel)
-    whole = count - count % _TURN_PIXELS
-    for first in range(0, whole, _TURN_PIXELS):
-        for band in range(len(picks)):
-            column = np.uint64(picks[band])
-            for pixel in range(_TURN_PIXELS):
-                by_band[np.uint64(band), np.uint64(first + pixel)] = by_pixel[np.uint64(first + pixel), column]
-    for pixel in range(whole, count):
-        for band in range(len(picks)):
-            by_band[band, pixel] = by_pixel[pixel, picks[band]]
+@kernel(_nrt=False)
+def _turn(by_pixel: np.ndarray, picks: np.ndarray, by_band: np.ndarray, work: TransposeWorkspace) -> None:
+    """Copy some columns of pixels x bands to bands x pixels."""
+    pick_bands(by_pixel, picks, by_band, work)
 
 
 @kernel
