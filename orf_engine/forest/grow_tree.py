@@ -64,7 +64,7 @@ class TreeArrays(NamedTuple):
     held_votes: np.ndarray  # the class that the tree gives each row of `held`
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, error_model="numpy")
 def grow_tree(
     data: Data,
     plan: Plan,
@@ -123,7 +123,7 @@ def grow_tree(
     return splits, leaves, entries
 
 
-@subroutine(forceinline=True)
+@subroutine(inline="always")  # Compiled apart, it would have all that it calls optimised once more.
 def _fit_split(
     data: Data,
     rows: np.ndarray,

@@ -58,7 +58,8 @@ class VoteCounter:
         tile = Tile(
             aligned_zeros((len(self._layout.used), self._stride), np.float32),
             aligned_empty((self._n_classes, self._stride), np.float32),
-            *aligned_zeros((2, self._stride), np.float32),
+            aligned_empty((self._stride,), np.float32),
+            aligned_empty((self._stride,), np.float32),
             aligned_empty((2, self._stride), np.float32),
             np.empty(self._columns, np.uint32),
             TransposeWorkspace.of(len(features), np.float32),

@@ -215,7 +215,8 @@ def block_above(_: Any, values: Any, at: Any, starts: Any, weights: Any, terms: 
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
         rows, places, factors = (Vectors(context, builder, signature.args[k], given[k], BLOCK) for k in (0, 2, 3))
         total = cgutils.alloca_once_value(builder, ir.Constant(rows.type, None))
-        with cgutils.for_range_slice(builder, *cgutils.unpack_tuple(builder, given[4]), given[1].type(1)) as (term, _):
+        first, stop = cgutils.unpack_tuple(builder, given[4])
+        with cgutils.for_range_slice(builder, first, stop, first.type(1)) as (term, _):
             row = rows.load(builder.add(places.element(term), given[1]))
             factor = splat(builder, factors.element(term), BLOCK)
             builder.store(multiply_add(builder, factor, row, builder.load(total)), total)

@@ -39,6 +39,6 @@ def pick_bands(by_pixel: np.ndarray, picks: np.ndarray, by_band: np.ndarray, wor
             copy_lanes(work.by_band, picks[place] * DOT_LANES, by_band, place * by_band.shape[1] + start)
     for start in range(whole, pixels, 4 * DOT_LANES):
         for place in range(len(picks)):
-            band, row = np.uintp(picks[place]), by_band[place, start:]
+            column, row = np.uintp(picks[place]), by_band[place, start:]
             for i in range(min(4 * DOT_LANES, pixels - start)):
-                row[i] = by_pixel[np.uintp(start + i), band]
+                row[i] = by_pixel[np.uintp(start + i), column]

@@ -53,7 +53,8 @@ def shuffle(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
 
 def splat(builder: Any, scalar: Any, lanes: int) -> Any:
     """A vector with the scalar in every lane."""
-    return shuffle(builder, *[in_first_lane(builder, scalar, 1)] * 2, [0] * lanes)
+    single = in_first_lane(builder, scalar, 1)
+    return shuffle(builder, single, single, [0] * lanes)
 
 
 def in_first_lane(builder: Any, scalar: Any, lanes: int) -> Any:
