@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import base64
+import os
 import re
+import subprocess
 import tempfile
 from pathlib import Path
 
 from orf_engine.jobs import job_class
 from orf_engine.jobs.demo import SAMPLE_DATA
+from orf_engine.jobs.monitor import Monitor
 
 from .screenshots import IMAGES
 
@@ -27,6 +30,19 @@ def main() -> None:
             job_class(job_id)(**options).run()
             charts = re.findall(r"data:image/png;base64,([^\"]+)", report.read_text(encoding="utf-8"))
             (IMAGES / f"{name}.png").write_bytes(base64.b64decode(charts[chart]))
+        _photograph_season(Path(folder))
+
+
+def _photograph_season(folder: Path) -> None:
+    """The top of the season's report, as Chromium shows it."""
+    labels: dict = {"labels": SAMPLE_DATA / "training.geojson", "labelled_image": SAMPLE_DATA / "image_2024-03-18.tif"}
+    site: dict = {"zones": SAMPLE_DATA / "zones.geojson", "treatments": SAMPLE_DATA / "treatments.csv"}
+    job = Monitor(folder=SAMPLE_DATA / "season", site="Simulated reservoir", output=folder / "season", **labels, **site)
+    job.run()
+    options = ["--headless", "--disable-background-networking", "--hide-scrollbars", "--window-size=920,1135"]
+    options += [f"--user-data-dir={folder / 'browser'}", f"--screenshot={IMAGES / 'season-report.png'}"]
+    options += ["--no-sandbox"] * (os.geteuid() == 0)
+    subprocess.run(["chromium", *options, Path(job.report).as_uri()], check=True, capture_output=True)
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ QTimer.singleShot(0, photograph_and_quit)
 
 
 def photograph(site: Path) -> None:
-    """Preview, inspect and train on the simulated site; then map and assess it."""
+    """Preview, inspect and train on the simulated site; then map it, assess it and follow its season."""
     from qgis import utils
     from qgis.core import QgsApplication, QgsProject, QgsVectorLayer
     from qgis.PyQt.QtCore import QPoint, Qt
@@ -38,7 +38,7 @@ def photograph(site: Path) -> None:
     image = iface.addRasterLayer(str(site / "image_2024-03-18.tif"), "Simulated site")
     plugin.show_panel()
     panel = plugin.panel
-    window.resizeDocks([window.findChild(QDockWidget, "Layers"), panel], [210, 400], Qt.Orientation.Horizontal)
+    window.resizeDocks([window.findChild(QDockWidget, "Layers"), panel], [250, 400], Qt.Orientation.Horizontal)
 
     def settle() -> None:
         quiet_since = time.monotonic()
@@ -78,9 +78,23 @@ def photograph(site: Path) -> None:
     )
     QgsProject.instance().layerTreeRoot().findLayer(panel.reference.currentLayer()).setItemVisibilityChecked(False)
     QgsProject.instance().layerTreeRoot().findLayer(drawn).setItemVisibilityChecked(False)
-    panel.labels.setCollapsed(True)
+    for step in (panel.labels, panel.season):
+        step.setCollapsed(True)
     press(panel.assessing.run)
     window.grab().save(str(IMAGES / "assessed.png"))
+
+    for step in (panel.image, panel.training, panel.mapping, panel.assessing):
+        step.setCollapsed(True)
+    panel.season.images.setFilePath(os.path.relpath(site / "season"))
+    for choice, file in ((panel.season.zones, "zones.geojson"), (panel.season.treatments, "treatments.csv")):
+        choice.setLayer(QgsProject.instance().addMapLayer(QgsVectorLayer(str(site / file), Path(file).stem)))
+    QgsProject.instance().layerTreeRoot().findLayer(panel.season.zones.currentLayer()).setItemVisibilityChecked(False)
+    panel.season.setCollapsed(False)
+    press(panel.season.run)
+    iface.layerTreeView().collapseAllNodes()
+    iface.messageBar().clearWidgets()
+    settle()
+    window.grab().save(str(IMAGES / "season.png"))
 
 
 def photograph_and_quit() -> None:

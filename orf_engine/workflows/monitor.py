@@ -44,12 +44,11 @@ def run(job: Monitor, outputs: Outputs, progress: Progress) -> Result:
     for name, reason in left_out[len(scenes) - len(maps) :]:
         progress.warn(f"{name} is left out of the series. {reason}")
         summary += f" Left out: {name}."
-    zones = [job.output_zones] if isinstance(job.output_zones, str) else []
     return replace(
         result,
         summary=summary,
         values={**result.values, "maps": [*map(str, maps)], "left_out": len(left_out)},
-        layers=(*layers_to_load(scenes), *map(str, zones)),
+        layers=layers_to_load(scenes),
     )
 
 

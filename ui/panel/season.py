@@ -31,8 +31,7 @@ class SeasonStep(RunStep):
         self.add(tr("Zones"), self.zones)
         self.add(tr("Treatments"), self.treatments)
         self.add(tr("Weed class"), self.weed)
-        self.add_buttons()
-        self.add("", self.chart)
+        self.add_buttons(self.chart)
         self.chart.hide()
 
     def parameters(self) -> dict[str, Any]:
@@ -45,7 +44,8 @@ class SeasonStep(RunStep):
         }
 
     def show_outcome(self, outcome: Outcome) -> None:
-        super().show_outcome(outcome)
+        """The warnings of a season, some for each image, are left to the report."""
+        super().show_outcome(outcome._replace(message=outcome.outputs.get("SUMMARY", outcome.message)))
         figures = read_figures(Path(self.report).with_suffix(".json")) if self.report else None
         self.chart.setVisible(figures is not None and draw_trend(self.chart.axes, figures))
         self.chart.draw_idle()

@@ -102,9 +102,11 @@ class RunStep(Step):
         self.open_report = button(tr("Open report"), "mIconHtml", action=self._open_report)
         self.open_report.setEnabled(False)
 
-    def add_buttons(self) -> None:
+    def add_buttons(self, *results: QWidget) -> None:
+        """The last rows: the buttons, any widgets that show the result, and the note."""
         self.add("", self.run, self.open_report)
-        self.add("", self.note)
+        for widget in (*results, self.note):
+            self.add("", widget)
 
     def show_outcome(self, outcome: Outcome) -> None:
         self.note.say(outcome.message, outcome.failed)
