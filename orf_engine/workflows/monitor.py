@@ -29,10 +29,11 @@ def run(job: Monitor, outputs: Outputs, progress: Progress) -> Result:
     model = job.model or _train(job, progress.part(0, start))
     # A mistake in the classes, zones or treatments is refused before the long work.
     class_roles(job, [Legend(source_name(model), load_model(model).classes)])
-    read_treatments(job, *read_zones(job.zones, job.zone_field))
+    zones, zone_names = read_zones(job.zones, job.zone_field)
+    read_treatments(job, zones, zone_names)
     options = _options(job, Images, AdaptOptions, MapOptions, ImageOptions, Threaded)
     if job.area is None:
-        options["mask"] = job.zones
+        options["mask"] = zones  # As features, so that a change to their fields leaves the maps up to date.
     batch = BatchClassify(model=model, cover=job.cover, output=Path(job.output, "maps"), **options)
     scenes = map_images(batch, progress.part(start, 0.85))
     maps = [scene.map for scene in scenes if scene.map]

@@ -74,6 +74,17 @@ def test_a_second_run_maps_only_the_new_download(downloads, model, from_labels):
     assert list(hectares(folder / "results")) == ["04-01", "04-15", "04-29"]
 
 
+def test_renaming_a_zone_maps_nothing_again(downloads, model, tmp_path):
+    zones = tmp_path / "zones.geojson"
+    job = Monitor(folder=downloads("04-01", "04-15"), model=model, zones=zones, output=tmp_path / "results")
+    for name in ("Inlet", "River mouth"):
+        text = (SAMPLE_DATA / "zones.geojson").read_text(encoding="utf-8")
+        zones.write_text(text.replace("Inlet", name), encoding="utf-8")
+        summary = job.run().summary
+    assert "Kept 2 maps" in summary
+    assert "River mouth" in (tmp_path / "results" / "season_table.csv").read_text(encoding="utf-8")
+
+
 def test_a_broken_download_is_listed_and_the_rest_go_on(downloads, model, tmp_path):
     folder = downloads("04-01", "04-15", "04-29")
     broken = folder / "lake_2024-04-15.tif"
