@@ -84,13 +84,15 @@ def splits(name: str, data: Dataset, repeats: int = 3, seed: int = 0) -> list[tu
     return list(splitter(repeats, train_size=PANEL.get(name, 0.1), random_state=seed).split(*data[:3]))
 
 
-def best_time(work: Callable[[], object], repeats: int = 3, enough: float = np.inf) -> float:
-    """The shortest of several wall times of `work`, in seconds. It is not repeated after `enough` seconds in all."""
+def best_time(
+    work: Callable[[], object], repeats: int = 3, enough: float = np.inf, clock: Callable[[], float] = time.perf_counter
+) -> float:
+    """The shortest of several times of `work`, in seconds. It is not repeated after `enough` seconds in all."""
     times: list[float] = []
     while len(times) < repeats and sum(times) < enough:
-        start = time.perf_counter()
+        start = clock()
         work()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
 from orf_engine.files.outputs import Outputs
-from orf_engine.geo.vectors import write_features
+from orf_engine.geo.layer_files import write_features
 from orf_engine.model.storage import load_model
 from orf_engine.options.fields import Options
 from orf_engine.options.layer import Features

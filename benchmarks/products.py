@@ -9,7 +9,6 @@ from __future__ import annotations
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -22,9 +21,10 @@ from orf_engine.raster.raster_file import RasterFile
 from orf_engine.raster.stack import Resampled, Stack
 from tools.simulated_products import LEFT, TOP, WRITERS, Scene, sentinel2, write_raster
 
-from .datasets import print_table
+from .datasets import best_time, print_table
 from .scenes import ORF, timed, train_on_tenth, write_scene
 
+processor_time = partial(best_time, repeats=2, clock=time.process_time)  # over all threads
 MULTISPECTRAL, HYPERSPECTRAL = Scene(2052, 2052, noise=0.002), Scene(402, 402, 220, 0.002)
 #: The cubes of the products in HDF5, as GDAL names them.
 CUBES = {
@@ -34,16 +34,6 @@ CUBES = {
     "EMIT": ["reflectance"],
 }
 KINDS = ("Sentinel-2 L2A", "Landsat 9", "PlanetScope", "band files", "EnMAP", "DESIS", *CUBES)
-
-
-def processor_time(work: Callable[[], object]) -> float:
-    """The least of two runs, over all threads."""
-    times = []
-    for _ in range(2):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
 
 
 def read_windows(cube: Cube) -> None:

@@ -19,24 +19,16 @@ from orf_engine.options.layer import Features
 from orf_engine.raster.cube import Cube
 from orf_engine.raster.sampling import sample_labels
 
+from .datasets import best_time
+
 BANDS = 2151
 SIDE, TILE = 4096, 128
 RANDOM = np.random.default_rng(0)
 
 
-def seconds(work: Callable[[], object]) -> float:
-    """The shorter of two runs."""
-    times = []
-    for _ in range(2):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
 def compare(title: str, path: Path, with_numpy: Callable[[], object]) -> None:
     """Print a row of the table."""
-    ours, theirs = seconds(lambda: read_spectra(path)), seconds(with_numpy)
+    ours, theirs = best_time(lambda: read_spectra(path), 2), best_time(with_numpy, 2)
     print(f"| {title} | {ours:.2f} | {theirs:.2f} | {2 * theirs + 1:.2f} |", flush=True)
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from rasterio.crs import CRS
 
 from ..errors import OrfError
+from ..files.destinations import file_of
 from ..geo.alignment import reproject
 from ..geo.vectors import read_features
 from ..options.fields import VectorSink, VectorSource, source_name
@@ -58,7 +59,7 @@ def coordinate_fields(points: Features) -> dict[str, list[float]]:
 
 def for_format(points: Features, sink: VectorSink) -> Features:
     """The points as the sink's file format can hold them, so that `read_reference` finds every field again."""
-    path = Path("" if callable(sink) else os.fspath(sink).partition("|")[0])
+    path = file_of("" if callable(sink) else sink)
     suffix = path.suffix.lower()
     if suffix not in (*_TABLES, *_WAYPOINTS):
         return points
@@ -81,7 +82,7 @@ def for_format(points: Features, sink: VectorSink) -> Features:
 
 def is_crew_file(path: str | os.PathLike[str]) -> bool:
     """Whether a file's name says that it is a table or holds waypoints, which GDAL may also open as a raster."""
-    return Path(os.fspath(path).partition("|")[0]).suffix.lower() in (*_TABLES, *_WAYPOINTS)
+    return file_of(path).suffix.lower() in (*_TABLES, *_WAYPOINTS)
 
 
 def read_reference(source: VectorSource, classes: Classes) -> Features:
@@ -91,7 +92,7 @@ def read_reference(source: VectorSource, classes: Classes) -> Features:
         if not any(features.geometries) and not _coordinate_names(features.fields):
             path = features.path.partition("|")[0]  # QGIS takes a title for the header.
             features = _read_table(path, features.name) if Path(path).suffix.lower() in _TABLES else features
-    elif Path(os.fspath(source).partition("|")[0]).suffix.lower() in _TABLES:
+    elif file_of(source).suffix.lower() in _TABLES:
         features = _read_table(os.fspath(source), source_name(source))
     elif os.fspath(source).lower().endswith(".gpx"):
         features = replace(read_features(f"{source}|layername=waypoints"), name=source_name(source))
@@ -102,7 +103,7 @@ def read_reference(source: VectorSource, classes: Classes) -> Features:
     )
     if len(features) and not any(features.geometries):
         features = _placed(_without_strays(features, classes))
-    if Path(features.path.partition("|")[0]).suffix.lower() in _WAYPOINTS or "src" in features.fields:
+    if file_of(features.path).suffix.lower() in _WAYPOINTS or "src" in features.fields:
         features = _with_typed_labels(_unpacked(features), classes)
         names = features.fields.get(_field(features, "name") or "", ())
         if not _field(features, WEIGHT_FIELD) and any(re.match(rf"{_BY_ZONE}\d", as_text(name)) for name in names):

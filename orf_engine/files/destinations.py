@@ -26,6 +26,11 @@ def file_and_layer(source: PathLike) -> tuple[Path, str]:
     return Path(file), layer
 
 
+def file_of(source: PathLike) -> Path:
+    """The file of a layer's source, without what QGIS writes after a bar."""
+    return Path(os.fspath(source).partition("|")[0])
+
+
 def full_path(path: PathLike) -> Path:
     """The absolute path without links; or on Windows, if it is long, in the form that is needed for that."""
     if os.name != "nt":

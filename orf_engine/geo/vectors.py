@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from ..errors import OrfError
 from ..options.fields import VectorSource, source_name
 from ..options.layer import Features
-from .layer_files import write_features as write_features
 
 
 def merged_folders(folders: Sequence[Features], path: str) -> Features:

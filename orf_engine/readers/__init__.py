@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 from ..errors import OrfError
+from ..files.destinations import file_and_layer
 from ..options.fields import PathLike, VectorSource, source_name
 from ..options.layer import Features
 from ..runtime.progress import SILENT, Progress
@@ -40,7 +41,7 @@ def read_spectra(
         elif os.path.isdir(path):
             spectra = read_folder(Path(path), table, progress)
         else:
-            spectra = read_file(*_file_and_layer(path), progress)
+            spectra = read_file(*file_and_layer(path), progress)
         if name_pattern:
             spectra = with_name_pattern(spectra, name_pattern, name)
         if table:
@@ -54,12 +55,7 @@ def source_files(path: VectorSource) -> list[Path]:
     """The files that `read_spectra` may read for this source, so that no output replaces one."""
     if isinstance(path, Features):
         return []
-    file, _ = _file_and_layer(path)
+    file, _ = file_and_layer(path)
     if file.is_dir():
         return [found for found in folder_files(file) if holds_spectra(found) or found.suffix.lower() == ".hdr"]
     return [file, *library_of(file)] if file.is_file() else []
-
-
-def _file_and_layer(path: PathLike) -> tuple[Path, str]:
-    file, _, layer = os.fspath(path).partition("|layername=")
-    return Path(file), layer

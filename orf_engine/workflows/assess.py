@@ -14,8 +14,8 @@ from ..errors import OrfError
 from ..files.outputs import Outputs
 from ..geo.alignment import aligned
 from ..geo.grid import Grid
+from ..geo.layer_files import write_features
 from ..geo.overlay import crs_text, pixel_points
-from ..geo.vectors import write_features
 from ..infestation.zones import read_zones
 from ..jobs.assess import Assess
 from ..jobs.job import Result

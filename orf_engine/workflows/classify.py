@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from ..files.outputs import Outputs
 from ..jobs.batchclassify import BatchClassify
@@ -24,7 +26,7 @@ from ..runtime.progress import Progress
 from ..runtime.wording import area, percent
 
 #: A larger share of pixels unlike the training data deserves a warning.
-_NOTABLE_SHARE = 0.1
+NOTABLE_SHARE = 0.1
 _MOST_NAMED = 8
 
 
@@ -38,13 +40,14 @@ def run(job: Classify, outputs: Outputs, progress: Progress) -> Result:
         adapted, mapped = map_image(job, model, cube, paths, on_threads(job.threads), progress)
     not_seen = not_seen_sentence(mapped.not_seen, cube)
     unlike = unlike_sentence(mapped, map_options(job))
+    areas = area_by_class(mapped.classes.names, mapped.census.areas, cube)
     if job.save_model:
         save_model(adapted.model, outputs.stage(job.save_model))
     if job.report:
         from ..report.mapping import mapping_report
 
         mapping_report(paths["map"], cube, adapted, mapped, unlike + not_seen).write(job.report, job, outputs)
-    return Result(_summary(mapped, area_unit(cube.grid)) + not_seen, {"unknown_share": mapped.unlike_share})
+    return Result(f"Mapped {areas}.{not_seen}", {"unknown_share": mapped.unlike_share})
 
 
 def map_image(
@@ -62,7 +65,7 @@ def map_image(
     # A map records the model's error matrix, for the least false change to expect. It says nothing of other ground.
     model = replace(adapted.model, validation=None) if adapted.relation == "other" else adapted.model
     mapped = make_map(cube, model, map_options(job), paths, engine, progress.part(0.1, 1), run_id, job.threads)
-    say = progress.warn if mapped.unlike_share > _NOTABLE_SHARE else progress.info
+    say = progress.warn if mapped.unlike_share > NOTABLE_SHARE else progress.info
     say(f"{cube.name}: {unlike_sentence(mapped, map_options(job))}")
     return adapted, mapped
 
@@ -94,7 +97,8 @@ def not_seen_sentence(hidden: float, cube: Cube) -> str:
     return f" Not seen, for cloud, shadow or snow: {area(hidden, area_unit(cube.grid))}." if hidden else ""
 
 
-def _summary(mapped: Mapped, unit: str) -> str:
-    areas = mapped.census.areas
-    each = "; ".join(f"{name}: {area(own, unit)}" for name, own in zip(mapped.classes.names, areas, strict=True))
-    return f"Mapped {area(areas.sum(), unit)}" + ("." if len(areas) > _MOST_NAMED else f" ({each}).")
+def area_by_class(names: Sequence[str], areas: np.ndarray, cube: Cube) -> str:
+    """The total area, and that of each class if they are few."""
+    unit = area_unit(cube.grid)
+    each = "; ".join(f"{name}: {area(size, unit)}" for name, size in zip(names, areas, strict=True))
+    return area(areas.sum(), unit) + ("" if len(names) > _MOST_NAMED else f" ({each})")

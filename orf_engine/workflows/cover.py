@@ -14,13 +14,10 @@ from ..mapping.make_cover import Covered, make_cover, unmixer_for
 from ..mapping.make_map import _origin as origin_of
 from ..model.model import Model
 from ..model.storage import load_model
-from ..raster.class_raster import area_unit
 from ..raster.cube import Cube
 from ..runtime.progress import Progress
-from ..runtime.wording import area, percent
-from .classify import _MOST_NAMED as MOST_NAMED
-from .classify import _NOTABLE_SHARE as NOTABLE_SHARE
-from .classify import adapt_to_image, not_seen_sentence
+from ..runtime.wording import percent
+from .classify import NOTABLE_SHARE, adapt_to_image, area_by_class, not_seen_sentence
 
 
 def run(job: Cover, outputs: Outputs, progress: Progress) -> Result:
@@ -32,17 +29,13 @@ def run(job: Cover, outputs: Outputs, progress: Progress) -> Result:
         adapted = adapt_to_image(job, model, cube, progress.part(0, 0.1)).model
         covered = cover_image(job, model, adapted, cube, path, progress.part(0.1, 1))
         not_seen = not_seen_sentence(cube.clouded_area(progress), cube)
-    unit, share = area_unit(cube.grid), covered.novel / max(covered.pixels, 1)
+    share = covered.novel / max(covered.pixels, 1)
     if covered.novel:
         fate = "are left empty" if job.unknown and not job.force else "have fractions all the same"
         say = progress.warn if share > NOTABLE_SHARE else progress.info
         say(f"{percent(share)} of the pixels ({covered.novel:,}) are unlike the training data, and {fate}.")
-    each = "; ".join(
-        f"{name}: {area(size, unit)}" for name, size in zip(model.classes.names, covered.areas, strict=True)
-    )
-    summary = f"Estimated the cover of {area(covered.areas.sum(), unit)}"
-    summary += "." if len(model.classes) > MOST_NAMED else f" ({each})."
-    return Result(summary + not_seen, {"unknown_share": share})
+    areas = area_by_class(model.classes.names, covered.areas, cube)
+    return Result(f"Estimated the cover of {areas}.{not_seen}", {"unknown_share": share})
 
 
 def cover_image(

@@ -10,8 +10,8 @@ from functools import partial
 from ..assessment.field_points import for_format, read_reference
 from ..errors import OrfError
 from ..files.outputs import Outputs, write_csv
+from ..geo.layer_files import write_features
 from ..geo.overlay import crs_text
-from ..geo.vectors import write_features
 from ..infestation.checks import label_fields_by_date, reference_checks
 from ..infestation.loading import MapFiles
 from ..infestation.maps import common_grid

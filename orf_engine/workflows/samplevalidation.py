@@ -12,8 +12,8 @@ from ..assessment.strata import Strata
 from ..assessment.zonal import FEWEST_POINTS
 from ..errors import OrfError
 from ..files.outputs import Outputs
+from ..geo.layer_files import write_features
 from ..geo.overlay import crs_text, pixel_points
-from ..geo.vectors import write_features
 from ..infestation.roles import infested_by_name
 from ..infestation.zones import read_zones
 from ..jobs.job import Result

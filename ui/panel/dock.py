@@ -12,6 +12,7 @@ from qgis.gui import QgsDockWidget, QgsFileWidget, QgsScrollArea
 from qgis.PyQt.QtWidgets import QFormLayout, QFrame, QHBoxLayout, QInputDialog, QProgressBar, QVBoxLayout, QWidget
 
 from ...orf_engine.errors import OrfError
+from ...orf_engine.files.destinations import file_of
 from ...orf_engine.options.reference import LABEL_FIELD
 from ..common import NAME, results_folder, tr
 from .inputs import FILTER, ImageStep, LabelsStep
@@ -286,4 +287,4 @@ def _loaded(path: Path) -> QgsProcessingOutputLayerDefinition:
 
 def _layer_of(path: str) -> QgsRasterLayer | QgsVectorLayer | None:
     layers = QgsProject.instance().mapLayers().values()
-    return next((layer for layer in layers if Path(layer.source().partition("|")[0]) == Path(path)), None)
+    return next((layer for layer in layers if file_of(layer.source()) == Path(path)), None)

@@ -20,6 +20,7 @@ from qgis.core import (
 from qgis.PyQt.QtGui import QIcon
 
 from ...orf_engine.errors import OrfError
+from ...orf_engine.files.destinations import file_of
 from ...orf_engine.geo.layer_files import LayerFile
 from ...orf_engine.installation import libraries
 from ...orf_engine.jobs.job import Job, Result
@@ -139,7 +140,7 @@ class JobAlgorithm(QgsProcessingAlgorithm):
     def _load_once(self, context: QgsProcessingContext) -> None:
         """Have the job's further layers loaded. One that the project has from an earlier run is read again."""
         layers = context.project().mapLayers().values()
-        present = {Path(layer.source().partition("|")[0]): layer for layer in layers}
+        present = {file_of(layer.source()): layer for layer in layers}
         for place, path in enumerate(self._layers):
             if (layer := present.get(Path(path))) is not None:
                 layer.reload()
