@@ -91,9 +91,10 @@ def _run(algorithm: str, **parameters: Any) -> tuple[Any, dict[str, Any]]:
 
 
 def photograph() -> None:
-    """Show a product, map a season, and draw validation points. The working folder is temporary."""
+    """Show a product, map a season, train on two dates, and draw validation points. The working folder is temporary."""
     from qgis import processing, utils
     from qgis.core import QgsProject
+    from qgis.PyQt.QtWidgets import QScrollArea
 
     iface = utils.iface
     iface.mainWindow().setGeometry(0, 0, 1500, 940)
@@ -108,6 +109,15 @@ def photograph() -> None:
     dialog, outputs = _run("orf:batchclassify", FOLDER="season", MODEL="weevil.orf", OUTPUT="maps")
     class_map = iface.addRasterLayer(outputs["MAPS"][0], "map")
     _save("batch", dialog, class_map)
+
+    first, later = (Path(shutil.copy(SITE / f"image_2024-03-{day}.tif", ".")).name for day in (18, 11))
+    labels["LABELS"] = Path(shutil.copy(labels["LABELS"], ".")).name
+    dialog, _ = _run("orf:train", RASTER=first, MORE_RASTERS=[later], **labels, OUTPUT_MODEL="dates.orf")
+    dialog.show()
+    _settle()
+    for area in dialog.findChildren(QScrollArea):
+        area.verticalScrollBar().setValue(area.verticalScrollBar().maximum())
+    _save("several-images", dialog, class_map)
 
     processing.run("orf:samplevalidation", {"INPUT": class_map, "COUNT": 150, "OUTPUT": "points.gpkg"})
     points = iface.addVectorLayer("points.gpkg|layername=points", "Validation points", "ogr")
