@@ -27,7 +27,8 @@ def coverage(treated: int, untreated: int, left: float, repeats: int = 1000) -> 
         values[:, :treated] *= np.where(steps >= months, left, 1)
         values[rng.random(values.shape) < 0.1] = np.nan
         started = {zone: f"2024-{month:02}-15" for zone, month in enumerate(months)}
-        effect = effect_of("", started, np.arange(treated, n), Areas(DATES, values, 0 * values, np.full(n, np.inf)))
+        areas = Areas(DATES, values, 0 * values, np.full(n, np.inf), np.ones(n))
+        effect = effect_of("", started, np.arange(treated, n), areas)
         _, _, low, high = effect.difference
         if np.isfinite(low):
             results.append((low <= (left - 1) * effect.expected <= high, high < 0))
@@ -37,10 +38,14 @@ def coverage(treated: int, untreated: int, left: float, repeats: int = 1000) -> 
 
 def main() -> None:
     """Print a table."""
-    print("| treated zones | untreated | holds, no effect | holds, weed halved | halving is found |")
-    print("|---|---|---|---|---|")
+    print("| treated zones | untreated | holds: no effect | doubled | halved | halving is found |")
+    print("|---|---|---|---|---|---|")
     for treated, untreated in DESIGNS:
-        shares = coverage(treated, untreated, 1)[0], *coverage(treated, untreated, 0.5)
+        shares = (
+            coverage(treated, untreated, 1)[0],
+            coverage(treated, untreated, 2)[0],
+            *coverage(treated, untreated, 0.5),
+        )
         print(f"| {treated} | {untreated} | {' | '.join(f'{share:.0%}' for share in shares)} |")
 
 

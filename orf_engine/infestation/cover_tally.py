@@ -7,51 +7,74 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..geo.rasterize import Runs, spread
 from ..runtime.compiled import kernel, subroutine
 from .states import OUTSIDE, UNSEEN
 
 
-@kernel
-def add_up_cover(
-    cells: np.ndarray,
-    cover: np.ndarray,
-    areas: np.ndarray,
-    start: np.ndarray,
-    stop: np.ndarray,
-    region: np.ndarray,
-    sums: np.ndarray,
-) -> None:
+def add_up_cover(cells: np.ndarray, cover: np.ndarray, areas: np.ndarray, runs: Runs, sums: np.ndarray) -> None:
     """Add runs of pixels to `sums`, dates x regions x flat histories.
 
     `cells` has each pixel's history as a whole, dates x pixels; `cover` is dates x states x pixels.
     """
-    n_dates = len(cells)
-    fractions, now = np.empty((n_dates, UNSEEN)), np.empty(n_dates, np.int64)
-    was, will_be = np.empty((UNSEEN, UNSEEN + 1)), np.empty((UNSEEN, UNSEEN + 1))
-    for run in range(len(start)):
-        for pixel in range(start[run], stop[run]):
-            for date in range(n_dates):
-                now[date] = cells[date, pixel] % (OUTSIDE + 1)
-                for state in range(UNSEEN):
-                    fractions[date, state] = cover[date, state, pixel]
-            before, after = -1, 0
-            for date in range(n_dates):
-                while after < n_dates and (after <= date or now[after] >= UNSEEN):
-                    after += 1
-                known = date if now[date] < UNSEEN else before if before >= 0 else after
-                if known == n_dates:  # never seen
-                    sums[date, region[run], cells[date, pixel]] += areas[pixel]
-                    continue
-                _transitions(fractions, known, before, was)
-                _transitions(fractions, known, after, will_be)
-                for state in range(UNSEEN):
-                    shown = state if known == date else now[date]
-                    for earlier in range(UNSEEN + 1):
-                        part = areas[pixel] * fractions[known, state] * was[state, earlier]
-                        for later in range(UNSEEN + 1 if part else 0):
-                            history = (earlier * (UNSEEN + 1) + later) * (OUTSIDE + 1) + shown
-                            sums[date, region[run], history] += part * will_be[state, later]
-                before = date if known == date else before
+    # Runs are cut at one another's ends, so that a pixel is worked out once, however many regions hold it.
+    edges = np.union1d(runs.start, runs.stop)
+    first = np.searchsorted(edges, runs.start)
+    stretch, run = spread(first, np.searchsorted(edges, runs.stop) - first)
+    order = np.argsort(stretch)
+    _add_stretches(cells, cover, areas, edges, stretch[order], runs.feature[run[order]], sums)
+
+
+@kernel
+def _add_stretches(
+    cells: np.ndarray,
+    cover: np.ndarray,
+    areas: np.ndarray,
+    edges: np.ndarray,
+    stretch: np.ndarray,
+    region: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    n_dates, _, n_histories = sums.shape
+    fractions, histories = np.empty((n_dates, UNSEEN)), np.empty(n_dates, np.int64)
+    shares, part = np.empty((2, UNSEEN, UNSEEN + 1)), np.empty((n_dates, n_histories))
+    for pair in range(len(stretch)):
+        if not pair or stretch[pair] != stretch[pair - 1]:
+            part[:] = 0
+            for pixel in range(edges[stretch[pair]], edges[stretch[pair] + 1]):
+                for date in range(n_dates):
+                    histories[date] = cells[date, pixel]
+                    for state in range(UNSEEN):
+                        fractions[date, state] = cover[date, state, pixel]
+                _add_pixel(histories, fractions, areas[pixel], shares[0], shares[1], part)
+        for date in range(n_dates):
+            for history in range(n_histories):
+                sums[date, region[pair], history] += part[date, history]
+
+
+@subroutine
+def _add_pixel(
+    histories: np.ndarray, fractions: np.ndarray, area: float, was: np.ndarray, will_be: np.ndarray, sums: np.ndarray
+) -> None:
+    """Share one pixel among dates x histories. `was` and `will_be` are room to work in."""
+    n_dates, before, after = len(histories), -1, 0
+    for date in range(n_dates):
+        now = histories[date] % (OUTSIDE + 1)
+        while after < n_dates and (after <= date or histories[after] % (OUTSIDE + 1) >= UNSEEN):
+            after += 1
+        known = date if now < UNSEEN else before if before >= 0 else after
+        if known == n_dates:  # never seen
+            sums[date, histories[date]] += area
+            continue
+        _transitions(fractions, known, before, was)
+        _transitions(fractions, known, after, will_be)
+        for state in range(UNSEEN):
+            shown = state if known == date else now
+            for earlier in range(UNSEEN + 1):
+                part = area * fractions[known, state] * was[state, earlier]
+                for later in range(UNSEEN + 1 if part else 0):
+                    sums[date, (earlier * (UNSEEN + 1) + later) * (OUTSIDE + 1) + shown] += part * will_be[state, later]
+        before = date if known == date else before
 
 
 @subroutine

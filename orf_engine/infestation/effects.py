@@ -1,6 +1,7 @@
 """Treated zones against untreated ones, before and after.
 
 The effect is Henderson and Tilton's (1955): untreated, a zone is expected to change by the same factor as the controls.
+Where there was none before, it is the difference in differences.
 """
 
 from __future__ import annotations
@@ -16,10 +17,11 @@ from ..accuracy.estimates import UNDEFINED, Estimate
 from ..runtime.wording import listed
 from .regions import FIRST_ZONE, Regions
 from .treatments import Treatment
-from .trend import Trend
 
 ALL_TREATMENTS = "All treatments"
 _MAX_KINDS, _FEWEST_ZONES = 12, 4
+#: An area that grows by this factor has arrived, as weevils do, and has not grown from what was there.
+_ARRIVAL = 10
 #: A zone is no control if more than this share of it lies in treated ones.
 _MOST_SHARED = 0.05
 
@@ -35,6 +37,7 @@ class Effect(NamedTuple):
     controls: int = 0
     expected: float = math.nan  # after, had they changed as the controls did
     difference: Estimate = UNDEFINED  # after, less expected
+    has_arrived: bool = False  # whether there was next to none before, so that a gain is expected and not a factor
 
     @property
     def is_replicated(self) -> bool:
@@ -54,12 +57,11 @@ class Areas(NamedTuple):
     values: np.ndarray
     hidden: np.ndarray  # half the width of each one's range
     room: np.ndarray  # the most that each region can hold
+    habitat: np.ndarray  # of each region: its plants, or its water surface
 
 
-def find_effects(treatments: Sequence[Treatment], dates: Sequence[str], trend: Trend, regions: Regions) -> list[Effect]:
+def find_effects(treatments: Sequence[Treatment], areas: Areas, regions: Regions) -> list[Effect]:
     """That of all the treatments; then, if they differ, that of each of the commonest kinds or combinations."""
-    if not treatments:
-        return []
     started: dict[int, str] = {}
     names: dict[int, set[str]] = {}
     for region, date, name in treatments:
@@ -71,7 +73,6 @@ def find_effects(treatments: Sequence[Treatment], dates: Sequence[str], trend: T
     groups = sorted(kinds.items(), key=lambda pair: -len(pair[1]))[:_MAX_KINDS]
     treated = np.isin(np.arange(len(regions)), list(started))
     untreated = np.flatnonzero(~treated & (regions.touching(treated) <= _MOST_SHARED))
-    areas = Areas(dates, trend.infested, (trend.high - trend.low) / 2, trend.size - trend.unmapped)
     return [
         effect_of(name, group, untreated[untreated >= FIRST_ZONE], areas)
         for name, group in [(ALL_TREATMENTS, started)] * (len(kinds) > 1) + groups
@@ -81,36 +82,78 @@ def find_effects(treatments: Sequence[Treatment], dates: Sequence[str], trend: T
 def effect_of(name: str, started: dict[int, str], untreated: np.ndarray, areas: Areas) -> Effect:
     """Compare the regions that were first treated on these dates with the untreated ones."""
     zones = np.array(list(started))
-    side_of = {day: [_side(date, day) for date in areas.dates] for day in set(started.values())}
-    sides = np.array([side_of[day] for day in started.values()]).T * np.isfinite(areas.values[:, zones])
+    side_of = {day: np.array([_side(date, day) for date in areas.dates]) for day in set(started.values())}
+    sides = np.column_stack([side_of[day] for day in started.values()]) * np.isfinite(areas.values[:, zones])
     if not (usable := (sides < 0).any(axis=0) & (sides > 0).any(axis=0)).any():
         return Effect(name, zones.tolist(), sorted(side_of))
     zones, sides = zones[usable], sides[:, usable]
-    controls, on_dates = _controls(areas.values[:, untreated], sides)
-    sides = sides * on_dates[:, None]
-    # Dates x zones: the weights of each zone's mean before, and after.
+    dates, values = sorted({started[zone] for zone in zones.tolist()}), np.nan_to_num(areas.values[:, zones])
     early, late = (period / period.sum(axis=0) for period in (sides < 0, sides > 0))
-    values = np.nan_to_num(areas.values[:, zones])
-    before, after = (early * values).sum(axis=0), (late * values).sum(axis=0)
-    dates = sorted({started[zone] for zone in zones.tolist()})
-    effect, total = Effect(name, zones.tolist(), dates, before.sum(), after.sum()), controls.sum(axis=1)
-    if not (total @ early).all() or not before.any():
+    effect = Effect(name, zones.tolist(), dates, (early * values).sum(), (late * values).sum())
+    seen = np.isfinite(areas.values[:, untreated])
+    spans = seen[side_of[dates[0]] < 0].any(axis=0) & seen[side_of[dates[-1]] > 0].any(axis=0)
+    untreated = untreated[spans & (areas.habitat[untreated] > 0)]
+    controls = _without_gaps(areas.values[:, untreated])
+    design, total = _Design(values, early, late, controls), controls.sum(axis=1)
+    if len(untreated) and (effect.before * _ARRIVAL <= effect.after or (total @ early * _ARRIVAL < total @ late).any()):
+        effect = effect._replace(controls=len(untreated), has_arrived=True)
+        model = _by_gain(design, areas.habitat[zones], areas.habitat[untreated])
+    elif (total @ early).all():
+        effect, model = effect._replace(controls=int(controls.any(axis=0).sum())), _by_factor(design)
+    else:
         return effect
+    expected = model.expected.clip(0, areas.room[zones]).sum()
+    hidden = np.nan_to_num(areas.hidden[:, zones]) * (late + early * model.growth)
+    # Among few zones, the dates stand in for replicates (Stewart-Oaten et al. 1986).
+    margin = math.hypot(_margin(model.by_zone if effect.is_replicated else model.by_date), *hidden.ravel())
+    difference = effect.after - expected
+    low = np.maximum(difference - margin, -expected)
+    return effect._replace(expected=expected, difference=Estimate(difference, margin, low, difference + margin))
+
+
+class _Design(NamedTuple):
+    """Arrays are dates x zones."""
+
+    treated: np.ndarray
+    early: np.ndarray  # the weights of each treated zone's mean before
+    late: np.ndarray  # and after
+    controls: np.ndarray
+
+
+class _Model(NamedTuple):
+    """The difference is the sum of one group of terms less that of another. A group is its terms, and their sizes."""
+
+    expected: np.ndarray  # of each treated zone
+    growth: np.ndarray | float  # of that, for each hectare more before
+    by_zone: list[tuple[np.ndarray, np.ndarray]]
+    by_date: list[tuple[np.ndarray, np.ndarray]]
+
+
+def _by_factor(design: _Design) -> _Model:
+    """Each zone changes by the same factor as the controls."""
+    values, early, late, controls = design
+    before, total = (early * values).sum(axis=0), controls.sum(axis=1)
     scale, growth = before / (total @ early), (total @ late) / (total @ early)
-    expected = np.minimum(before * growth, areas.room[zones])
-    effect = effect._replace(controls=controls.shape[1], expected=expected.sum())
-    if effect.is_replicated:
-        groups = [(after, before * growth), (late @ scale @ controls, early @ (scale * growth) @ controls)]
-    else:  # The dates stand in for replicates (Stewart-Oaten et al. 1986).
-        groups = [
-            ((early * values) @ growth, early @ (scale * growth) * total),
-            ((late * values).sum(axis=1), late @ scale * total),
-        ]
-    hidden = np.nan_to_num(areas.hidden[:, zones]) * (late + early * growth)
-    difference = effect.after - effect.expected
-    margin = math.hypot(_relative_margin(groups) * max(effect.expected, effect.after), np.sqrt(np.square(hidden).sum()))
-    low = np.maximum(difference - margin, -effect.expected)
-    return effect._replace(difference=Estimate(difference, margin, low, difference + margin))
+    forward, back = late @ scale, early @ (scale * growth)
+    rise = max((late * values).sum() / (before @ growth or np.inf), 1)  # What has grown more also scatters more.
+    return _Model(
+        before * growth,
+        growth,
+        [((late * values).sum(axis=0), before * growth), (rise * forward @ controls, back @ controls)],
+        [((late * values).sum(axis=1), forward * total), (rise * (early * values) @ growth, back * total)],
+    )
+
+
+def _by_gain(design: _Design, habitat: np.ndarray, of_controls: np.ndarray) -> _Model:
+    """Each zone gains as much as the controls, for each hectare of its habitat."""
+    values, early, late, controls = design
+    scale, total, change = habitat / of_controls.sum(), controls.sum(axis=1), late - early
+    return _Model(
+        (early * values).sum(axis=0) + scale * (total @ change),
+        1.0,
+        [((change * values).sum(axis=0), habitat), (change @ scale @ controls, of_controls)],
+        [((side * values).sum(axis=1) - side @ scale * total, side @ scale) for side in (late, early)],
+    )
 
 
 def _side(date: str, treated: str) -> int:
@@ -119,36 +162,23 @@ def _side(date: str, treated: str) -> int:
     return (date > treated) - (date < treated)
 
 
-def _controls(untreated: np.ndarray, sides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The areas of the controls, dates x zones, with their gaps interpolated; and a mask of the dates to compare on.
-
-    A control has had some weed, and has a figure before and after every treatment.
-    """
-    seen = np.isfinite(untreated)
-    serves = np.nan_to_num(untreated).any(axis=0)
-    for pattern in np.unique(sides, axis=1).T:
-        serves &= seen[pattern < 0].any(axis=0) & seen[pattern > 0].any(axis=0)
-    controls, seen, steps = untreated[:, serves], seen[:, serves], np.arange(len(untreated))
-    for column, known in zip(controls.T, seen.T, strict=True):
-        column[:] = np.interp(steps, steps[known], column[known])
-    return controls, seen.any(axis=1) | (not serves.any())
+def _without_gaps(values: np.ndarray) -> np.ndarray:
+    """Dates x zones, with each missing figure interpolated between its neighbours."""
+    steps = np.arange(len(values))
+    for column in values.T:
+        column[:] = np.interp(steps, steps[np.isfinite(column)], column[np.isfinite(column)])
+    return values
 
 
-def _relative_margin(groups: Sequence[tuple[np.ndarray, np.ndarray]]) -> float:
-    """The 95% margin of a ratio of two ratios of sums, each given by its terms above and below, as a share of it.
-
-    It is a pooled t interval in which each term scatters in proportion to its size. NaN if there is no replicate.
-    """
+def _margin(groups: Sequence[tuple[np.ndarray, np.ndarray]]) -> float:
+    """Half a pooled 95% t interval, in which each term scatters in proportion to its size. NaN without a replicate."""
     squares, freedom, leverage = 0.0, 0.0, 0.0
-    for above, below in groups:
-        if not below.any():
-            return 0.0 if not above.any() else math.nan
-        weights, level = below / below.sum(), above.sum() / below.sum()
-        spread = np.square(weights).sum()
-        leverage += spread
+    for terms, sizes in groups:
+        weights = sizes / (sizes.sum() or 1)
+        leverage += (spread := np.square(weights).sum())
         if np.count_nonzero(weights) > 1:
-            scatter = np.square(above / max(above.sum(), below.sum()) - weights * min(level, 1)).sum()
-            share = max(1 / spread - 1, 1)
+            share = max(1 / spread - 1, 1)  # Kish's effective number, less one
+            scatter = np.square(terms - weights * terms.sum()).sum()
             squares += share * scatter / (weights**2 * (1 - 2 * weights + spread)).sum()
             freedom += share
     return float(stdtrit(freedom, 0.975)) * math.sqrt(squares / freedom * leverage) if freedom else math.nan

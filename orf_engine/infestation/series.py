@@ -17,7 +17,7 @@ from ..assessment.zonal import ZoneSample
 from ..raster.class_raster import area_unit
 from ..runtime.progress import Progress
 from .change import compare
-from .effects import Effect, find_effects
+from .effects import Areas, Effect, find_effects
 from .false_change import false_transitions, state_matrix
 from .maps import DatedMap
 from .pictures import Pictures
@@ -107,7 +107,12 @@ class Series:
     @cached_property
     def effects(self) -> list[Effect]:
         """Of the treatments together, and then of each kind."""
-        return find_effects(self.treatments, [each.date for each in self.maps], self.trend, self.regions)
+        if not self.treatments:
+            return []
+        trend, dates = self.trend, [each.date for each in self.maps]
+        habitat = np.fmax.reduce(trend.areas[..., self.base[0]].sum(axis=2))
+        areas = Areas(dates, trend.infested, (trend.high - trend.low) / 2, trend.size - trend.unmapped, habitat)
+        return find_effects(self.treatments, areas, self.regions)
 
     def mapped(self, date: int, region: int) -> Estimate:
         """The infested area as mapped, with the range that the hidden part leaves."""

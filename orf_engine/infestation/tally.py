@@ -54,7 +54,7 @@ def tally(
             if cover is None:
                 _add_up(cells, areas, *inside, sums)
             else:
-                add_up_cover(cells, cover.reshape(n_dates, UNSEEN, -1), areas, *inside, sums)
+                add_up_cover(cells, cover.reshape(n_dates, UNSEEN, -1), areas, inside, sums)
         yield batch, sums.reshape(n_dates, len(batch), *HISTORIES)
 
 

@@ -153,6 +153,13 @@ def test_no_cause_is_claimed_without_a_control_that_has_weed(site, weed):
     assert "does not show that treatment was the cause" in site.page
 
 
+@pytest.mark.parametrize("untreated, expected", [([0, 0, 0], 0), ([4, 5, 6], 10)])
+def test_what_arrives_after_a_release_is_compared_as_a_gain(site, untreated, expected):
+    (effect,) = season(site, [[0] * 5] * 3 + [[30, 34, *untreated]], ZONES[:2])
+    assert (effect["untreated_zones"], effect["expected_ha"]) == (3, pytest.approx(expected))
+    assert 0 < effect["difference_low_ha"] < 64 - expected < effect["difference_high_ha"]
+
+
 def test_one_pair_gets_an_interval_but_no_cause(site):
     (effect,) = season(site, [[40, 20], [42, 20], [38, 20], [5, 21], [6, 19]], ["Inlet"])
     assert effect["difference_low_ha"] < -34.5 < effect["difference_high_ha"] < 0

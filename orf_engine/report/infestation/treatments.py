@@ -25,9 +25,9 @@ def verdict(series: Series, effect: Effect) -> str:
         f"{area(effect.after, unit)} after."
     )
     if not effect.controls:
-        return f"{text} There is no untreated zone to compare with, so this does not show that treatment was the cause."
+        return f"{text} No untreated zone can be compared with it, so this does not show that treatment was the cause."
     value, _, low, high = effect.difference
-    untreated = f"the {effect.controls} untreated zones" if effect.controls > 1 else "the untreated zone"
+    untreated = f"the {effect.controls:,} untreated zones" if effect.controls > 1 else "the untreated zone"
     text += f" Following {untreated}, it would have been {area(effect.expected, unit)}"
     if math.isnan(low):
         return f"{text}. There are too few zones and dates to say whether that differs by more than chance."
@@ -58,8 +58,10 @@ def add_treatments(report: Report, series: Series) -> None:
     report.table(header, rows, f"The {noun(series)} area ({unit}) of the treated zones as mapped, with 95% intervals.")
     report.text(
         "Before and after are averages over the dates with a figure, on either side of each zone's first treatment. "
-        "The expected area has changed by the same factor as in the controls, the untreated zones. Only zones with a "
-        "figure on both sides count, and a control must have had some weed and lie outside the treated ones. Weed, "
+        "The expected area has changed by the same factor as in the controls, the untreated zones"
+        + "; or, where there was next to none before, by as much for its size"
+        * any(e.has_arrived for e in series.effects)
+        + ". Only zones with a figure on both sides count, and a control must lie outside the treated ones. Weed, "
         "weevils and spray that cross between zones blur the comparison."
     )
     if not series.roles.is_extent:
