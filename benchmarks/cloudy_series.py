@@ -85,6 +85,18 @@ def drifting_outbreak(rng: np.random.Generator) -> np.ndarray:
     return np.array([np.roll(states, step, (0, 1)) for states, step in zip(outbreak(rng), steps, strict=True)])
 
 
+def drifting_bloom(rng: np.random.Generator) -> np.ndarray:
+    """The mats move, grow fivefold and die back."""
+    level, steps = field(rng, 4), rng.integers(-12, 13, (DATES, 2)).cumsum(axis=0)
+    shares = 0.1 + 0.4 * np.sin(np.linspace(0, np.pi, DATES)) ** 2
+    return np.array([np.roll(mats(level, share), step, (0, 1)) for share, step in zip(shares, steps, strict=True)])
+
+
+def drifting_erratic(rng: np.random.Generator) -> np.ndarray:
+    """The mats move, and one date's area says nothing of the next's."""
+    return np.array([mats(field(rng, 4), share) for share in rng.uniform(0.1, 0.5, DATES)])
+
+
 def windblown(rng: np.random.Generator) -> np.ndarray:
     """On each date the wind has packed all the weed against another shore."""
     rows, columns = np.mgrid[:SIDE, :SIDE]
@@ -92,7 +104,8 @@ def windblown(rng: np.random.Generator) -> np.ndarray:
     return np.array([np.where(level < np.quantile(level, 0.3), INFESTED, WATER) for level in downwind])
 
 
-SEASONS = (fixed, speckled, growing, outbreak, clearance, drifting, drifting_outbreak, windblown)
+SEASONS = (fixed, speckled, growing, outbreak, clearance, drifting, drifting_outbreak)
+SEASONS += (drifting_bloom, drifting_erratic, windblown)
 
 
 class Run(NamedTuple):

@@ -53,7 +53,7 @@ class GapModel:
         witnessed = np.maximum(by_before.sum(axis=3), by_after.sum(axis=3))
         self._unwitnessed = np.nan_to_num(ratio(doubt, witnessed + doubt))
         self._oversight = 1 + np.nan_to_num(ratio(hidden.sum(axis=(1, 2)), seen.sum(axis=(1, 2, 3))))
-        self._patch, self._drift = patch, _drift(seen)
+        self._patch, self.drift = patch, _drift(seen)
 
     def fill(self, sums: np.ndarray) -> Filled:
         """The figures of regions in the site, from their areas, dates x regions x HISTORIES."""
@@ -72,7 +72,7 @@ class GapModel:
         for was in (_AS_BEFORE[..., INFESTED], _AS_AFTER[..., INFESTED]):
             left_view = (comparable.sum(axis=4) * was - comparable[..., INFESTED]).sum(axis=(2, 3))
             unchanged = (hidden * was).sum(axis=(2, 3)) - value
-            shifts += [unchanged, unchanged + self._drift * left_view]
+            shifts += [unchanged, unchanged + self.drift * left_view]
         low = (value - np.hypot(margin, np.min(shifts, axis=0))).clip(0)
         high = np.minimum(value + np.hypot(margin, np.max(shifts, axis=0)), room)
         never, sure = sums[:, :, UNSEEN, UNSEEN], in_view[..., INFESTED]

@@ -12,6 +12,7 @@ from ..accuracy.matrix import ratio
 from ..errors import OrfError
 from ..geo.grid import Grid
 from ..runtime.progress import Progress
+from .drift import smoothed
 from .gaps import Filled, GapModel, patch_sizes
 from .maps import DatedMap, Stack, common_grid, middle_pixel_area
 from .pictures import Pictures
@@ -22,6 +23,8 @@ from .tally import tally
 _PICTURE_SIDE = 240
 #: No-data on every one of so many dates is a mask, and not cloud.
 _DATES_OF_A_MASK = 3
+#: A range is about this many standard errors wide: it allows for more than chance.
+_ERRORS_IN_A_RANGE = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +54,7 @@ class Trend:
 def find_trend(maps: Sequence[DatedMap], regions: Regions, least_seen: float, progress: Progress) -> Trend:
     """Add up the maps. A region has no figure on a date that saw less than the share `least_seen` of it."""
     pictures = Pictures(regions, len(maps), _PICTURE_SIDE)
-    filled = _filled(maps, regions, pictures, progress.part(0, 0.9))
+    filled, drift = _filled(maps, regions, pictures, progress.part(0, 0.9))
     seen, areas, low, high = filled[:4]
     # A map holds its cloud masks as no-data. What it records of them, and no other date saw, is not off the site.
     hidden = (areas - seen)[:, 0].sum(axis=1) + filled.never_seen[0, 0]
@@ -66,9 +69,11 @@ def find_trend(maps: Sequence[DatedMap], regions: Regions, least_seen: float, pr
         low[:, 1] = np.maximum(low[:, 1] + shift, seen[:, 1, INFESTED])
     is_masked = len(maps) >= _DATES_OF_A_MASK
     missing, known = never_seen + regions.beyond + no_data * (not is_masked), areas[0].sum(axis=1)
-    high += missing
     in_view = seen.sum(axis=2)
     too_little = (in_view == 0) | (in_view < least_seen * (known + missing) * (1 - 1e-9))
+    if drift:
+        _allow_for_drift(filled, regions, ~too_little, drift)
+    high += missing
     areas[too_little] = low[too_little] = high[too_little] = np.nan
     unmapped = never_seen + regions.beyond + no_data
     return Trend(
@@ -76,7 +81,7 @@ def find_trend(maps: Sequence[DatedMap], regions: Regions, least_seen: float, pr
     )
 
 
-def _filled(maps: Sequence[DatedMap], regions: Regions, pictures: Pictures, progress: Progress) -> Filled:
+def _filled(maps: Sequence[DatedMap], regions: Regions, pictures: Pictures, progress: Progress) -> tuple[Filled, float]:
     shape, grid = (len(maps), len(regions)), regions.grid
     filled = Filled(*(np.zeros((*shape, UNSEEN)) for _ in range(2)), *(np.zeros(shape) for _ in range(4)))
     with Stack(maps, grid) as stack:
@@ -91,7 +96,30 @@ def _filled(maps: Sequence[DatedMap], regions: Regions, pictures: Pictures, prog
             if batch[0] == 0:
                 for column, part in zip(filled, whole.fill(sums[:, :1]), strict=True):
                     column[:, :1] = part
-    return filled
+    return filled, site.drift
+
+
+def _allow_for_drift(filled: Filled, regions: Regions, clear: np.ndarray, drift: float) -> None:
+    """Bring the estimates of the whole map and the site nearer those of their other `clear` dates, within their ranges.
+
+    The zones share the site's correction by the widths of their own ranges.
+    """
+    seen, areas, low, high = filled[:4]
+    value, width, shift = areas[..., INFESTED], high - low, np.zeros_like(low)
+    for region in range(regions.site + 1):
+        dates = clear[:, region]
+        totals = value[dates, region]
+        shift[dates, region] = smoothed(totals, drift * width[dates, region] / _ERRORS_IN_A_RANGE) - totals
+    zones = slice(FIRST_ZONE, None)
+    if regions.zones is not None:
+        once = ratio(areas[0, 1].sum(), areas[0, zones].sum())  # less than 1 where they overlap
+        shift[:, zones] = np.nan_to_num(shift[:, 1:2] * ratio(width[:, zones], once * width[:, zones].sum(1)[:, None]))
+    others = (areas - seen)[..., INFESTED + 1 :]
+    shift = np.minimum(shift.clip(low - value, high - value), others.sum(axis=2)) * others.any(axis=2)
+    if regions.zones is not None and not regions.overlap:
+        shift[:, 1] = shift[:, zones].sum(axis=1)
+    value += shift
+    areas[..., INFESTED + 1 :] -= others * np.nan_to_num(ratio(shift, others.sum(axis=2)))[..., None]
 
 
 def _shown(maps: Sequence[DatedMap], regions: Regions, seen: np.ndarray, progress: Progress) -> np.ndarray:
