@@ -19,9 +19,9 @@ _SITE_DOUBT, _ZONE_DOUBT = 0.03, 0.1
 
 _AS_IS = np.eye(UNSEEN + 1, UNSEEN)
 #: State before x state after x state now: a pixel that is as it was, or as it will be. Each stands in for the other.
-_AS_BEFORE = np.where(_AS_IS.any(axis=1)[:, None, None], _AS_IS[:, None], _AS_IS[None])
+_AS_BEFORE = np.where(_AS_IS.sum(axis=1)[:, None, None] > 0, _AS_IS[:, None], _AS_IS[None])
 _AS_AFTER = _AS_BEFORE.transpose(1, 0, 2)
-_SEEN_SOMETIME = _AS_BEFORE.any(axis=2)
+_SEEN_SOMETIME = _AS_BEFORE.sum(axis=2) > 0
 
 
 class Filled(NamedTuple):

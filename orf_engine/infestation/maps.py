@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -84,8 +85,9 @@ class DatedMap:
 
     @property
     def models(self) -> list[str]:
-        """The models that made the tiles, where that is recorded."""
-        return list(dict.fromkeys(tile.raster.origin.model_id for tile in self.tiles if tile.raster.origin))
+        """The trained models behind the tiles, where that is recorded."""
+        origins = filter(None, (tile.raster.origin for tile in self.tiles))
+        return list(dict.fromkeys(origin.training_id or origin.model_id for origin in origins))
 
     @property
     def sensor(self) -> str:
@@ -116,14 +118,13 @@ def common_grid(maps: Sequence[DatedMap]) -> Grid:
 def _extended(base: Grid, grids: Sequence[Grid]) -> Grid:
     """A grid with the pixels of `base` that covers them all."""
     places = []
-    along: Any
-    along, across = (steps.ravel() for steps in np.meshgrid(*[np.linspace(0, 1, 5)] * 2))
+    steps = list(product(np.linspace(0, 1, 5).tolist(), repeat=2))
     for grid in grids:
-        x, y = grid.transform * (along * grid.width, across * grid.height)
+        x, y = zip(*(grid.transform * (along * grid.width, down * grid.height) for along, down in steps), strict=True)
         if grid.crs and base.crs and grid.crs != base.crs:
-            x, y = np.array(warp.transform(grid.crs, base.crs, x, y))
-        places.append(np.column_stack(~base.transform * (x, y)))
-    corners = np.nan_to_num(np.concatenate(places), posinf=_MAX_PIXELS, neginf=-_MAX_PIXELS).round()
+            x, y = warp.transform(grid.crs, base.crs, x, y)
+        places += [~base.transform * place for place in zip(x, y, strict=True)]
+    corners = np.nan_to_num(places, posinf=_MAX_PIXELS, neginf=-_MAX_PIXELS).round()
     (left, top), (right, bottom) = corners.min(axis=0).astype(int).tolist(), corners.max(axis=0).astype(int).tolist()
     return replace(
         base, width=right - left, height=bottom - top, transform=base.transform * Affine.translation(left, top)

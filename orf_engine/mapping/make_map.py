@@ -133,7 +133,9 @@ def _origin(cube: Cube, model: Model, run_id: str) -> MapOrigin:
     pixels = model.trained_on.get(cube.grid.digest())
     matrix = model.validation.counts if model.validation else None
     source = (*identify(cube.path, cube.date), cube.sensor or f"{cube.declared.good.size} bands")
-    return MapOrigin(model.id, model.classes.names, matrix, cube.date, pixels, run_id, *source)
+    return MapOrigin(
+        model.id, model.classes.names, matrix, cube.date, pixels, run_id, *source, training_id=model.training_id
+    )
 
 
 class _Tile(NamedTuple):

@@ -120,6 +120,14 @@ class Model:
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()[:16]
 
+    @property
+    def training_id(self) -> str:
+        """Equal for a model and its adaptations: a digest of what they leave alone."""
+        digest = hashlib.sha256(repr((self.classes.names, self.recipe)).encode())
+        for array in (*self.trained_on.values(), self.validation.counts if self.validation else ()):
+            digest.update(np.asarray(array, float).tobytes())
+        return digest.hexdigest()[:16]
+
     @cached_property
     def novelty(self) -> NoveltyDetector:
         """The detector of spectra unlike the sample, on `preparation.columns`. It is quick to fit, and not stored."""

@@ -51,11 +51,9 @@ def raster_style(renderer: str, date: str | None) -> str:
     """A QGIS style. With a date, the temporal controller shows the layer on that day, or in that month or year."""
     categories, period = "Symbology", ""
     if date:
-        first = np.datetime64(date)
-        start, end = (
-            first.astype("M8[s]"),
-            (first + np.timedelta64(1, np.datetime_data(first.dtype)[0])).astype("M8[s]"),
-        )
+        first: Any = np.datetime64(date)
+        unit: Any = np.datetime_data(first.dtype)[0]
+        start, end = first.astype("M8[s]"), (first + np.timedelta64(1, unit)).astype("M8[s]")
         span = f"<fixedRange><start>{start}Z</start><end>{end - np.timedelta64(1, 's')}Z</end></fixedRange>"
         categories, period = "Symbology|Temporal", f'<temporal enabled="1" mode="0" fetchMode="0">{span}</temporal>'
     return f'<qgis version="3.22" styleCategories="{categories}">{period}<pipe>{renderer}</pipe></qgis>\n'

@@ -113,11 +113,13 @@ class MapOrigin:
     image_id: str = ""  # equal for images with the same path and date
     sensor: str = ""  # such as "Sentinel-2", or "13 bands" where the image does not say
     not_seen: float = 0.0  # the area that cloud masks hid, in hectares or else pixels
+    training_id: str = ""  # equal for maps from one model, however it was adapted to each image
 
     def tags(self, grid: Grid) -> dict[str, str]:
         """The GeoTIFF metadata that `read_origin` reads."""
         origin: dict[str, Any] = {"model": self.model_id, "classes": self.class_names, "date": self.date}
         origin |= {"matrix": None if self.matrix is None else self.matrix.tolist(), "run": self.run_id}
+        origin["training_id"] = self.training_id
         origin |= {"image": self.image, "image_id": self.image_id, "not_seen": self.not_seen, "grid": grid.digest()}
         if self.training_pixels is not None:
             steps = np.diff(self.training_pixels, prepend=0).astype("<i8")
@@ -143,6 +145,7 @@ def read_origin(dataset: Any) -> MapOrigin | None:
             origin.get("image_id", ""),
             dataset.tags().get(SENSOR_TAG, ""),
             float(origin.get("not_seen", 0)) * same_grid,
+            origin.get("training_id", ""),
         )
         return MapOrigin(origin["model"], tuple(origin["classes"]), matrix, origin["date"], pixels, *source)
     except (ValueError, KeyError, TypeError, AttributeError, zlib.error) as error:

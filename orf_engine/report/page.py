@@ -8,6 +8,7 @@ import io
 import json
 import math
 import platform
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -32,6 +33,8 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _LIBRARIES = ("numpy", "scipy", "sklearn", "numba", "rasterio", "matplotlib")
+#: A column with any such cell is set flush right.
+_FIGURE = re.compile(r"(?!\d{4}-\d\d)[-+\u2212<]?\d[\d.,]*(%|\s|$)|n/a$")
 _TAIL_BYTES = 4096
 
 
@@ -85,7 +88,10 @@ class Report:
         `colours` puts a swatch before each of the first names. `diagonal` shades the diagonal of those rows.
         """
         table = {"header": header, "rows": rows, "caption": caption, "colours": colours, "diagonal": diagonal}
-        self.blocks.append({"kind": "table", **table})
+        of_words = [
+            k for k in range(1, len(header)) if not any(_FIGURE.match(str(row[k])) for row in rows if k < len(row))
+        ]
+        self.blocks.append({"kind": "table", "of_words": of_words, **table})
 
     def figure(self, figure: Figure, caption: str, description: str = "") -> None:
         """Add a chart or map. One without a caption has a `description` for those who cannot see it."""

@@ -135,7 +135,7 @@ def test_weed_extent_is_a_share_of_the_water_surface(site):
 def test_a_poor_map_says_so_above_its_figures(site, error, is_poor):
     matrix = np.array([[1 - error, error, 0], [error, 1 - error, 0], [0, 0, 0]]) * 100
     site.infestation(site.map(SITE, NAMES, matrix=matrix))
-    assert ("is poor: in its model" in site.page.split('class="headlines"')[0]) == is_poor
+    assert ("The model is poor at this" in site.page.split('class="headlines"')[0]) == is_poor
 
 
 def test_sensors_are_marked(site):
@@ -201,5 +201,11 @@ def test_zones_that_rise_or_go_unseen_need_attention(site):
     later = np.where(np.arange(30) < 10, WORSE, np.where(np.arange(30) < 20, SITE, 255))
     maps = site.map(SITE, NAMES, "2023.tif"), site.map(later, NAMES, "2024.tif")
     site.infestation(*maps, zones=site.boxes([(f"z{k}", 0, 10 * k, 30, 10 * k + 10) for k in range(3)], "name"))
-    rows = re.findall(r'"row">(z\d)<.*<td>(.*)</td>', site.page.split("<h2>")[0])
+    rows = re.findall(r'"row">(z\d)<.*<td[^>]*>(.*)</td>', site.page.split("<h2>")[0])
     assert rows == [("z0", "Up 50 ha since 2023"), ("z2", "Not seen since 2023")]
+
+
+def test_one_model_adapted_to_each_image_is_not_different_models(site):
+    maps = [site.map(SITE, NAMES, f"{2023 + k}.tif", model_id=str(k), training_id="t") for k in range(2)]
+    assert site.infestation(*maps)["cautions"] == []
+    assert "was adapted to each" in site.page

@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from ...infestation.new_patches import NewPatches
 from ...infestation.regions import FIRST_ZONE
 from ...infestation.series import Series
-from ...runtime.wording import percent
 from ..page import Report
 from . import details, figures, summary, treatments
 from .data import report_data
-from .words import noun, with_range
+from .words import noun, whole_percent, with_range
 
 
 def infestation_report(
@@ -62,7 +61,7 @@ def _add_first_page(report: Report, series: Series) -> None:
             [
                 series.regions.names[zone],
                 with_range(series.mapped(last, zone)),
-                percent(series.shares[last, zone], 0),
+                whole_percent(series.shares[last, zone]),
                 why,
             ]
             for zone, why in zones

@@ -224,9 +224,12 @@ def add_method(report: Report, series: Series) -> None:
     if len(series.maps) > 1:
         report.text(
             f"Ground that a date did not see ('{NOT_SEEN}') is estimated from what it was when last and next seen, and "
-            "from how such ground appears elsewhere on that date. The range allows for the hidden part to have changed "
-            "differently, or for mats to have drifted there. It does not allow for the maps' errors."
+            "from how such ground appears elsewhere on that date; where mats drift, also from the totals of nearby "
+            "dates. The range allows for the hidden part to have changed differently, or for mats to have drifted "
+            "there. It does not allow for the maps' errors."
         )
+    if len({tile.raster.origin.model_id for each in series.maps for tile in each.tiles if tile.raster.origin}) > 1:
+        report.text("The model was not the same for every image, or was adapted to each, which can add false change.")
     if assessed := [check.assessment for check in series.checks.values() if check.assessment]:
         design = (
             "carry their own strata" if assessed[-1].design == "own strata" else "are taken as stratified by the map"

@@ -90,7 +90,7 @@ def small_maps(series: Series) -> Iterator[Figure]:
     """A map of each date, on as many pages as that takes."""
     pictures, count = series.trend.pictures, len(series.maps)
     columns = min(max(math.ceil(math.sqrt(count * _shape(pictures))), 3), 6)
-    cell, title = PAGE_WIDTH / columns, 0.36
+    cell, title = PAGE_WIDTH / columns, 0.44
     tall = min(max(0.95 * cell * _shape(pictures), 0.4), 2.6) + title
     for start in range(0, count, per_page := columns * int(_PAGE_HEIGHT / tall)):
         dates = range(start, min(start + per_page, count))
@@ -102,7 +102,7 @@ def small_maps(series: Series) -> Iterator[Figure]:
             axes = figure.add_axes(box)
             _draw_states(axes, pictures, pictures.states[date], STATE_COLOURS, scale_bar=False)
             seen = percent(float(series.trend.share_seen(date, series.site)), 0)
-            axes.set_title(f"{literal(series.maps[date].date[:22])}\n{seen} seen", fontsize=8, color=INK, pad=2, y=1)
+            axes.set_title(f"{literal(series.maps[date].date[:22])}\n{seen} seen", fontsize=8, color=INK, pad=4, y=1)
         yield figure
 
 

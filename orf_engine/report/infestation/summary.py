@@ -12,7 +12,7 @@ from ...infestation.series import Series
 from ...infestation.states import HEALTHY, INFESTED
 from ...runtime.wording import area, counted, listed, percent
 from ..assessment import cautions as assessment_cautions
-from .words import amount, has_range, noun, signed, with_range
+from .words import amount, has_range, noun, signed, whole_percent, with_range
 
 #: A map is poor below this overall accuracy of the states, or F1 score of the infested one.
 _POOR = 0.7
@@ -49,7 +49,7 @@ def answer(series: Series) -> str:
     when = f"On {series.maps[last].date}" if series.dated else f"On the map {series.maps[last].date}"
     text = f"{when}, {_place(series)} had {amount(series, with_range(mapped, unit))}"
     if math.isfinite(share := series.shares[last, site]):
-        text += f", or {percent(share, 0)} of {series.base[1]}"
+        text += f", or {whole_percent(share)} of {series.base[1]}"
     text += f"{_direction(series)}."
     if adjusted := series.adjusted(last, site):
         text += (
@@ -89,12 +89,14 @@ def poor_maps(series: Series) -> str:
         matrix, right = check.matrix, check.matrix[INFESTED, INFESTED]
         mapped, true, overall = matrix[INFESTED].sum(), matrix[:, INFESTED].sum(), matrix.trace() / matrix.sum()
         if overall < _POOR or ratio(2 * right, mapped + true) < _POOR:
-            source = "at the reference points" if check.assessment else "in its model's validation"
-            text = f"The map of {series.maps[date].date} is poor: {source} it is {percent(overall, 0)} right"
+            subject = f"The map of {series.maps[date].date} is poor: at the reference points it is"
+            if not check.assessment:  # That was measured on the training data, and perhaps on another date.
+                subject = "The model is poor at this: on training data that it had not seen, it is"
+            text = f"{subject} {percent(overall, 0)} right"
             if mapped and true:
                 text += (
-                    f", it finds {percent(right / true, 0)} of the {noun(series)} area, and "
-                    f"{percent(right / mapped, 0)} of what it calls {noun(series)} is so"
+                    f", finds {percent(right / true, 0)} of the {noun(series)} area, and is right about "
+                    f"{percent(right / mapped, 0)} of what it calls {noun(series)}"
                 )
             trusted = series.adjusted(series.last, series.site)
             return f"{text}. " + (
@@ -146,10 +148,7 @@ def cautions(series: Series) -> list[str]:
             f"The dates come from different sensors ({listed([*sensors])}). A step between them can pass for change."
         )
     elif len({model for each in maps for model in each.models}) > 1:
-        texts.append(
-            "The maps come from different models, or from one that was fitted again for each image. Two models "
-            "disagree even on the same image, and that can pass for change."
-        )
+        texts.append("The maps come from different models. They disagree even on one image, which can pass for change.")
     if series.is_cover and not all(each.is_cover for each in maps):
         texts.append("Some dates are cover fractions and others whole pixels. A step between them can pass for change.")
     if (unmapped := trend.unmapped[series.site]) > 0.01 * trend.size[series.site]:

@@ -7,7 +7,7 @@ import math
 from ...accuracy.estimates import Estimate
 from ...infestation.series import Series
 from ...infestation.states import STATE_NAMES
-from ...runtime.wording import area
+from ...runtime.wording import area, percent
 
 NOT_SEEN = "not seen"
 
@@ -47,3 +47,10 @@ def with_range(estimate: Estimate, unit: str = "", is_change: bool = False) -> s
     write = signed if is_change else area
     ending = f" ({write(estimate.low)} to {write(estimate.high)})" if has_range(estimate) else ""
     return write(estimate.value, unit) + ending
+
+
+def whole_percent(share: float) -> str:
+    """'48%'; but a share that is nearly none or nearly all keeps a decimal."""
+    if 0 < round(share, 9) < 0.001:
+        return "under 0.1%"
+    return percent(share, int(0 < round(share, 9) < 0.01 or 0.99 < share < 0.9995))
