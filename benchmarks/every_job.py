@@ -20,12 +20,15 @@ from orf_engine.readers.csv_writer import write_spectra
 from orf_engine.spectra.core import Bands, Spectra
 from tools.build_zip import build
 from tools.headless import Profile, program
+from tools.simulated_products import Scene, sentinel2
 
 from .datasets import DATA, best_time, load, print_table, scene_paths
 from .scenes import ORF, timed, train_on_tenth, training_tenth, write_scene
 
 Cases = Iterator[tuple[str, Job]]
 LARGE_SIDE, LARGE_BAND_STEP = 6325, 4
+#: A job that takes this many seconds is not run a second time.
+LONG_SECONDS = 12
 
 
 def given(job: Job) -> Iterator[tuple[Option, list[str]]]:
@@ -58,6 +61,9 @@ def usual(folder: Path) -> Cases:
     yield "train, 5,672 pixels", jobs.Train(raster=image, label_raster=labels, model=model, report=report)
     yield "classify, Potsdam", jobs.Classify(raster=image, model=model, output=folder / "map.tif")
     yield "batch, Potsdam", jobs.BatchClassify(rasters=(image,), model=model, output=folder / "maps")
+    yield "cover, Potsdam", jobs.Cover(raster=image, model=model, output=folder / "cover.tif")
+    product = sentinel2(folder, Scene(1026, 1026), tile=1024).main
+    yield "show, a simulated Sentinel-2 product", jobs.AddProduct(product=product, output=folder / "layers")
     yield "collect, 5,672 pixels", jobs.CollectSpectra(raster=image, label_raster=labels, output=folder / "pixels.csv")
     yield "add-noise, 680 spectra", jobs.AddNoise(spectra=leaves, snr=400, output=folder / "noisy.csv")
     predict = jobs.PredictSpectra(spectra=leaves, model=folder / "leaves.orf", output=folder / "predicted.csv")
@@ -72,6 +78,9 @@ def usual(folder: Path) -> Cases:
         jobs.Assess(map=truth, reference=SAMPLE_DATA / "reference.geojson", label_field="class", report=report),
     )
     yield "infestation", jobs.Infestation(maps=(truth,), zones=SAMPLE_DATA / "zones.geojson", report=report)
+    jobs.Train(spectra=SAMPLE_DATA / "library.csv", model=(library := folder / "library.orf")).run()
+    season = {"folder": SAMPLE_DATA / "season", "zones": SAMPLE_DATA / "zones.geojson"}
+    yield "monitor, seven dates", jobs.Monitor(**season, model=library, output=folder / "season")
     yield "demo", jobs.Demo(folder=folder / "demo")
 
 
@@ -101,8 +110,8 @@ def large(folder: Path) -> Cases:
         yield f"predict, {title}", jobs.PredictSpectra(spectra=table, model=model, output=folder / "predicted.csv")
         yield f"select-bands, {title}", jobs.SelectBands(spectra=table, report=report)
     yield "add-noise, 100,000 spectra", jobs.AddNoise(spectra=folder / "0.csv", output=folder / "noisy.csv")
+    yield "compare, 5,000 x 2,151 bands", jobs.Compare(spectra=folder / "1.csv", report=report)
     write_spectra(table := folder / "study.csv", jittered(6800))
-    yield "compare, 6,800 spectra", jobs.Compare(spectra=table, report=report)
     yield "noise-study, 6,800 spectra, 2 repeats", jobs.NoiseStudy(spectra=table, repeats=2, report=report)
 
     scene = write_scene(folder / "scene.tif", 1000, 1000, tiled=True)
@@ -110,16 +119,15 @@ def large(folder: Path) -> Cases:
     yield "classify, 1 million pixels", classify
     yield "the same, with probabilities", replace(classify, probabilities=folder / "probabilities.tif")
     yield "the same, smoothed, with a report", replace(classify, smoothing=2, min_patch=9, report=report)
+    yield "cover, 1 million pixels", jobs.Cover(raster=scene, model=classify.model, output=folder / "cover.tif")
     yield "add-noise, 1 million pixels", jobs.AddNoise(raster=scene, snr=100, output_raster=folder / "noisy.tif")
-    yield "classify that, with adaptation", replace(classify, raster=folder / "noisy.tif")
     yield "train, 500 trees", jobs.Train(spectra=folder / "tenth.csv", trees=500, model=classify.model)
     yield "classify, 1 million pixels, 500 trees", classify
 
     write_spectra(folder / "few.csv", training_tenth().take_bands(np.arange(0, 200, LARGE_BAND_STEP)))
     jobs.Train(spectra=folder / "few.csv", model=classify.model).run()
-    for side in (2000, LARGE_SIDE):
-        write_scene(scene, side, side, band_step=LARGE_BAND_STEP, tiled=True)
-        yield f"classify, {side**2 / 1e6:.0f} million pixels x 50 bands", classify
+    write_scene(scene, LARGE_SIDE, LARGE_SIDE, band_step=LARGE_BAND_STEP, tiled=True)
+    yield "classify, 40 million pixels x 50 bands", classify
     yield "sample that map", jobs.SampleValidation(map=output, output=folder / "points.gpkg")
     yield "assess it", jobs.Assess(map=output, reference_raster=output, report=report)
     yield "infestation on it", jobs.Infestation(maps=(output,), infested=("2",), healthy=("11",), report=report)
@@ -135,17 +143,19 @@ def start_up(folder: Path, profile: Profile) -> Iterator[list[str]]:
     yield ["Compiling for training and mapping, once", f"{first - second:.1f}"]
     listing = [program("qgis_process"), "plugins"]
     plain = profile.environment | {"QGIS_CUSTOM_CONFIG_PATH": str(folder / "plain")}
-    loaded, bare = (timed(listing, 10, environment).seconds for environment in (profile.environment, plain))
+    loaded, bare = (timed(listing, 5, environment).seconds for environment in (profile.environment, plain))
     yield ["Starting qgis_process without the plugin", f"{bare:.2f}"]
     yield ["What the plugin adds", f"{loaded - bare:.2f}"]
 
 
 def through_each(title: str, job: Job, profile: Profile, folder: Path) -> list[str]:
     """Seconds in a running Python, and as whole processes. A first run of each compiles."""
-    fresh = (replace(job, output=folder / f"maps{k}") if isinstance(job, jobs.BatchClassify) else job for k in range(6))
-    python = best_time(lambda: next(fresh).run(), 2)
+    resumes = isinstance(job, jobs.BatchClassify | jobs.Monitor)  # These would find their work done.
+    fresh = (replace(job, output=folder / f"{job.id}{k}") if resumes else job for k in range(6))
+    python = best_time(lambda: next(fresh).run(), 2, LONG_SECONDS)
     command = timed(as_command(next(fresh))).seconds
-    processing = min(timed(as_processing(next(fresh)), 1, profile.environment).seconds for _ in range(2))
+    repeats = 2 if python < LONG_SECONDS else 1
+    processing = min(timed(as_processing(next(fresh)), 1, profile.environment).seconds for _ in range(repeats))
     return [title, *(f"{seconds:.1f}" for seconds in (python, command, processing))]
 
 
@@ -155,13 +165,13 @@ def main(parts: Sequence[str]) -> None:
         folder = Path(name)
         if "usual" in parts:
             profile = Profile(folder / "profile", build(folder))
-            print_table(["Start", "Seconds"], start_up(folder, profile))
+            print_table(["start", "seconds"], start_up(folder, profile))
             rows = (through_each(*case, profile, folder) for case in usual(folder))
-            print_table(["Seconds", "Python", "orf", "qgis_process"], rows)
+            print_table(["job", "Python", "`orf`", "`qgis_process`"], rows)
         if "large" in parts:
             runs = ((title, timed(as_command(job))) for title, job in large(folder))
             print_table(
-                ["orf", "Seconds", "Peak MB"],
+                ["job", "seconds", "peak MB"],
                 ([own, f"{run.seconds:.1f}", f"{run.megabytes:.0f}"] for own, run in runs),
             )
 
