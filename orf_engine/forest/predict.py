@@ -10,10 +10,10 @@ from ..runtime.compiled import kernel, subroutine
 from .descent import Descent, DescentWorkspace, descend_tree, lay_out_descent, starts_run
 from .layout import Leaves, Splits, Tile, keep_undecided
 from .simd import BLOCK, DOT_LANES, aligned_empty, aligned_zeros, padded
-from .sweep import Sweep, lay_out_sweep, sweep_tree
+from .sweep import MOST_BLOCKS, Sweep, lay_out_sweep, sweep_tree
 from .transposing import TransposeWorkspace, pick_bands
 
-_TILE, _TILE_ON_FEW_BANDS = 1024, 4096  # pixels
+_TILE, _TILE_ON_FEW_BANDS = 1024, MOST_BLOCKS * BLOCK  # pixels
 _MOST_TILE_VALUES = 2**22  # A tile on thousands of bands has fewer pixels.
 _CHECK_EVERY = 4  # trees
 _PACK_BELOW = 0.7  # The columns are packed once less than this share of them is undecided.
@@ -64,7 +64,7 @@ class VoteCounter:
             np.empty(self._columns, np.uint32),
             TransposeWorkspace.of(len(features), np.float32),
         )
-        masks = self._sweep and self._sweep.workspace(self._columns)
+        masks = self._sweep and self._sweep.workspace()
         work = self._descent and self._descent.workspace(tile)
         result = np.empty((self._n_classes, features.shape[1]), np.float32)
         rule = bool(stop_early), np.float32(stopping_z or np.inf)

@@ -244,6 +244,28 @@ lanes_positive, block_positive = _positive(DOT_LANES), _positive(BLOCK)
 
 
 @intrinsic
+def nonzero_bits(_: Any, values: Any, at: Any) -> Any:
+    """Bit i of BLOCK says whether the integer `values.flat[at + i]` is not zero."""
+
+    def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        vector = Vectors(context, builder, values, given[0], BLOCK).load(given[1])
+        return builder.bitcast(builder.icmp_unsigned("!=", vector, ir.Constant(vector.type, None)), ir.IntType(BLOCK))
+
+    return types.uint64(values, types.intp), emit
+
+
+@intrinsic
+def take_lowest_bit(_: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set, and the other bits."""
+
+    def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        place, below = builder.cttz(given[0], cgutils.true_bit), builder.sub(given[0], given[0].type(1))
+        return context.make_tuple(builder, signature.return_type, [place, builder.and_(given[0], below)])
+
+    return types.UniTuple(types.uint64, 2)(types.uint64), emit
+
+
+@intrinsic
 def add_where(_: Any, values: Any, at: Any, mask: Any, amount: Any) -> Any:
     """`values.flat[at + i] += amount` for each bit i that is set."""
 

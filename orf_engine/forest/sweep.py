@@ -1,7 +1,8 @@
 """The prediction kernel for small trees on few bands.
 
 A split is then a handful of multiplications, and finding out which pixels reach it would cost more than weighing them
-all. So every split weighs every pixel of the tile, a block at a time, and a bit mask says which of them reach it.
+all. So a split weighs whole blocks of neighbouring pixels, and a bit mask says which of them reach it. It skips only the
+blocks of which none does.
 
 A tree has a mask for each of its splits, the root first, and then one for each of its outcomes. An outcome is a leaf,
 or all the tree's leaves that are sure of the same class.
@@ -15,10 +16,11 @@ import numpy as np
 
 from ..runtime.compiled import subroutine
 from .layout import Leaves, Splits, Tile
-from .simd import BLOCK, add_where, block_above, block_positive
+from .simd import BLOCK, add_where, aligned_empty, block_above, block_positive, nonzero_bits, take_lowest_bit
 
+MOST_BLOCKS = BLOCK  # in a tile: one number has a bit for each
 _MOST_BANDS = 32
-_MOST_STEPS = 500  # Beyond this many for the average tree, following each pixel's path is quicker.
+_MOST_STEPS = 600  # Beyond this many for the average tree, following each pixel's path is quicker.
 _STEPS_A_SPLIT = 4  # beside one for each band that it weighs
 
 
@@ -34,9 +36,9 @@ class Sweep(NamedTuple):
     thresholds: np.ndarray
     child_masks: np.ndarray  # splits x 2
 
-    def workspace(self, columns: int) -> np.ndarray:
+    def workspace(self) -> np.ndarray:
         """The masks of one tree x blocks."""
-        return np.empty((np.diff(self.split_bounds + self.outcome_bounds).max(), columns // BLOCK), np.uint64)
+        return aligned_empty((np.diff(self.split_bounds + self.outcome_bounds).max(), MOST_BLOCKS), np.uint64)
 
 
 def lay_out_sweep(splits: Splits, leaves: Leaves, n_bands: int, band_stride: int) -> Sweep | None:
@@ -76,24 +78,29 @@ def _first_alike(leaves: Leaves) -> np.ndarray:
 @subroutine(forceinline=True)
 def sweep_tree(sweep: Sweep, leaves: Leaves, tree: int, tile: Tile, columns: int, masks: np.ndarray) -> None:
     """Add one tree's votes to the undecided pixels."""
-    blocks, first_split, first_outcome = -(-columns // BLOCK), sweep.split_bounds[tree], sweep.outcome_bounds[tree]
+    first_split, first_outcome = sweep.split_bounds[tree], sweep.outcome_bounds[tree]
     splits, outcomes = sweep.split_bounds[tree + 1] - first_split, sweep.outcome_bounds[tree + 1] - first_outcome
-    for block in range(blocks):
-        for mask in range(splits + outcomes):
+    for mask in range(splits + outcomes):
+        for block in range(MOST_BLOCKS):
             masks[mask, block] = 0
+    for block in range(-(-columns // BLOCK)):
         masks[0, block] = block_positive(tile.undecided, block * BLOCK)
     for mask in range(splits):
         split = np.uintp(first_split + mask)
         low, high, threshold = sweep.child_masks[split, 0], sweep.child_masks[split, 1], sweep.thresholds[split]
         terms = sweep.term_bounds[split], sweep.term_bounds[split + np.uintp(1)]
-        for block in range(blocks):
-            above = block_above(tile.bands, block * BLOCK, sweep.term_starts, sweep.term_weights, terms, threshold)
-            reaching = masks[mask, block]
-            masks[low, block] |= reaching & ~above
-            masks[high, block] |= reaching & above
+        waiting = nonzero_bits(masks, mask * MOST_BLOCKS)
+        while waiting:
+            reached, waiting = take_lowest_bit(waiting)
+            above = block_above(tile.bands, reached * BLOCK, sweep.term_starts, sweep.term_weights, terms, threshold)
+            reaching = masks[mask, reached]
+            masks[low, reached] |= reaching & ~above
+            masks[high, reached] |= reaching & above
     for outcome in range(outcomes):
-        leaf = sweep.outcomes[first_outcome + outcome]
+        leaf, mask = sweep.outcomes[first_outcome + outcome], splits + outcome
         for entry in range(leaves.bounds[leaf], leaves.bounds[leaf + 1]):
             start, share = leaves.classes[entry] * tile.votes.shape[1], leaves.shares[entry]
-            for block in range(blocks):
-                add_where(tile.votes, start + block * BLOCK, masks[splits + outcome, block], share)
+            waiting = nonzero_bits(masks, mask * MOST_BLOCKS)
+            while waiting:
+                reached, waiting = take_lowest_bit(waiting)
+                add_where(tile.votes, start + reached * BLOCK, masks[mask, reached], share)
