@@ -16,13 +16,15 @@ from ..runtime.compiled import kernel
 NO_CLASS = 255
 #: The novelty score is kept as a byte, in this many steps to the unit, and each discriminant as two bytes.
 NOVELTY_STEPS, DISCRIMINANT_STEPS = 50, 32
+#: A probability that is kept as a byte has this many steps, which hold the votes of 100 trees without rounding.
+_VOTE_STEPS = 200
 
 
 def record_type(n_classes: int, confidence: bool = False, probabilities: bool = False, edges: bool = False) -> np.dtype:
     """What is kept of each pixel until the map is written. `edges` adds what smoothing within edges needs.
 
-    A confidence or float probabilities are exact. Where only smoothing reads them, the probabilities are bytes, and
-    come from as few trees as settle the class.
+    A confidence and probabilities come from every tree's vote: smoothing the shares of a vote that stopped early would
+    move a class's area by several percent. Where only smoothing reads them, the probabilities are bytes.
     """
     fields: list[tuple] = [("index", np.uint8), ("novelty", np.uint8)]
     if confidence:
@@ -37,19 +39,20 @@ def record_type(n_classes: int, confidence: bool = False, probabilities: bool = 
 def classify_block(model: Model, block: Block, record: np.dtype, check: Callable[[], object] = bool) -> np.ndarray:
     """Rows x columns records. `check` is called often, and may raise to cancel."""
     names = record.names or ()
-    exact = any(record[name].base == np.float32 for name in names)
+    winner_only = "confidence" not in names and "probabilities" not in names
     records = np.zeros(len(block), record)
     records["index"] = NO_CLASS
     fields = {name: records[name].T for name in names}
     for places, values in block.chunks():
         check()
         values = model.in_training_units(values)
-        probabilities = model.block_probabilities(values, winner_only=not exact)
+        probabilities = model.block_probabilities(values, winner_only)
         index, confidence = most_probable(probabilities)
         steps = np.ceil(np.minimum(model.novelty.score(values), 5) * NOVELTY_STEPS)
         found = {"index": index.astype(np.uint8), "novelty": steps.astype(np.uint8), "confidence": confidence}
         if "probabilities" in names:
-            found["probabilities"] = probabilities if exact else (probabilities * 255 + 0.5).astype(np.uint8)
+            in_steps = record["probabilities"].base == np.uint8
+            found["probabilities"] = (probabilities * _VOTE_STEPS + 0.5).astype(np.uint8) if in_steps else probabilities
         if "discriminants" in names:
             found["discriminants"] = _project(values, model.discriminants)
         for name, field in fields.items():

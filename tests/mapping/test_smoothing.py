@@ -125,6 +125,12 @@ def test_the_probabilities_and_confidence_are_those_of_the_smoothed_map(train, s
     np.testing.assert_allclose(probabilities.sum(axis=0), 1, atol=1e-5)
 
 
+def test_a_smoothed_map_is_the_same_whether_or_not_the_confidence_is_asked_for(train, scene, classify, tmp_path):
+    model, image = train(trees=100), scene(fields(120, 120), seed=2)
+    assert load_model(model).smoothing
+    assert np.array_equal(classify(image, model=model), classify(image, model=model, confidence=tmp_path / "c.tif"))
+
+
 def test_an_image_of_far_larger_pixels_is_not_smoothed(train, scene, classify):
     model, coarse = train(), scene(fields(60, 60), seed=2, transform=Affine(500, 0, 400_000, 0, -500, 5_800_000))
     assert np.array_equal(classify(coarse, model=model), classify(coarse, model=model, smoothing=0))
