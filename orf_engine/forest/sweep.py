@@ -1,8 +1,8 @@
 """The prediction kernel for small trees on few bands.
 
 A split is then a handful of multiplications, and finding out which pixels reach it would cost more than weighing them
-all. So a split weighs whole blocks of neighbouring pixels, and a bit mask says which of them reach it. It skips only the
-blocks of which none does.
+all. So a split weighs whole blocks of neighbouring pixels, and a bit mask says which of them reach it. It skips only
+the blocks of which none does.
 
 A tree has a mask for each of its splits, the root first, and then one for each of its outcomes. An outcome is a leaf,
 or all the tree's leaves that are sure of the same class.
