@@ -7,7 +7,6 @@ import platform
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from importlib import import_module
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
@@ -18,7 +17,6 @@ from .. import __version__
 from ..errors import OrfError
 from . import libraries
 from .libraries import ABSENT, INSTALLER, LIBRARIES, import_fault, package_manager, package_name, system_command
-from .processes import Python
 from .store import version_numbers
 
 #: GDAL's name for a driver -> what it reads, and conda's package of it.
@@ -72,7 +70,6 @@ def findings(in_qgis: bool) -> Iterator[Finding]:
         yield _attempt("Reprojection", try_reprojection, repair)
     if "numpy" in usable:
         yield _hdf5(in_qgis)
-        yield from _matrix_product()
     if "numba" in usable:
         yield _attempt("Cache", _cache, "Until a folder can be written, each start compiles again. Set the "
                        "environment variable NUMBA_CACHE_DIR to one that you may write to.")  # fmt: skip
@@ -117,20 +114,6 @@ def _hdf5(in_qgis: bool) -> Finding:
     else:
         remedy = "Add GDAL's HDF5 driver to QGIS. In the OSGeo4W installer, its package is gdal-hdf5."
     return Finding(subject, f"is missing, so {products} cannot be read", remedy)
-
-
-def _matrix_product() -> Iterator[Finding]:
-    """OpenBLAS 0.3.34 crashes on some of AMD's processors, and only with matrices larger than the small map has."""
-    with suppress(OrfError):  # There is no Python program to try it in.
-        status = Python.find(sys.path).run(["-c", "import numpy; a = numpy.ones((600, 600)); a @ (a + 1)"]).status
-        if status not in (0, 1):  # 1 is an error in Python, which the other checks explain.
-            remedy = (
-                "Set the environment variable OPENBLAS_CORETYPE to Sandybridge, and start again. In QGIS, that is "
-                "under Settings > Options > System > Environment."
-            )
-            yield Finding("Matrix algebra", "NumPy crashes on this processor", remedy)
-        elif not status:
-            yield Finding("Matrix algebra", "works")
 
 
 def _second_numpy() -> Iterator[Finding]:

@@ -40,13 +40,6 @@ def test_a_second_numpy_and_a_missing_driver_are_faults_with_remedies(host, monk
     assert "Install libraries" in faults["Not installed"].remedy
 
 
-def test_a_numpy_that_crashes_is_a_fault_and_does_not_end_the_report(tmp_path, monkeypatch):
-    (tmp_path / "numpy.py").write_text("import os; os._exit(9)")
-    monkeypatch.syspath_prepend(tmp_path)
-    faults = {finding.subject: finding.remedy for finding in doctor.findings(in_qgis=False)}
-    assert "OPENBLAS_CORETYPE" in faults["Matrix algebra"] and "Train and map" in faults
-
-
 def test_conda_and_apt_get_their_command_and_nobody_is_told_to_run_pip(tmp_path):
     assert libraries.system_command(["sklearn"], prefix=str(tmp_path)) == ""
     (tmp_path / "conda-meta").mkdir()
