@@ -36,8 +36,6 @@ export WINEPREFIX=$prefix/wine WINEDEBUG=-all LC_ALL=C.UTF-8
 export WINEDLLOVERRIDES="ucrtbase,vcruntime140,vcruntime140_1,msvcp140,vcomp140,concrt140=n,b"
 # Wine would offer to download Mono and Gecko, its WMI crashes Python, and its debugger waits for ever after a crash.
 WINEDLLOVERRIDES+=";mscoree,mshtml,wbemprox,winedbg.exe="
-# OpenBLAS 0.3.34, in NumPy 2.5's wheel, overruns its stack on AMD's Zen 4 and 5 in the routines that it would choose.
-export OPENBLAS_CORETYPE=${OPENBLAS_CORETYPE-Sandybridge}
 export WINEPATH="Z:$prefix/python;Z:$prefix/python/Library/bin"
 unset PYTHONPATH PYTHONHOME GDAL_DATA GDAL_DRIVER_PATH PROJ_DATA PROJ_LIB
 once wine "$(wine --version 2>/dev/null)" wine winecfg -v win10
