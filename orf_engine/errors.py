@@ -22,3 +22,11 @@ class NotRepresented(OrfError):
             "To go on all the same, choose the advanced option 'Classify even if the training spectra do not "
             "represent the input' (--force)."
         )
+
+
+class Overcast(NotRepresented):
+    """An image shows cloud or haze, and hardly any ground."""
+
+    def __init__(self, name: str, novel_share: str) -> None:
+        self.reason = f"it is pale and even, and {novel_share} of it is unlike the training data"
+        OrfError.__init__(self, f"{name} looks like cloud or haze: {self.reason}. If it is clear, train on it.")

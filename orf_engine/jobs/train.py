@@ -88,7 +88,7 @@ class Train(TrainingData, ClassifierOptions, PreparationOptions, Seeded, Threade
         first = self.block(ImageLabels)
         if self.raster is None or (self.labels is None and self.label_raster is None):
             return []
-        labels = [(layer, None) for layer in self.more_labels] or [(None, path) for path in self.more_label_rasters]
+        labels = [*((layer, None) for layer in self.more_labels), *((None, path) for path in self.more_label_rasters)]
         pairs = zip(self.more_rasters, labels or repeat((self.labels, self.label_raster)), strict=False)
         return [
             first,

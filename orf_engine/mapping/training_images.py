@@ -12,14 +12,16 @@ from ..accuracy.splits import Scheme, stratified_rows
 from ..errors import NotRepresented, OrfError
 from ..geo.alignment import reproject_points
 from ..model.adaptation import adapt
-from ..model.model import Model, Validation
+from ..model.model import Model, Recipe, Validation
 from ..model.training import Labelled, fit_model
 from ..model.validation import MAX_VALIDATION_ROWS, Estimate, Trained
+from ..options.classifier import ClassifierOptions
 from ..preparation.combining import as_text
 from ..preparation.resampling import describe, match_bands
 from ..preparation.steps import Steps
 from ..raster.cube import Cube
 from ..runtime.progress import Progress
+from ..runtime.wording import counted
 from ..spectra.classes import clean_labels
 from ..spectra.core import Spectra
 from ..spectra.units import refuse_mixed_quantities, unit_factor
@@ -92,6 +94,37 @@ class LabelledImages:
             numbers=None,
             lost_classes=tuple(sorted({name for part in parts for name in part.lost_classes} - set(map(str, labels)))),
         )
+
+    def unclouded(self, data: Labelled, recipe: Recipe, threads: int | None, progress: Progress) -> Labelled:
+        """Without the pixels that borrow their label from the first image, but are novel beside it.
+
+        One layer cannot know where another date has cloud. If learnt, cloud would be mapped as a class ever after.
+        """
+        numbers, grid = data.spectra.attributes[IMAGE_NUMBER].astype(str), self.cubes[0].grid
+        first, novel = data.take(numbers == "1"), np.zeros(len(data), bool)
+        if len(np.unique(first.index)) < 2:
+            return data
+        model = fit_model(first, replace(recipe, classifier=ClassifierOptions(trees=20)), threads)
+        model = replace(self, cubes=self.cubes[:1]).located(model, progress.part(0, 0))
+        rows, columns = grid.pixels(np.nan_to_num(np.asarray(data.spectra.coordinates)))
+        borrowed = (rows >= 0) & (rows < grid.height) & (columns >= 0) & (columns < grid.width)
+        borrowed &= np.isin(data.index, first.index)
+        for k, step in progress.steps(range(1, len(self.cubes))):
+            cube, pixels = self.cubes[k], numbers == str(k + 1)
+            if not (judged := pixels & borrowed).any():
+                continue
+            adapted = adapt(model, image_profile(cube, model, step), force=True, threads=threads).model
+            block = data.spectra.values[judged].T[adapted.preparation.columns] / np.float32(adapted.input_scale)
+            novel[judged] = adapted.novelty.score(adapted.in_training_units(block)) > 1
+            if novel[pixels].all():
+                raise OrfError(
+                    f"Every labelled pixel of {cube.name} is unlike those of {self.cubes[0].name}, as under cloud. "
+                    "Leave that image out, or give it labels of its own."
+                )
+            if count := novel[pixels].sum():
+                some = counted(count, "labelled pixel")
+                progress.info(f"{cube.name}: {some} unlike the first image's, as under cloud: left out.")
+        return data.take(~novel)
 
     def located(self, model: Model, progress: Progress) -> Model:
         """The model with a located sample of each image, and the pixels of each that trained it."""

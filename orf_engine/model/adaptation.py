@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..accuracy.splits import stratified_rows
-from ..errors import NotRepresented, OrfError
+from ..errors import NotRepresented, OrfError, Overcast
 from ..preparation.pipeline import fit_preparation
 from ..preparation.resampling import Match, describe, match_bands
 from ..runtime.blas import single_threaded_blas
@@ -233,13 +233,13 @@ def _shift(model: Model, profile: Profile, force: bool, progress: Progress) -> t
         overcast = is_image and usable.mean() < 0.5 and shift is not None and is_veiled(model, seen)
         if usable.mean() >= (_LEAST_APPLICABLE if is_image else 0.5) and not overcast:
             return (shift if usable.all() else measure(seen[usable])), True
+    if overcast and not force:
+        raise Overcast(profile.name, percent(1 - usable.mean(), 0))
     if is_image and not force:
         values = f"training values run from {value_range(sample.values)}; its own from {value_range(seen)}"
-        cause = "It is pale and even, as under cloud or haze" if overcast else "Its cover or its bands differ"
+        reason = f"{percent(1 - usable.mean())} of its spectra are unlike any of them ({values})"
         raise NotRepresented(
-            profile.name,
-            f"{percent(1 - usable.mean())} of its spectra are unlike any of them ({values}). {cause}",
-            "Train on labels drawn on the image, mask it to the area of interest, or use a clear one",
+            profile.name, reason, "Train on labels drawn on the image, or mask it to the area you need"
         )
     return shift, False
 

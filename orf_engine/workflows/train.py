@@ -32,7 +32,10 @@ def run(job: Train, outputs: Outputs, progress: Progress) -> Result:
             parts.append(labelled_pixels(cubes[-1], labels, outputs, part))
         images = LabelledImages.of(cubes, parts, progress) if cubes else None
         pixels = images.spectra(not job.more_labels, progress) if images else None
-        clean = data = load_training(job, outputs, progress.part(0.1, 0.15), pixels)
+        data = load_training(job, outputs, progress.part(0.1, 0.12), pixels)
+        if images and job.more_rasters and not job.more_labels and not job.more_label_rasters:
+            data = images.unclouded(data, Recipe.of(job), job.threads, progress.part(0.12, 0.15))
+        clean = data
         if job.noise_share:
             rng = np.random.default_rng(job.seed)
             values, hit = add_white_noise(data.spectra.values, job.noise_share / 100, job.snr, rng)

@@ -124,7 +124,7 @@ def test_radiance_is_refused_by_its_shape_with_both_ranges(site, raster, classif
 def test_a_scene_of_something_else_is_stopped_unless_forced(site, raster, classify):
     desert = np.linspace(0.1, 0.5, 60)[:, None, None] * np.random.default_rng(0).normal(1, 0.05, (30, 30))
     image = raster(desert.astype("float32"), edit=site.tags())
-    with pytest.raises(NotRepresented, match="Train on labels drawn on the image"):
+    with pytest.raises(NotRepresented, match=r"unlike the training data.*train on it"):
         classify(image)
     assert classify(image, force=True).max() <= 3
 
