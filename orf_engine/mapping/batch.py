@@ -14,9 +14,12 @@ from ..errors import OrfError
 from ..files.destinations import full_path
 from ..options.fields import source_name
 from ..options.layer import Features
+from ..raster.cube import Cube
 from ..raster.dataset import open_raster
 from ..raster.finding import COVER_SUFFIX, MAP_SUFFIX, image_stem
 from ..raster.writing import MapOrigin, is_whole, read_origin
+
+_PIECES, _PIECE_BYTES = 64, 1 << 14
 
 
 def identify(path: str, date: str | None) -> tuple[str, str]:
@@ -37,18 +40,24 @@ class MapFolder:
         self._given: set[Path] = set()
         self._stems = Counter(image_stem(image).casefold() for image in images)
 
-    def place(self, image: str, image_id: str, run_id: str) -> Path:
+    def place(self, image: str, date: str | None, run_id: str) -> Path:
         """Where the map of an image belongs: on its earlier map, or else under a name that no file has.
 
-        An image that was moved is known by its `run_id`. Images that share a name are told apart by their folder.
+        An image that was moved is known by its `run_id`, or by the `fingerprint` that this starts with; and one whose
+        map records no image, by the map's name and date. Images that share a name are told apart by their folder.
         """
+        source, image_id = identify(image, date)
         earlier = [file for file, origin in self.maps.items() if origin.image_id == image_id]
         earlier += [file for file, origin in self.maps.items() if origin.run_id == run_id]
+        earlier += [file for file, origin in self.maps.items() if origin.run_id.startswith(run_id.split("-")[0])]
         stem = image_stem(image)
-        in_folder = f"{identify(image, None)[0].partition('/')[0]}_{stem}"
+        in_folder = f"{source.partition('/')[0]}_{stem}"
         stems = chain([stem] * (self._stems[stem.casefold()] == 1), [in_folder], (f"{in_folder}_{n}" for n in count(2)))
         names = (re.sub(r'[<>:"/\\|?*]', "_", stem) + MAP_SUFFIX for stem in stems)
-        free = (self._folder / name for name in names if name.casefold() not in self._taken)
+        unclaimed = {
+            file.name for file, origin in self.maps.items() if not origin.image_id and origin.date in (None, date)
+        }
+        free = (self._folder / name for name in names if name in unclaimed or name.casefold() not in self._taken)
         path = next(file for file in chain(earlier, free) if file not in self._given)
         self._given.add(path)
         self._taken.add(path.name.casefold())
@@ -81,6 +90,19 @@ def _origin(path: Path) -> MapOrigin | None:
 def digest(*parts: object) -> str:
     """Equal for equal parts."""
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def fingerprint(cube: Cube) -> str:
+    """The same for an image wherever it is copied or moved: from its name, its date and pieces of its largest file."""
+    largest = max(filter(os.path.isfile, cube.files), key=os.path.getsize, default=None)
+    if largest is None:
+        return identify(cube.path, cube.date)[1]
+    size, pieces = os.path.getsize(largest), hashlib.sha256()
+    with open(largest, "rb") as file:
+        for start in range(0, size, max(size // _PIECES, _PIECE_BYTES)):
+            file.seek(start)
+            pieces.update(file.read(_PIECE_BYTES))
+    return digest(source_name(cube.path), cube.date, cube.grid.digest(), size, pieces.digest())
 
 
 def version_of(source: object) -> object:

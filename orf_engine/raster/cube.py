@@ -76,7 +76,7 @@ class Cube(Reader):
         self._keep(np.flatnonzero(self.declared.good))
         values = self._draw(progress)
         if not len(values):
-            where = "" if self._mask is None else " inside the mask"
+            where = "" if self._mask is None else f" inside the mask ({self._mask.name})"
             if self.has_cloud_mask and any(self.clouded(window).any() for window in self.windows()):
                 raise OrfError(f"Nothing{where} can be seen in {self.name}: it is all masked as cloud, shadow or snow.")
             raise OrfError(f"{self.name} has no pixels with data{where}.")

@@ -10,7 +10,7 @@ from ..geo.alignment import aligned, reproject
 from ..geo.grid import Grid
 from ..geo.rasterize import burn
 from ..geo.vectors import read_features
-from ..options.fields import VectorSource
+from ..options.fields import VectorSource, source_name
 from ..options.layer import Features
 from .dataset import is_raster, open_raster
 from .source import nearest
@@ -20,6 +20,7 @@ class Mask:
     """Polygons, or a raster that is 0 or no-data outside the area, on an image's grid."""
 
     def __init__(self, source: VectorSource, grid: Grid) -> None:
+        self.name = source_name(source)
         self._grid = grid
         self._source = source
         if isinstance(source, Features) or not is_raster(source):

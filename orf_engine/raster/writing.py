@@ -94,8 +94,12 @@ def create_class_map(
 def image_date(tags: Mapping[str, str]) -> str | None:
     """The date of the image behind a map with these tags: as the image states it, or as its name has it."""
     origin = json.loads(tags.get(_ORIGIN_TAG, "{}"))
-    names = reversed(origin.get("image", "").split("/"))
-    return max(filter(None, map(find_date, [origin.get("date") or "", *names])), key=len, default=None)
+    return fullest_date(origin.get("date"), origin.get("image", ""))
+
+
+def fullest_date(stated: str | None, image: str) -> str | None:
+    """The most exact of the date that an image states and those in its file's and its folder's name."""
+    return max(filter(None, map(find_date, [stated or "", *reversed(image.split("/"))])), key=len, default=None)
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from ..files.outputs import Outputs, write_csv
 from ..files.text import read_text
 from ..jobs.batchclassify import BatchClassify
 from ..jobs.job import Result
-from ..mapping.batch import MapFolder, digest, identify, version_of
+from ..mapping.batch import MapFolder, digest, fingerprint, identify, version_of
 from ..mapping.cluster import on_cluster
 from ..mapping.make_map import on_threads
 from ..model.storage import load_model
@@ -23,6 +23,7 @@ from ..options.inputs import ImageOptions
 from ..raster.class_raster import ClassRaster, area_unit
 from ..raster.cube import Cube
 from ..raster.finding import find_images
+from ..raster.writing import fullest_date
 from ..runtime.progress import Progress
 from ..runtime.threads import thread_map
 from ..runtime.wording import counted
@@ -103,8 +104,8 @@ def map_images(job: BatchClassify, progress: Progress) -> list[Scene]:
     for scene, _ in progress.part(0, 0.1).steps(scenes):
         with scene.attempt(progress), Cube(scene.path, job, job.area) as cube:
             inputs += cube.files
-            scene.date, scene.run_id = cube.date, digest(model.id, options, _version(cube))
-            scene.map = folder.place(scene.path, identify(scene.path, cube.date)[1], scene.run_id)
+            scene.date, scene.run_id = cube.date, f"{fingerprint(cube)}-{digest(model.id, options, _version(cube))}"
+            scene.map = folder.place(scene.path, cube.date, scene.run_id)
             scene.cover = folder.cover_of(scene.map) if job.cover else None
             covered = not job.cover or folder.has_cover(scene.map, scene.run_id)
             scene.status = "kept" if covered and folder.is_current(scene.map, scene.run_id) else ""
@@ -147,7 +148,8 @@ def _image_options(job: BatchClassify) -> tuple[object, ...]:
 def _version(cube: Cube) -> tuple[object, ...]:
     """What changes when the image does."""
     content = hashlib.sha256(cube.sample().values.tobytes()).hexdigest()
-    return [version_of(file) for file in cube.files], cube.grid.digest(), content
+    date = fullest_date(cube.date, identify(cube.path, None)[0])
+    return [version_of(file) for file in cube.files], cube.grid.digest(), content, date
 
 
 def _rows(scene: Scene, progress: Progress) -> list[tuple[object, ...]]:

@@ -1,6 +1,8 @@
 import asyncio
 import csv
+import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -92,6 +94,29 @@ def test_a_moved_image_keeps_its_map(tile, batch, tmp_path):
     tile("a.tif")
     batch()
     assert statuses(batch(folder=(tmp_path / "tiles").rename(tmp_path / "moved"))) == {"a_map.tif": "kept"}
+
+
+def test_a_copied_image_has_its_map_replaced_when_the_options_change(tile, batch, tmp_path):
+    tile("a.tif")
+    batch()
+    copy = shutil.copytree(tmp_path / "tiles", tmp_path / "copy", copy_function=shutil.copy)
+    assert statuses(batch(folder=copy, smoothing=1)) == {"a_map.tif": "mapped"}
+
+
+def test_another_image_of_the_same_name_and_size_does_not_replace_a_map(tile, batch, tmp_path):
+    tile("north/ortho.tif"), tile("south/ortho.tif", seed=9)
+    batch(folder=tmp_path / "tiles/north")
+    rows = batch(folder=tmp_path / "tiles/south")
+    assert statuses(rows) == {"ortho_map.tif": "earlier", "south_ortho_map.tif": "mapped"}
+
+
+def test_a_map_that_records_no_image_is_replaced_under_its_name(tile, batch, tmp_path):
+    tile("a.tif")
+    batch()
+    with rasterio.open(tmp_path / "maps/a_map.tif", "r+") as dataset:  # as release 1.1 wrote it
+        origin = {key: value for key, value in json.loads(dataset.tags()["ORF_ORIGIN"]).items() if "image" not in key}
+        dataset.update_tags(ORF_ORIGIN=json.dumps(origin | {"run": "0123456789abcdef"}))
+    assert statuses(batch()) == {"a_map.tif": "mapped"}
 
 
 def test_a_new_date_under_the_old_name_gets_a_map_of_its_own(tile, batch, tmp_path):

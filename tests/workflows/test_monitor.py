@@ -133,6 +133,20 @@ def test_an_undated_image_is_left_out_until_it_is_given_a_date(downloads, model,
     assert list(hectares(tmp_path / "results")) == ["04-01", "04-15", "06-24"]
 
 
+def test_an_image_takes_the_date_that_its_folder_is_renamed_to(downloads, model, tmp_path):
+    folder = downloads("04-01", "06-24")
+    (flight := folder / "flight").mkdir()
+    with rasterio.open((folder / "lake_2024-06-24.tif").rename(flight / "ortho.tif"), "r+") as image:
+        image.update_tags(**{key: "" for key, value in image.tags().items() if "2024" in value})
+    job = Monitor(folder=folder, model=model, output=tmp_path / "results")
+    job.run()
+    for day in ("06-23", "06-24"):
+        flight = flight.rename(folder / f"2024-{day}")
+        job.run()
+        assert list(hectares(tmp_path / "results")) == ["04-01", day]
+    assert len(list(tmp_path.glob("results/maps/*.tif"))) == 2
+
+
 def test_a_class_that_the_model_lacks_is_refused_before_any_mapping(downloads, model, tmp_path):
     with pytest.raises(OrfError, match="class 'Salvinia'"):
         Monitor(folder=downloads("04-01"), model=model, infested=("Salvinia",), output=tmp_path / "results").run()
