@@ -8,6 +8,8 @@ from __future__ import annotations
 import numpy as np
 
 _LEVELS = 256
+#: Fewer dates do not show how steady the totals are.
+_FEWEST_DATES = 4
 #: The chance of a jump to any level between two dates, as in an outbreak or a clearance.
 _JUMP = 0.1
 #: The usual steps between dates that are tried, as shares of the largest total. They are weighed by their likelihood.
@@ -16,7 +18,7 @@ _STEPS = (0.01, 0.02, 0.04, 0.08, 0.16, 0.32)
 
 def smoothed(totals: np.ndarray, errors: np.ndarray) -> np.ndarray:
     """The expected totals by date, from estimates with these standard errors. One without error stays as it is."""
-    if not errors.any() or not totals.any():
+    if len(totals) < _FEWEST_DATES or not errors.any() or not totals.any():
         return totals
     levels, spacing = np.linspace(0, (totals + 3 * errors).max(), _LEVELS, retstep=True)
     likelihoods = np.exp(-0.5 * np.square((levels - totals[:, None]) / np.maximum(errors, spacing)[:, None]))

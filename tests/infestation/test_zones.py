@@ -172,7 +172,7 @@ def test_a_caller_can_have_unusable_maps_listed_and_the_rest_go_on(site):
         "undated.tif",
         "2024-03-01.tif",
     ]
-    assert (len(figures["dates"]), result.complete, "It is overcast." in site.page) == (2, False, True)
+    assert (len(figures["dates"]), result.values["infested_ha"], "It is overcast." in site.page) == (2, 270, True)
 
 
 @pytest.mark.parametrize("n_dates", [1, 3])
