@@ -89,31 +89,32 @@ def run(
         # Python imports from the folder that it starts in, so by default that is an empty one.
         with closing(loop), tempfile.TemporaryDirectory(prefix="orf-", ignore_cleanup_errors=True) as empty:
             options |= {"env": environment, "cwd": folder or empty}
-            return loop.run_until_complete(_follow(command, options, progress))
+            return loop.run_until_complete(_follow(command, options, Path(empty, "output.log"), progress))
     except OSError as error:
         raise OrfError(f"Cannot start {command[0]}: {error.strerror or error}.") from error
 
 
-async def _follow(command: Sequence[str], options: dict[str, Any], progress: Progress) -> Finished:
-    streams = asyncio.subprocess
-    process = await asyncio.create_subprocess_exec(
-        *command, stdin=streams.DEVNULL, stdout=streams.PIPE, stderr=streams.STDOUT, limit=1 << 24, **options
-    )
+async def _follow(command: Sequence[str], options: dict[str, Any], log: Path, progress: Progress) -> Finished:
+    """The output goes through a file. A pipe would stay open for as long as anything that the program has started."""
+    with log.open("ab") as output:
+        process = await asyncio.create_subprocess_exec(
+            *command, stdin=asyncio.subprocess.DEVNULL, stdout=output, stderr=output, **options
+        )
+    ending = asyncio.ensure_future(process.wait())
     lines: list[str] = []
-
-    async def read() -> int:
-        while process.stdout and (line := await process.stdout.readline()):
-            lines.append(decoded(line).rstrip())
-            progress.info(lines[-1])
-        return await process.wait()
-
-    reading = asyncio.ensure_future(read())
     try:
-        while not (await asyncio.wait([reading], timeout=_POLL_SECONDS))[0]:
-            progress.check()
-        return Finished(reading.result(), lines)
+        with log.open("rb", buffering=0) as written:
+            ended, rest = False, b""
+            while not ended:
+                progress.check()
+                ended = bool((await asyncio.wait([ending], timeout=_POLL_SECONDS))[0])
+                *whole, rest = (rest + written.read()).split(b"\n")
+                for line in [*whole, rest] if ended and rest else whole:
+                    lines.append(decoded(line).rstrip())
+                    progress.info(lines[-1])
+        return Finished(ending.result(), lines)
     finally:
         if process.returncode is None:
             with suppress(ProcessLookupError):
                 process.kill()
-            await asyncio.wait([reading], timeout=10)
+        await asyncio.wait([ending], timeout=10)

@@ -153,6 +153,17 @@ def test_a_folder_that_cannot_be_made_is_named(tmp_path, leaf):
         install(Store(tmp_path / "file" / "libraries"), leaf)
 
 
+def test_a_program_has_ended_though_one_that_it_started_lives_on(tmp_path):
+    waiting = (
+        "import os, sys, time\nfor _ in range(600): os.path.exists(sys.argv[1]) and os._exit(0); time.sleep(0.1)\n"
+    )
+    waiting += "print('waited for')"
+    start = "import subprocess as s, sys; s.Popen([sys.executable, '-c', *sys.argv[1:]], stdout=1); print('é', end='')"
+    done = Python.find(sys.path).run(["-c", start, waiting, str(tmp_path / "stop")])
+    (tmp_path / "stop").touch()
+    assert done == (0, ["é"])
+
+
 def test_python_is_found_when_the_executable_is_qgis(monkeypatch, tmp_path):
     program = tmp_path / "qgis-bin.exe"
     program.write_text("")
