@@ -86,6 +86,7 @@ def make_map(
     progress: Progress,
     run_id: str = "",
     threads: int | None = None,
+    with_matrix: bool = True,
 ) -> Mapped:
     """Write the rasters that `paths` name: "map", and any of "probabilities", "confidence" and "unlikeness"."""
     with_unknown = _with_unknown(model.classes)
@@ -109,7 +110,7 @@ def make_map(
                 unlike += int(np.count_nonzero(is_novel(records)))
         classes = with_unknown if (unlike and options.unknown) or options.min_confidence else model.classes
         not_seen = cube.clouded_area(progress)
-        origin = replace(_origin(cube, model, run_id), not_seen=not_seen).tags(cube.grid)
+        origin = replace(origin_of(cube, model, run_id, with_matrix), not_seen=not_seen).tags(cube.grid)
         with closing(_tiles(scratch, decision, paths.keys() - {"map"}, threads, progress.part(split, 1))) as tiles:
             census = _write(tiles, cube.grid, classes, model.classes, paths, origin)
     return Mapped(classes, census, unlike, decision, not_seen)
@@ -129,9 +130,10 @@ def _with_unknown(classes: Classes) -> Classes:
     return with_class(classes, UNKNOWN, max(classes.codes) + 1, UNKNOWN_COLOUR)
 
 
-def _origin(cube: Cube, model: Model, run_id: str) -> MapOrigin:
+def origin_of(cube: Cube, model: Model, run_id: str, with_matrix: bool) -> MapOrigin:
+    """What a map records of its image and its model, with or without the model's error matrix."""
     pixels = model.trained_on.get(cube.grid.digest())
-    matrix = model.validation.counts if model.validation else None
+    matrix = model.validation.counts if model.validation and with_matrix else None
     source = (*identify(cube.path, cube.date), cube.sensor or f"{cube.declared.good.size} bands")
     return MapOrigin(
         model.id, model.classes.names, matrix, cube.date, pixels, run_id, *source, training_id=model.training_id

@@ -79,7 +79,8 @@ class Cube(Reader):
             where = "" if self._mask is None else f" inside the mask ({self._mask.name})"
             if self.has_cloud_mask and any(self.clouded(window).any() for window in self.windows()):
                 raise OrfError(f"Nothing{where} can be seen in {self.name}: it is all masked as cloud, shadow or snow.")
-            raise OrfError(f"{self.name} has no pixels with data{where}.")
+            advice = " Check that it shows that ground, and that both have the right coordinate system." * bool(where)
+            raise OrfError(f"{self.name} has no pixels with data{where}.{advice}")
         filled = np.isnan(values).mean(axis=0) < _EMPTY_BAND_SHARE
         if self.source.zero_is_fill or self.bands.wavelengths is not None:  # Water vapour is often set to 0.
             filled &= (values != self.declared.offset[self.indexes - 1].astype(np.float32)).any(axis=0)

@@ -63,10 +63,12 @@ def map_image(
     adapted = adapt_to_image(job, model, cube, progress.part(0, 0.1))
     progress.info(reliability(adapted))
     # A map records the model's error matrix, for the least false change to expect. It says nothing of other ground.
-    model = replace(adapted.model, validation=None) if adapted.relation == "other" else adapted.model
-    mapped = make_map(cube, model, map_options(job), paths, engine, progress.part(0.1, 1), run_id, job.threads)
+    options, with_matrix = map_options(job), adapted.relation != "other"
+    mapped = make_map(
+        cube, adapted.model, options, paths, engine, progress.part(0.1, 1), run_id, job.threads, with_matrix
+    )
     say = progress.warn if mapped.unlike_share > NOTABLE_SHARE else progress.info
-    say(f"{cube.name}: {unlike_sentence(mapped, map_options(job))}")
+    say(f"{cube.name}: {unlike_sentence(mapped, options)}")
     return adapted, mapped
 
 

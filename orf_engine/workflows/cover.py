@@ -11,7 +11,7 @@ from ..jobs.batchclassify import BatchClassify
 from ..jobs.cover import Cover
 from ..jobs.job import Result
 from ..mapping.make_cover import Covered, make_cover, unmixer_for
-from ..mapping.make_map import _origin as origin_of
+from ..mapping.make_map import origin_of
 from ..model.model import Model
 from ..model.storage import load_model
 from ..raster.cube import Cube
@@ -50,13 +50,13 @@ def cover_image(
     """Write the fractions of an image to which the `trained` model has been `adapted`."""
     unmixer = unmixer_for(cube, trained, adapted, progress.part(0, 0.3))
     # The classifier's error matrix says nothing of the fractions.
-    tags = replace(origin_of(cube, adapted, run_id), matrix=None, not_seen=cube.clouded_area(progress)).tags(cube.grid)
+    origin = replace(origin_of(cube, adapted, run_id, with_matrix=False), not_seen=cube.clouded_area(progress))
     return make_cover(
         cube,
         adapted,
         unmixer,
         path,
-        tags,
+        origin.tags(cube.grid),
         shown=int(infested_by_name(adapted.classes.names).argmax()),
         hide_novel=job.unknown and not job.force,
         threads=job.threads,

@@ -10,6 +10,7 @@ from orf_engine.cli import main
 from orf_engine.errors import OrfError
 from orf_engine.jobs import Monitor, Train
 from orf_engine.jobs.demo import SAMPLE_DATA
+from orf_engine.raster.writing import read_origin
 
 LABELS = {"labels": SAMPLE_DATA / "training.geojson", "label_field": "class"}
 LABELLED_IMAGE = SAMPLE_DATA / "image_2024-03-18.tif"
@@ -106,6 +107,19 @@ def test_tiles_of_one_day_are_one_date(downloads, model, tmp_path):
     (folder / "lake_2024-04-01.tif").unlink()
     Monitor(folder=folder, model=model, output=tmp_path / "tiled").run()
     assert hectares(tmp_path / "tiled") == pytest.approx(hectares(tmp_path / "whole"), rel=0.05)
+
+
+def test_one_model_counts_as_one_on_its_own_ground_and_on_other_ground(downloads, model, tmp_path, log):
+    folder = downloads("04-01", "04-15")
+    with rasterio.open(folder / "lake_2024-04-15.tif", "r+") as image:
+        image.write(image.read()[:, ::-1, ::-1])
+    Monitor(folder=folder, model=model, output=tmp_path / "results").run(log.progress)
+    with_matrix = []
+    for path in sorted(tmp_path.glob("results/maps/*.tif")):
+        with rasterio.open(path) as made:
+            with_matrix.append(read_origin(made).matrix is not None)
+    assert with_matrix == [True, False]
+    assert not log.says("different models")
 
 
 def test_a_season_that_is_all_overcast_is_an_error_that_gives_the_reason(downloads, model, tmp_path):
