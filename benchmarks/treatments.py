@@ -38,7 +38,7 @@ def coverage(treated: int, untreated: int, left: float, repeats: int = 1000) -> 
 
 def main() -> None:
     """Print a table."""
-    print("| treated zones | untreated | holds: no effect | doubled | halved | halving is found |")
+    print("| treated zones | untreated | interval holds: no effect | weed doubled | weed halved | halving is found |")
     print("|---|---|---|---|---|---|")
     for treated, untreated in DESIGNS:
         shares = (

@@ -119,6 +119,10 @@ def photograph() -> None:
         area.verticalScrollBar().setValue(area.verticalScrollBar().maximum())
     _save("several-images", dialog, class_map)
 
+    dialog, outputs = _run("orf:cover", INPUT="season/lake_2024-04-01.tif", MODEL="weevil.orf", OUTPUT="cover.tif")
+    _save("cover", dialog, cover := iface.addRasterLayer(outputs["OUTPUT"], "cover"))
+    QgsProject.instance().removeMapLayer(cover)
+
     processing.run("orf:samplevalidation", {"INPUT": class_map, "COUNT": 150, "OUTPUT": "points.gpkg"})
     points = iface.addVectorLayer("points.gpkg|layername=points", "Validation points", "ogr")
     points.startEditing()
