@@ -11,9 +11,10 @@ from ..files.checks import checked, require
 from ..runtime.compiled import kernel
 from ..spectra.classes import MAX_CLASSES
 
-#: Pixels that pass through a predictor together, unless its working arrays would exceed `_MAX_CELLS`.
+#: Pixels that pass through a predictor together: more if its working arrays would have under `_MIN_CELLS`, which leaves
+#: most of the time to Python and to one thread, and fewer if they would exceed `_MAX_CELLS`.
 _TILE = 256
-_MAX_CELLS = 2**21
+_MIN_CELLS, _MAX_CELLS = 2**17, 2**21
 #: Standardised values are capped here, far outside any spectrum, so that a fill value cannot overflow a sum.
 _FAR = 1e6
 
@@ -43,7 +44,7 @@ class Frame:
         if features.ndim != 2 or len(features) != len(self.centre):
             raise ValueError(f"expected {len(self.centre)} features x pixels, not an array of shape {features.shape}")
         shares = np.zeros((self.n_classes, features.shape[1]), np.float32)
-        step = min(_TILE, max(16, _MAX_CELLS // width))
+        step = min(max(_TILE, _MIN_CELLS // width // 64 * 64), max(16, _MAX_CELLS // width))
         for start in range(0, features.shape[1], step):
             tile = self.standardised(features[:, start : start + step].T).T
             shares[self.classes, start : start + step] = softmax(scores(tile))
