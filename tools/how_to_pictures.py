@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-import os
 import shutil
-import sys
-import tempfile
 import time
-import traceback
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,19 +11,11 @@ from typing import Any
 import numpy as np
 import rasterio
 
-from .build_zip import ROOT, build
-from .headless import Profile
-from .screenshots import IMAGES
+from .build_zip import ROOT
+from .screenshots import IMAGES, take_pictures
 from .simulated_products import Scene, sentinel2
 
 SITE = ROOT / "orf_engine" / "sample_data"
-_STARTER = """
-import sys
-from qgis.PyQt.QtCore import QTimer
-sys.path.append({root!r})
-from tools.how_to_pictures import photograph_and_quit
-QTimer.singleShot(0, photograph_and_quit)
-"""
 _HEIGHT = 560
 
 
@@ -131,24 +119,5 @@ def photograph() -> None:
     _save("validation-points", form, class_map)
 
 
-def photograph_and_quit() -> None:
-    """What the desktop runs."""
-    try:
-        photograph()
-    finally:
-        if failed := sys.exc_info()[1] is not None:
-            traceback.print_exc(file=sys.__stderr__)
-        os._exit(failed)
-
-
-def main() -> None:
-    """Start the desktop on a clean profile."""
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "starter.py").write_text(_STARTER.format(root=str(ROOT)), encoding="utf-8")
-        done = Profile(folder, build(folder)).desktop(folder / "starter.py", QT_QPA_PLATFORM="xcb")
-    raise SystemExit(done.stderr if done.returncode else 0)
-
-
 if __name__ == "__main__":
-    main()
+    take_pictures("how_to_pictures")

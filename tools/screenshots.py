@@ -7,6 +7,8 @@ import shutil
 import sys
 import tempfile
 import time
+import traceback
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +21,11 @@ import sys
 from qgis.PyQt.QtCore import QTimer
 sys.path.append({root!r})
 from tools.screenshots import photograph_and_quit
-QTimer.singleShot(0, photograph_and_quit)
+QTimer.singleShot(0, lambda: photograph_and_quit({module!r}))
 """
 
 
-def photograph(site: Path) -> None:
+def photograph() -> None:
     """Preview, inspect and train on the simulated site; then map it, assess it and follow its season."""
     from qgis import utils
     from qgis.core import QgsApplication, QgsProject, QgsVectorLayer
@@ -31,6 +33,7 @@ def photograph(site: Path) -> None:
     from qgis.PyQt.QtTest import QTest
     from qgis.PyQt.QtWidgets import QDockWidget
 
+    site = shutil.copytree(ROOT / "orf_engine" / "sample_data", Path.cwd() / "site")
     iface, plugin = utils.iface, utils.plugins[PLUGIN]
     window, canvas = iface.mainWindow(), iface.mapCanvas()
     window.setGeometry(0, 0, 1500, 940)
@@ -97,28 +100,26 @@ def photograph(site: Path) -> None:
     window.grab().save(str(IMAGES / "season.png"))
 
 
-def photograph_and_quit() -> None:
+def photograph_and_quit(module: str) -> None:
     """What the desktop runs. Its working folder is the temporary profile."""
-    import traceback
-
     try:
-        photograph(shutil.copytree(ROOT / "orf_engine" / "sample_data", Path.cwd() / "site"))
+        import_module(f"tools.{module}").photograph()
     finally:
         if failed := sys.exc_info()[1] is not None:
             traceback.print_exc(file=sys.__stderr__)
         os._exit(failed)
 
 
-def main() -> None:
-    """Start the desktop on a clean profile."""
+def take_pictures(module: str) -> None:
+    """Start the desktop on a clean profile, and have it run the `photograph` of a module in this folder."""
     IMAGES.mkdir(exist_ok=True)
     (ROOT / "build").mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=ROOT / "build") as name:  # QGIS marks layers in the system's temporary folder.
         folder = Path(name)
-        (folder / "starter.py").write_text(_STARTER.format(root=str(ROOT)), encoding="utf-8")
+        (folder / "starter.py").write_text(_STARTER.format(root=str(ROOT), module=module), encoding="utf-8")
         done = Profile(folder, build(folder)).desktop(folder / "starter.py", QT_QPA_PLATFORM="xcb")
     sys.exit(done.stderr if done.returncode else 0)
 
 
 if __name__ == "__main__":
-    main()
+    take_pictures("screenshots")
