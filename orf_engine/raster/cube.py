@@ -19,7 +19,7 @@ from ..spectra.core import Spectra
 from .block import Block
 from .class_raster import pixel_areas
 from .clouds import cloud_masks
-from .dataset import is_raster, open_raster, reading, small_cache  # noqa: F401
+from .dataset import open_raster, small_cache  # noqa: F401
 from .mask import Mask
 from .opening import open_image
 from .pixel_sample import sample_pixels
