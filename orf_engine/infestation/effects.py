@@ -102,7 +102,7 @@ def effect_of(name: str, started: dict[int, str], untreated: np.ndarray, areas: 
         effect, model = effect._replace(controls=int(controls.any(axis=0).sum())), _by_factor(design)
     else:
         return effect
-    expected = model.expected.clip(0, areas.room[zones]).sum()
+    expected = model.expected.sum().clip(0, areas.room[zones].sum())
     hidden = np.nan_to_num(areas.hidden[:, zones]) * (late + early * model.growth)
     # Among few zones, the dates stand in for replicates (Stewart-Oaten et al. 1986).
     margin = math.hypot(_margin(model.by_zone if effect.is_replicated else model.by_date), *hidden.ravel())

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from benchmarks.treatments import coverage
 from orf_engine.errors import OrfError
+from orf_engine.infestation.effects import Areas, effect_of
 from orf_engine.infestation.treatments import from_fields, from_table
 from orf_engine.options.layer import Features
 
@@ -137,7 +138,7 @@ def test_treated_zones_fall_while_the_others_grow(site):
     assert [effect[f"{name}_ha"] for name in ("before", "after", "expected")] == pytest.approx([100, 25, 150])
     assert effect["difference_low_ha"] < -125 < effect["difference_high_ha"] < -100
     assert (effect["zones"], effect["untreated_zones"]) == (ZONES[:2], 3)
-    assert "points to an effect" in site.page.split("<h2>")[0]
+    assert "points to treatment having lowered it" in site.page.split("<h2>")[0]
 
 
 def test_a_die_back_everywhere_is_no_effect_though_the_treated_zones_lose_most(site):
@@ -197,3 +198,13 @@ def test_an_unusable_field_stops_the_job_only_if_it_was_asked_for(site):
 @pytest.mark.parametrize("left", [1, 0.5])
 def test_the_interval_holds_the_true_effect(design, left):
     assert coverage(*design, left, repeats=200)[0] >= 0.91
+
+
+def test_cells_picked_at_random_show_no_effect_while_the_weed_fills_some_and_reaches_others():
+    rng, ones, dates = np.random.default_rng(0), np.ones(200), [f"2024-0{month}-01" for month in range(1, 7)]
+    held = []
+    for _ in range(100):
+        values = (rng.uniform(-2, 1, 200) + 0.25 * np.arange(6)[:, None]).clip(0, 1)
+        areas = Areas(dates, values, 0 * values, ones, ones)
+        held.append(not effect_of("", dict.fromkeys(range(80), "2024-03-15"), np.arange(80, 200), areas).is_clear)
+    assert np.mean(held) >= 0.9

@@ -28,7 +28,7 @@ def layer_of(path, is_cover, date, image):
 
 def shows_on(layer, day):
     start = QDateTime.fromString(f"{day}T00:00:00Z", Qt.DateFormat.ISODate)
-    return layer.temporalProperties().isVisibleInTemporalRange(QgsDateTimeRange(start, start.addDays(1), True, False))
+    return layer.temporalProperties().isVisibleInTemporalRange(QgsDateTimeRange(start, start.addSecs(86_399)))
 
 
 @pytest.mark.parametrize("is_cover", [False, True])

@@ -36,8 +36,9 @@ def add_dates(report: Report, series: Series) -> None:
     """A small map and a row for each date."""
     site, unit, dates = series.site, series.unit, range(len(series.maps))
     report.heading("Date by date")
+    report.text("The colours are those of the first page; grey is not seen.")
     for figure in small_maps(series):
-        report.figure(figure, "The colours are those of the first page; grey is not seen.")
+        report.figure(figure, "", "A small map of each date")
     columns = {
         "Date": [each.date for each in series.maps],
         "Seen": [percent(float(series.trend.share_seen(date, site)), 0) for date in dates],

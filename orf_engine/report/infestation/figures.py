@@ -26,7 +26,7 @@ from ..maps import draw_classes, draw_zones, pixel_aspect
 from .words import noun, state_names
 
 _MAX_OUTLINES = 500
-_PAGE_HEIGHT = 9.5  # inches, at the figures' width
+_MOST_HEIGHT = 4.0  # inches, of one figure of small maps, so that they fill printed pages
 _DASHES = ("--", ":", "-.", "-")
 _SENSOR_MARKERS = "os^vPX"
 
@@ -87,12 +87,12 @@ def _shape(pictures: Pictures) -> float:
 
 
 def small_maps(series: Series) -> Iterator[Figure]:
-    """A map of each date, on as many pages as that takes."""
+    """A map of each date, in as many figures as that takes."""
     pictures, count = series.trend.pictures, len(series.maps)
     columns = min(max(math.ceil(math.sqrt(count * _shape(pictures))), 3), 6)
     cell, title = PAGE_WIDTH / columns, 0.44
     tall = min(max(0.95 * cell * _shape(pictures), 0.4), 2.6) + title
-    for start in range(0, count, per_page := columns * int(_PAGE_HEIGHT / tall)):
+    for start in range(0, count, per_page := columns * int(_MOST_HEIGHT / tall)):
         dates = range(start, min(start + per_page, count))
         rows = math.ceil(len(dates) / columns)
         figure = Figure(figsize=(PAGE_WIDTH, rows * tall))

@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from ...accuracy.matrix import ratio
+from ...infestation.maps import middle_pixel_area
 from ...infestation.regions import FIRST_ZONE
 from ...infestation.series import Series
 from ...infestation.states import HEALTHY, INFESTED
@@ -75,7 +76,7 @@ def _direction(series: Series) -> str:
     if not series.has_change:
         return ""
     change, since = series.mapped_change(series.site), series.maps[series.first].date
-    if not round(change.value, 6):
+    if abs(change.value) < middle_pixel_area(series.regions.grid) / 2:
         return f", the same as on {since}"
     text = f", {'up' if change.value > 0 else 'down'} {area(abs(change.value), series.unit)} since {since}"
     return text + (", which is within what cloud may have hidden" if change.low < 0 < change.high else "")

@@ -37,7 +37,8 @@ def verdict(series: Series, effect: Effect) -> str:
     if not effect.is_replicated:
         zones = len(effect.regions) + effect.controls
         return f"{text} That difference is clear, but {zones} zones are too few to show that treatment was the cause."
-    return f"{text} That points to an effect of treatment, if the zones are otherwise alike."
+    moved = "lowered" if value < 0 else "raised"
+    return f"{text} That points to treatment having {moved} it, if the zones are otherwise alike."
 
 
 def add_treatments(report: Report, series: Series) -> None:
