@@ -55,7 +55,7 @@ class Case(NamedTuple):
 def forest_score(values: np.ndarray, labels: np.ndarray, tested: np.ndarray, truth: np.ndarray) -> float:
     """That of the random forest."""
     rows = np.random.default_rng(0).permutation(len(labels))[:PEER_ROWS]
-    return 100 * RandomForestClassifier(n_jobs=-1, random_state=0).fit(values[rows], labels[rows]).score(tested, truth)
+    return 100 * RandomForestClassifier(random_state=0).fit(values[rows], labels[rows]).score(tested, truth)
 
 
 def map_score(folder: Path, target: Scene, test: np.ndarray) -> float:
