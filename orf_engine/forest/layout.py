@@ -37,7 +37,7 @@ class Splits(NamedTuple):
         places = np.arange(len(self.weights))[:, None] * n_bands + self.subspaces[self.split_subspaces]
         weights = np.bincount(places.ravel(), self.weights.ravel(), len(places) * n_bands).reshape(-1, n_bands)
         return self._replace(
-            subspaces=np.arange(n_bands)[None], split_subspaces=0 * self.split_subspaces, weights=weights
+            subspaces=np.arange(n_bands, dtype=np.intp)[None], split_subspaces=0 * self.split_subspaces, weights=weights
         )
 
 
