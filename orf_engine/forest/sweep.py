@@ -46,11 +46,11 @@ def lay_out_sweep(splits: Splits, leaves: Leaves, n_bands: int, band_stride: int
     steps = np.count_nonzero(splits.weights) + _STEPS_A_SPLIT * len(splits.weights)
     if n_bands > _MOST_BANDS or steps > _MOST_STEPS * len(splits.roots) or (bounds := splits.tree_bounds()) is None:
         return None
-    trees, sizes = np.arange(len(splits.roots)), np.diff(bounds)
+    trees, sizes = np.arange(len(splits.roots), dtype=np.intp), np.diff(bounds)
     nodes, tree_of = np.append(splits.roots, splits.children), np.append(trees, np.repeat(trees, 2 * sizes))
     at_leaf, n_leaves = nodes < 0, len(leaves.bounds) - 1
     keys, outcome_of = np.unique(tree_of[at_leaf] * n_leaves + _first_alike(leaves)[~nodes[at_leaf]], False, True)
-    outcome_bounds = np.searchsorted(keys, np.arange(len(bounds)) * n_leaves)
+    outcome_bounds = np.searchsorted(keys // n_leaves, np.arange(len(bounds)))
     masks = nodes - bounds[tree_of]
     masks[at_leaf] = outcome_of + (sizes - outcome_bounds[:-1])[tree_of[at_leaf]]
     split, place = np.nonzero(splits.weights)
