@@ -54,7 +54,8 @@ def raster_style(renderer: str, date: str | None) -> str:
         first: Any = np.datetime64(date)
         unit: Any = np.datetime_data(first.dtype)[0]
         start, end = first.astype("M8[s]"), (first + np.timedelta64(1, unit)).astype("M8[s]")
-        span = f"<fixedRange><start>{start}Z</start><end>{end - np.timedelta64(1, 's')}Z</end></fixedRange>"
+        second = np.timedelta64(1, "s")  # QGIS 3.22 would also show it in the frames that only touch its period.
+        span = f"<fixedRange><start>{start + second}Z</start><end>{end - second}Z</end></fixedRange>"
         categories, period = "Symbology|Temporal", f'<temporal enabled="1" mode="0" fetchMode="0">{span}</temporal>'
     return f'<qgis version="3.22" styleCategories="{categories}">{period}<pipe>{renderer}</pipe></qgis>\n'
 
