@@ -134,7 +134,7 @@ def test_potsdam_is_mapped_with_its_gaps_left_as_no_data(profile, real_data, tmp
     cube, field = folder / "enmap_potsdam_cube.tif", {"LABEL_FIELD": "level_1"} if key == "LABELS" else {}
     mapped = train_and_map(profile, cube, tmp_path, **{key: folder / name}, **field)
     with rasterio.open(cube) as dataset:
-        gaps = dataset.read(1, masked=True).mask
+        gaps = ~dataset.read(masked=True).filled(0).any(axis=0)  # Three more pixels are 0 in every band.
     assert gaps.any()
     assert np.array_equal(mapped.mask, gaps)
     assert len(np.unique(mapped.compressed())) >= 3
