@@ -59,7 +59,9 @@ def main(name: str = "myrtle_rust", repeats: int = 5) -> None:
                 ours = [job.run().values["overall_accuracy"] for job in jobs]
                 scores[key].append([peer.score(values, data.labels[test]), *ours])
     header = ["Test spectra", "Random forest", "Ours, adaptation off", "Ours"]
-    print_table(header, ([key, *(f"{100 * mean:.1f}" for mean in np.mean(own, axis=0))] for key, own in scores.items()))
+    print_table(
+        header, ([key, *(f"{100 * mean:.1f}" for mean in np.mean(draws, axis=0))] for key, draws in scores.items())
+    )
 
 
 if __name__ == "__main__":

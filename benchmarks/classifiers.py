@@ -28,9 +28,9 @@ def accuracy(set_name: str, name: str) -> str:
     classes, index = np.unique(data.labels, return_inverse=True)
     scores = []
     for train, test in splits(set_name, data):
-        units = None if data.groups is None else data.groups[train]
+        groups = None if data.groups is None else data.groups[train]
         options = ClassifierOptions(classifier=name)
-        fit = fit_classifier(options, data.values[train], index[train], len(classes), units=units)
+        fit = fit_classifier(options, data.values[train], index[train], len(classes), groups=groups)
         predicted = fit.predictor.probabilities(np.ascontiguousarray(data.values[test].T)).argmax(axis=0)
         scores.append(np.mean(predicted == index[test]))
     return f"{100 * np.mean(scores):.1f}"

@@ -172,7 +172,7 @@ def main(parts: Sequence[str]) -> None:
             runs = ((title, timed(as_command(job))) for title, job in large(folder))
             print_table(
                 ["job", "seconds", "peak MB"],
-                ([own, f"{run.seconds:.1f}", f"{run.megabytes:.0f}"] for own, run in runs),
+                ([title, f"{run.seconds:.1f}", f"{run.megabytes:.0f}"] for title, run in runs),
             )
 
 

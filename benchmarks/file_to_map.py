@@ -97,13 +97,13 @@ def ours(image: Path, folder: Path, repeats: int = 1, changes: dict[str, str] | 
 
 def race(title: str, image: Path, folder: Path, orfeo: bool = False, repeats: int = 1) -> list[str]:
     """Our seconds and memory, and how many times as long each peer takes."""
-    own, smoothing = ours(image, folder, repeats), load_model(folder / "model.orf").smoothing
+    run, smoothing = ours(image, folder, repeats), load_model(folder / "model.orf").smoothing
     peers = [timed([*SCRIPT, image, folder / "forest.joblib", folder / "script.tif"], repeats)]
     if orfeo:
         command = ["otbcli_ImageClassifier", "-in", image, "-model", folder / "orfeo.txt", "-out", folder / "orfeo.tif"]
         peers.append(timed(command, repeats, ORFEO_ENVIRONMENT))
-    ratios = [*(f"{peer.seconds / own.seconds:.1f}x" for peer in peers), ""][:2]
-    return [title, str(smoothing.radius if smoothing else 0), f"{own.seconds:.1f}", f"{own.megabytes:.0f}", *ratios]
+    ratios = [*(f"{peer.seconds / run.seconds:.1f}x" for peer in peers), ""][:2]
+    return [title, str(smoothing.radius if smoothing else 0), f"{run.seconds:.1f}", f"{run.megabytes:.0f}", *ratios]
 
 
 def races(folder: Path, side: int, few_side: int) -> Iterator[list[str]]:

@@ -63,13 +63,13 @@ def _section(job: type[Job], described: dict[str, type[Job]]) -> Iterator[str]:
     yield inspect.getdoc(job) or ""
     yield _table([_row(job, spec) for spec in job.options() if not spec.advanced])
     advanced = {_row(job, spec): spec for spec in job.options() if spec.advanced}
-    if own := [row for row in advanced if row not in described]:
+    if fresh := [row for row in advanced if row not in described]:
         yield "Advanced:"
-        yield _table(own)
+        yield _table(fresh)
     for earlier in dict.fromkeys(described[row] for row in advanced if row in described):
         keys = ", ".join(f"`{spec.key}`" for row, spec in advanced.items() if described.get(row) is earlier)
         yield f"Advanced, as in {_link(earlier)}: {keys}."
-    described |= dict.fromkeys(own, job)
+    described |= dict.fromkeys(fresh, job)
     if job.returns:
         yield "Also returns " + "; ".join(f"`{key.upper()}`: {label}" for key, (_, label) in job.returns.items()) + "."
 
@@ -85,7 +85,7 @@ def _row(job: type[Job], spec: Option) -> str:
 
 def _value(spec: Option) -> str:
     if spec.choices:
-        return ("any of " if spec.kind is Kind.CHOICES else "") + ", ".join(f"`{own}`" for own in spec.choices)
+        return ("any of " if spec.kind is Kind.CHOICES else "") + ", ".join(f"`{choice}`" for choice in spec.choices)
     text = _HOLDS.get(spec.kind, spec.kind.name.lower().replace("_", " "))
     text += "" if spec.minimum is None else f" from {spec.minimum:,.10g}"
     text += "" if spec.maximum is None else f" to {spec.maximum:,.10g}"

@@ -39,7 +39,7 @@ class SurveyDesign:
     weights: np.ndarray
     strata: np.ndarray  # numbered from 0
     #: Numbered from 0, for cases that come in clusters, which all lie in one stratum; None for independent points.
-    units: np.ndarray | None = None
+    groups: np.ndarray | None = None
 
     def total(self, mask: np.ndarray) -> float:
         """The weight of some of the cases."""
@@ -48,8 +48,8 @@ class SurveyDesign:
     def margin(self, influence: np.ndarray) -> float:
         """1.96 standard errors of a figure that moves by `influence` for each unit of a case's weight."""
         scores, strata = self.weights * influence, self.strata
-        if self.units is not None:
-            scores = np.bincount(self.units, scores)
+        if self.groups is not None:
+            scores = np.bincount(self.groups, scores)
             strata = np.zeros(len(scores), int)
         sizes = np.bincount(strata)[strata]
         # A stratum of one case has no spread of its own, so that case is compared with the whole sample.
@@ -62,11 +62,11 @@ class SurveyDesign:
         if not total:
             return UNDEFINED
         value = self.total(hit) / total
-        if self.units is None:
+        if self.groups is None:
             below, above = self._reach(hit, base, base if possible is None else possible & base, value)
             low, high = max(value - below, 0), min(value + above, 1)
         else:
-            low, high = clustered_interval(*(np.bincount(self.units, self.weights * each) for each in (hit, base)))
+            low, high = clustered_interval(*(np.bincount(self.groups, self.weights * each) for each in (hit, base)))
         return Estimate(value, self.margin((hit - value * base) / total), low, high)
 
     def _reach(self, hit: np.ndarray, base: np.ndarray, possible: np.ndarray, value: float) -> tuple[float, float]:
@@ -131,7 +131,7 @@ def _class_accuracy(
     overlap = sample.share(mapped & true, (mapped | true) & inside)
     value, low, high = (2 * share / (1 + share) for share in (overlap.value, overlap.low, overlap.high))
     f1 = Estimate(value, 2 * overlap.margin / (1 + overlap.value) ** 2, low, high)
-    if sample.units is None and (true & mapped).any():
+    if sample.groups is None and (true & mapped).any():
         # Few or no misses in a large stratum leave room for many, which a share of the cases seen does not show.
         found, missed = (sample.share(true & part, inside, part) for part in (mapped, ~mapped))
         producers = _propagated(producers, found, missed, lambda right, wrong: right / (right + wrong))

@@ -95,10 +95,10 @@ def jeffreys(share: np.ndarray, size: np.ndarray | float) -> tuple[np.ndarray, n
 
 
 def clustered_interval(hits: np.ndarray, totals: np.ndarray) -> tuple[float, float]:
-    """The 95% interval of `sum(hits) / sum(totals)`, given for each independent unit.
+    """The 95% interval of `sum(hits) / sum(totals)`, given for each independent group.
 
-    The spread between units sets an effective sample size (Korn and Graubard 1998). It is at most the number of
-    cases, or of units if a unit counts as one case or less.
+    The spread between groups sets an effective sample size (Korn and Graubard 1998). It is at most the number of
+    cases, or of groups if a group counts as one case or less.
     """
     from scipy.special import stdtrit
 
@@ -107,7 +107,7 @@ def clustered_interval(hits: np.ndarray, totals: np.ndarray) -> tuple[float, flo
     if not n_units:
         return np.nan, np.nan
     share = hits.sum() / total
-    size = total**2 / np.square(totals, dtype=float).sum()  # if each unit were all right or all wrong
+    size = total**2 / np.square(totals, dtype=float).sum()  # if each group were all right or all wrong
     spread = np.square((hits - share * totals) / total).sum()
     if n_units > 1 and spread > 1e-20 and totals.max() >= 2:
         by_spread = share * (1 - share) * (n_units - 1) / (spread * n_units)
@@ -116,10 +116,10 @@ def clustered_interval(hits: np.ndarray, totals: np.ndarray) -> tuple[float, flo
     return float(low), float(high)
 
 
-def overall_interval(correct: np.ndarray, units: np.ndarray) -> tuple[float, float]:
-    """The 95% interval of the share of `correct` rows, where the rows of one unit are not independent."""
-    unit = np.unique(units, return_inverse=True)[1]
-    return clustered_interval(np.bincount(unit, np.asarray(correct, float)), np.bincount(unit))
+def overall_interval(correct: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
+    """The 95% interval of the share of `correct` rows, where the rows of one group are not independent."""
+    group = np.unique(groups, return_inverse=True)[1]
+    return clustered_interval(np.bincount(group, np.asarray(correct, float)), np.bincount(group))
 
 
 def mcnemar(correct_a: np.ndarray, correct_b: np.ndarray) -> tuple[int, int, float]:

@@ -13,7 +13,7 @@ from .splits import Split
 
 SIGNIFICANCE = 0.05
 _RESAMPLES = 1000
-#: More units than this are pooled at random, which keeps them independent and the bootstrap small.
+#: More groups than this are pooled at random, which keeps them independent and the bootstrap small.
 _MAX_POOLS = 1000
 
 K = TypeVar("K")
@@ -23,26 +23,26 @@ Totals = Callable[[np.ndarray], np.ndarray]
 Figure = Callable[[np.ndarray], np.ndarray]
 
 
-class Estimate(NamedTuple):
+class Interval(NamedTuple):
     """A figure with its 95% interval."""
 
     value: float
     low: float
     high: float
 
-    def covering(self, low: float, high: float) -> Estimate:
+    def covering(self, low: float, high: float) -> Interval:
         """The interval, widened to take in these limits where they are known."""
-        return Estimate(self.value, float(np.fmin(self.low, low)), float(np.fmax(self.high, high)))
+        return Interval(self.value, float(np.fmin(self.low, low)), float(np.fmax(self.high, high)))
 
-    def within(self, low: float, high: float) -> Estimate:
+    def within(self, low: float, high: float) -> Interval:
         """The interval, cut to the possible values."""
-        return Estimate(*np.clip(self, low, high).tolist())
+        return Interval(*np.clip(self, low, high).tolist())
 
 
 class Difference(NamedTuple):
     """One method's accuracy less another's, and the two-sided p-value of there being none."""
 
-    estimate: Estimate
+    estimate: Interval
     p: float
 
 
@@ -84,23 +84,23 @@ def equalised_loss(noisy: float, clean: float) -> float:
 class Trials:
     """Splits of one data set. A method's `predicted` are the class indices of all the test rows, split after split.
 
-    Uncertainty comes from resampling whole units. If splits share test rows, their own spread is a second estimate,
+    Uncertainty comes from resampling whole groups. If splits share test rows, their own spread is a second estimate,
     and the wider interval and the larger p-value are given.
     """
 
     def __init__(
-        self, index: np.ndarray, n_classes: int, units: np.ndarray, splits: Sequence[Split], seed: int
+        self, index: np.ndarray, n_classes: int, groups: np.ndarray, splits: Sequence[Split], seed: int
     ) -> None:
         self.splits, self.n_classes = splits, n_classes
         rows = np.concatenate([test for _, test in splits])
         self.truth = index[rows]
         self._split = np.repeat(np.arange(len(splits)), [len(test) for _, test in splits])
-        self._unit = np.unique(units[rows], return_inverse=True)[1]
-        self.n_rows, self.n_units = len(np.unique(rows)), int(self._unit.max()) + 1
+        self._group = np.unique(groups[rows], return_inverse=True)[1]
+        self.n_rows, self.n_units = len(np.unique(rows)), int(self._group.max()) + 1
         self._repeated = self.n_rows < len(rows)
         self._test_to_training = len(rows) / sum(len(train) for train, _ in splits)
         rng, pools = np.random.default_rng(seed), min(self.n_units, _MAX_POOLS)
-        self._pool = (rng.permutation(self.n_units) % pools)[self._unit]
+        self._pool = (rng.permutation(self.n_units) % pools)[self._group]
         self._draws = rng.multinomial(pools, np.full(pools, 1 / pools), _RESAMPLES).astype(float)
 
     @property
@@ -116,20 +116,20 @@ class Trials:
         """The error matrix over all splits."""
         return ErrorMatrix.of(predicted, self.truth, self.n_classes)
 
-    def accuracy(self, predicted: np.ndarray) -> Estimate:
+    def accuracy(self, predicted: np.ndarray) -> Interval:
         """Overall accuracy."""
         right, once = predicted == self.truth, self.n_rows / len(self.truth)
         value = float(right.mean())
-        limits = clustered_interval(np.bincount(self._unit, right) * once, np.bincount(self._unit) * once)
-        estimate = Estimate(value, *limits)
+        limits = clustered_interval(np.bincount(self._group, right) * once, np.bincount(self._group) * once)
+        estimate = Interval(value, *limits)
         for spread in self._over_splits(lambda part: _sum_and_count(right, part), _share):
             estimate = estimate.covering(*spread.interval(value))
         return estimate.within(0, 1)
 
-    def kappa(self, predicted: np.ndarray) -> Estimate:
+    def kappa(self, predicted: np.ndarray) -> Interval:
         """Cohen's kappa. Its interval is no narrower than that of the accuracy implies."""
         matrix = self.matrix(predicted)
-        estimate = Estimate(*ratio(np.array(self.accuracy(predicted)) - matrix.chance, 1 - matrix.chance))
+        estimate = Interval(*ratio(np.array(self.accuracy(predicted)) - matrix.chance, 1 - matrix.chance))
 
         def totals(part: np.ndarray) -> np.ndarray:
             count = (part.max() + 1) * self.n_classes
@@ -151,13 +151,13 @@ class Trials:
             for over in (self._over_units, self._over_splits)
             for spread in over(lambda part: _sum_and_count(gain, part), _share)
         ]
-        estimate = Estimate(value, np.nan, np.nan)
+        estimate = Interval(value, np.nan, np.nan)
         for spread in spreads:
             estimate = estimate.covering(*spread.interval(value))
         if self.n_units == len(gain):
             return Difference(estimate.within(-1, 1), mcnemar(gain > 0, gain < 0)[2])
-        # However well they agree, a few units are no stronger evidence than as many tosses of a coin.
-        coin = 2.0 ** (1 - int(np.count_nonzero(np.bincount(self._unit, gain))))
+        # However well they agree, a few groups are no stronger evidence than as many tosses of a coin.
+        coin = 2.0 ** (1 - int(np.count_nonzero(np.bincount(self._group, gain))))
         return Difference(estimate.within(-1, 1), min(1.0, max([coin, *(spread.p(value) for spread in spreads)])))
 
     def _over_units(self, totals: Totals, figure: Figure) -> list[Spread]:

@@ -32,7 +32,7 @@ class Scheme:
     """Which rows must stay together in any split."""
 
     kind: str  # spatial, image, group or random
-    units: np.ndarray  # 0..U-1 for each row
+    groups: np.ndarray  # 0..G-1 for each row
     index: np.ndarray  # class of each row
     #: Rows that may be held out. A library that is combined with labels on an image only ever trains.
     testable: np.ndarray
@@ -59,19 +59,19 @@ class Scheme:
 
     def take(self, rows: np.ndarray) -> Scheme:
         """The scheme for some of the rows."""
-        return Scheme(self.kind, _numbered(self.units[rows]), self.index[rows], self.testable[rows])
+        return Scheme(self.kind, _numbered(self.groups[rows]), self.index[rows], self.testable[rows])
 
     def folds(self, count: int, seed: int) -> list[Split]:
-        """Training and test rows of up to `count` folds, with each class spread as evenly as the units allow."""
+        """Training and test rows of up to `count` folds, with each class spread as evenly as the groups allow."""
         fold = self._deal(np.full(count, 1 / count), seed)
         splits = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)]
         return [(train, test) for train, test in splits if len(train) and len(test)]
 
     def holdout(self, test_share: float, seed: int) -> Split:
-        """Training and test rows of one split. A class that lies in a single unit trains."""
+        """Training and test rows of one split. A class that lies in a single group trains."""
         held = self._deal(np.array([1 - test_share, test_share]), seed) == 1
         for k in np.setdiff1d(self.index, self.index[~held]):
-            held &= self.units != self.units[self.index == k][0]
+            held &= self.groups != self.groups[self.index == k][0]
         if not held.any():
             raise OrfError(
                 "Nothing can be held out for testing: each class needs at least two separate groups or areas."
@@ -82,18 +82,18 @@ class Scheme:
         """The part that each row is dealt to, or -1 for a row that only trains."""
         rng = np.random.default_rng(seed)
         rows = np.flatnonzero(self.testable)
-        _, units = np.unique(self.units[rows], return_inverse=True)
-        content = np.zeros((units.max() + 1, self.index.max() + 1))
-        np.add.at(content, (units, self.index[rows]), 1)
+        _, groups = np.unique(self.groups[rows], return_inverse=True)
+        content = np.zeros((groups.max() + 1, self.index.max() + 1))
+        np.add.at(content, (groups, self.index[rows]), 1)
         content /= np.maximum(content.sum(axis=0), 1)
-        part = np.full(len(self.units), -1)
+        part = np.full(len(self.groups), -1)
         deal = _deal_in_turn if len(content) > 2000 or len(content) == len(rows) else _deal_greedily
-        part[rows] = deal(content, shares, rng)[units]
+        part[rows] = deal(content, shares, rng)[groups]
         return part
 
 
 def _deal_in_turn(content: np.ndarray, shares: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Small units: shuffle them, sort them by class, and give each part its share of every stretch."""
+    """Small groups: shuffle them, sort them by class, and give each part its share of every stretch."""
     order = rng.permutation(len(content))
     order = order[np.argsort(content[order].argmax(axis=1), kind="stable")]
     turns = (np.arange(len(content))[:, None] + 0.5) / shares
@@ -103,13 +103,13 @@ def _deal_in_turn(content: np.ndarray, shares: np.ndarray, rng: np.random.Genera
 
 
 def _deal_greedily(content: np.ndarray, shares: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Give each unit, roughly the weightiest first, to the part that most lacks its classes."""
+    """Give each group, roughly the weightiest first, to the part that most lacks its classes."""
     held = np.zeros((len(shares), content.shape[1]))
     part = np.empty(len(content), int)
-    for unit in np.argsort(-content.max(axis=1) * rng.uniform(0.2, 1, len(content))):
-        fullness = (held + content[unit] / 2) @ content[unit] / shares + 1e-9 * held.sum(axis=1)
-        part[unit] = np.argmin(fullness + 1e-12 * rng.random(len(shares)))
-        held[part[unit]] += content[unit]
+    for group in np.argsort(-content.max(axis=1) * rng.uniform(0.2, 1, len(content))):
+        fullness = (held + content[group] / 2) @ content[group] / shares + 1e-9 * held.sum(axis=1)
+        part[group] = np.argmin(fullness + 1e-12 * rng.random(len(shares)))
+        held[part[group]] += content[group]
     return part
 
 
@@ -134,9 +134,9 @@ def plan_validation(spectra: Spectra, index: np.ndarray) -> Scheme:
     if spectra.coordinates is not None and placed.any() and np.ptp(spectra.coordinates[placed], axis=0).any():
         if groups is None and spectra.grid is not None and placed.all():
             groups = _if_workable(_numbered(_patches(*spectra.grid.pixels(spectra.coordinates), index)), index)
-        units = np.arange(len(index)) if groups is None else groups.copy()
-        units[placed] = units.max() + 1 + _blocks(spectra.coordinates[placed], units[placed])
-        return Scheme("spatial", _numbered(units), index, placed if spectra.grid is not None else everything)
+        blocks = np.arange(len(index)) if groups is None else groups.copy()
+        blocks[placed] = blocks.max() + 1 + _blocks(spectra.coordinates[placed], blocks[placed])
+        return Scheme("spatial", _numbered(blocks), index, placed if spectra.grid is not None else everything)
     if groups is not None:
         return Scheme.grouped(index, groups)
     direction = np.random.default_rng(0).normal(size=spectra.values.shape[1])
@@ -156,10 +156,10 @@ def _group_numbers(groups: np.ndarray) -> np.ndarray:
     return _numbered(numbers)
 
 
-def _if_workable(units: np.ndarray, index: np.ndarray) -> np.ndarray | None:
-    """Units that the user did not ask for are used only if most classes then still have several."""
-    spread = np.bincount(np.unique(index * len(units) + units) // len(units)) > 1
-    return units if spread[index].mean() > 0.5 and spread.sum() >= 2 else None
+def _if_workable(groups: np.ndarray, index: np.ndarray) -> np.ndarray | None:
+    """Groups that the user did not ask for are used only if most classes then still have several."""
+    spread = np.bincount(np.unique(index * len(groups) + groups) // len(groups)) > 1
+    return groups if spread[index].mean() > 0.5 and spread.sum() >= 2 else None
 
 
 def _patches(rows: np.ndarray, columns: np.ndarray, index: np.ndarray) -> np.ndarray:

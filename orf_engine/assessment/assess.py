@@ -24,10 +24,10 @@ from .sampling_design import read_design, refuse_other_date
 class MapComparison(NamedTuple):
     """Two maps on the references that both cover, and that trained neither."""
 
-    units: int
+    groups: int
     first: Estimate  # overall accuracy
     second: Estimate
-    only_first: int  # units on which the first map does better
+    only_first: int  # groups on which the first map does better
     only_second: int
     p_value: float
 
@@ -138,7 +138,7 @@ def assess(
     if isinstance(sample, AreaSample):
         counted, weighted = accuracy(SurveyDesign(1.0 * (cases.mapped >= 0), 1 * (cases.mapped >= 0))), accuracy(sample)
     else:
-        by_pixel = SurveyDesign(cases.pixels.astype(float), sample.strata, sample.units)
+        by_pixel = SurveyDesign(cases.pixels.astype(float), sample.strata, sample.groups)
         counted, weighted = accuracy(sample), accuracy(by_pixel) if design == "polygons" else None
     checked = training is not None or (raster.origin is not None and raster.origin.training_pixels is not None)
     facts = (
@@ -230,10 +230,10 @@ def _design(
         if carried:
             return "own strata", *carried.sample(cases.unit, cases.mapped, usable, areas)
         return "map strata", stratified_by_map(cases.mapped[usable], areas), usable
-    units, weights = np.unique(cases.unit[usable], return_inverse=True)[1], cases.pixels[usable].astype(float)
+    groups, weights = np.unique(cases.unit[usable], return_inverse=True)[1], cases.pixels[usable].astype(float)
     if reference.kind == "polygons":
-        weights /= np.bincount(units, weights)[units]
-    return reference.kind, SurveyDesign(weights, one_stratum, units), usable
+        weights /= np.bincount(groups, weights)[groups]
+    return reference.kind, SurveyDesign(weights, one_stratum, groups), usable
 
 
 def _compare(
@@ -244,9 +244,9 @@ def _compare(
     if not shared.any():
         raise OrfError(f"The second map, {name}, has no data under the references, or was trained on all of them.")
     right = (cases.mapped == truth, cases.second == second_truth)
-    units = np.arange(len(shared)) if sample.units is None else sample.units
-    first, second = (np.bincount(units, cases.pixels * (hits & shared)) for hits in right)
+    groups = np.arange(len(shared)) if sample.groups is None else sample.groups
+    first, second = (np.bincount(groups, cases.pixels * (hits & shared)) for hits in right)
     accuracies = [sample.share(hits, shared) for hits in right]
     return MapComparison(
-        len(np.unique(units[shared])), accuracies[0], accuracies[1], *mcnemar(first > second, second > first)
+        len(np.unique(groups[shared])), accuracies[0], accuracies[1], *mcnemar(first > second, second > first)
     )

@@ -150,7 +150,7 @@ def gather(
         view = second and stack.enter_context(aligned(second.dataset, grid))
         for window, _ in progress.steps(strips(grid)):
             layers: list[np.ndarray] = []
-            for places, units, labels in reference.pieces(window):
+            for places, groups, labels in reference.pieces(window):
                 progress.check()
                 if not layers:
                     mapped = first.read(window).ravel()
@@ -159,7 +159,7 @@ def gather(
                         sum((overlay.mask(window) for overlay in each), np.zeros(len(mapped), bool)) for each in trained
                     ]
                 seen = [layer[places] for layer in layers]
-                cases = Cases._make((units, labels, *seen, places + window.row_off * grid.width, np.ones_like(places)))
+                cases = Cases._make((groups, labels, *seen, places + window.row_off * grid.width, np.ones_like(places)))
                 found.append(cases if reference.kind == "points" else cases.merged())
     if not found:
         raise OrfError(f"{reference.name} has no labelled pixels on the map.")

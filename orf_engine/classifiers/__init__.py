@@ -36,18 +36,18 @@ def fit_classifier(
     index: np.ndarray,
     n_classes: int,
     *,
-    units: np.ndarray | None = None,
+    groups: np.ndarray | None = None,
     seed: int = 0,
     threads: int | None = None,
     progress: Progress = SILENT,
 ) -> Fit:
     """Fit the chosen classifier to finite rows x features, whose classes are `index` in 0..n_classes-1.
 
-    Rows with the same value in `units` stay on one side of the folds that a search uses.
+    Rows with the same value in `groups` stay on one side of the folds that a search uses.
     """
     name = options.classifier
-    units = np.arange(len(index)) if units is None else units
-    problem = Problem(np.asarray(features, np.float32), np.asarray(index), n_classes, units, options, seed, threads)
+    groups = np.arange(len(index)) if groups is None else groups
+    problem = Problem(np.asarray(features, np.float32), np.asarray(index), n_classes, groups, options, seed, threads)
     if name in ROW_LIMITS:
         problem = problem.at_most(options.row_limit or ROW_LIMITS[name])
     if len(problem) < len(index):

@@ -24,7 +24,7 @@ def fit_oblique_forest(problem: Problem, progress: Progress) -> Fit:
         max_features=options.max_features or None,
         recipe=options.recipe,
         weights=equal_class_weights(problem.index) if by_weights else None,
-        groups=problem.units,
+        groups=problem.groups,
         balance="none" if by_weights else options.balance,
         seed=problem.seed,
         threads=problem.threads,

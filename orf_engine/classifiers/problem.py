@@ -30,7 +30,7 @@ class Problem:
     features: np.ndarray  # rows x features
     index: np.ndarray
     n_classes: int
-    units: np.ndarray
+    groups: np.ndarray
     options: ClassifierOptions
     seed: int
     threads: int | None
@@ -54,7 +54,7 @@ class Problem:
 
     def take(self, rows: np.ndarray) -> Problem:
         """The same problem on some of its rows."""
-        return replace(self, features=self.features[rows], index=self.index[rows], units=self.units[rows])
+        return replace(self, features=self.features[rows], index=self.index[rows], groups=self.groups[rows])
 
     def at_most(self, limit: int) -> Problem:
         """The problem on a random sample of `limit` rows, or one for each class if that is more."""
@@ -69,18 +69,18 @@ class Problem:
         return np.ones(len(self)) if self.options.balance == "none" else equal_class_weights(self.index)
 
     def folds(self, count: int) -> list[Split]:
-        """Up to `count` stratified (training rows, held-out rows) that keep units whole and train on every class.
+        """Up to `count` stratified (training rows, held-out rows) that keep groups whole and train on every class.
 
-        A class that lies in a single unit is held out row by row: untested, it would count for nothing in a search
+        A class that lies in a single group is held out row by row: untested, it would count for nothing in a search
         and be pruned from a tree. The list is empty if every class is one row.
         """
-        units = np.unique(self.units, return_inverse=True)[1]
-        confined = np.isin(self.index, [k for k in self.present if np.ptp(units[self.index == k]) == 0])
-        units[confined] = len(self) + np.flatnonzero(confined)
+        groups = np.unique(self.groups, return_inverse=True)[1]
+        confined = np.isin(self.index, [k for k in self.present if np.ptp(groups[self.index == k]) == 0])
+        groups[confined] = len(self) + np.flatnonzero(confined)
         splits = []
-        for train, test in Scheme.grouped(self.index, units).folds(count, self.seed):
-            needed = [units[self.index == k][0] for k in np.setdiff1d(self.present, self.index[train])]
-            returned = np.isin(units[test], needed)
+        for train, test in Scheme.grouped(self.index, groups).folds(count, self.seed):
+            needed = [groups[self.index == k][0] for k in np.setdiff1d(self.present, self.index[train])]
+            returned = np.isin(groups[test], needed)
             if not returned.all():
                 splits.append((np.union1d(train, test[returned]), test[~returned]))
         return splits

@@ -15,7 +15,7 @@ from .node_models import (
     PLS,
     RANDOM,
     RIDGE,
-    Fit,
+    NodeModel,
     NodeWorkspace,
     allow_for_gain_errors,
     choose_sides,
@@ -29,7 +29,7 @@ from .node_models import (
 from .splitter import Cutter, best_cut, gain_at, partition, project
 
 
-class Plan(NamedTuple):
+class NodeSettings(NamedTuple):
     """How nodes are fitted."""
 
     model: int
@@ -67,10 +67,10 @@ class TreeArrays(NamedTuple):
 @kernel(_nrt=False, error_model="numpy")
 def grow_tree(
     data: Data,
-    plan: Plan,
+    plan: NodeSettings,
     seed: int,
     sample: NodeWorkspace,
-    fit: Fit,
+    fit: NodeModel,
     active: NodeWorkspace | None,
     cutter: Cutter,
     stack: np.ndarray,
@@ -129,10 +129,10 @@ def _fit_split(
     rows: np.ndarray,
     held: np.ndarray,
     subspace: int,
-    plan: Plan,
+    plan: NodeSettings,
     model: int,
     sample: NodeWorkspace,
-    fit: Fit,
+    fit: NodeModel,
     active: NodeWorkspace | None,
     cutter: Cutter,
     weights: np.ndarray,
@@ -169,16 +169,16 @@ def _fit_tuned(
     rows: np.ndarray,
     held: np.ndarray,
     values: np.ndarray,
-    plan: Plan,
+    plan: NodeSettings,
     size: int,
     slots: int,
     sample: NodeWorkspace,
-    fit: Fit,
+    fit: NodeModel,
     active: NodeWorkspace,
     cutter: Cutter,
     weights: np.ndarray,
 ) -> None:
-    """Fit the node model with that of the plan's settings which does best on the node's out-of-bag rows."""
+    """Fit the node model with the setting that does best on the node's out-of-bag rows."""
     choices = len(plan.settings) if len(held) else 1
     best, best_merit = 0, -np.inf
     for trial in range(choices + 1):

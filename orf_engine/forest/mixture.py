@@ -17,7 +17,7 @@ _TRIAL_TREES = 12  # of each kind
 #: The most that band trees make up, with few and with many groups. Many groups average out what is peculiar to each.
 _GROUPS, _MOST_BAND_TREES = (100, 500), (2 / 3, 1 / 4)
 #: The band trees' share falls from its most to nothing as the oblique trees' lead grows through these z-scores.
-_LEAD_IN_DOUBT, _LEAD_PROVEN = 1.5, 3.0
+_LEAD_UNPROVEN, _LEAD_PROVEN = 1.5, 3.0
 
 
 class TreeSpec(NamedTuple):
@@ -43,7 +43,7 @@ def trial_specs(n_trees: int, n_tree_groups: int, rng: np.random.Generator) -> t
 def band_share(oblique_votes: np.ndarray, band_votes: np.ndarray, rows: Rows) -> float:
     """The share of band trees that the forest needs, from each kind's held-out votes (rows x classes)."""
     most = np.interp(rows.groups.max() + 1, _GROUPS, _MOST_BAND_TREES)
-    return float(np.interp(oblique_lead(oblique_votes, band_votes, rows), (_LEAD_IN_DOUBT, _LEAD_PROVEN), (most, 0)))
+    return float(np.interp(oblique_lead(oblique_votes, band_votes, rows), (_LEAD_UNPROVEN, _LEAD_PROVEN), (most, 0)))
 
 
 def oblique_lead(oblique_votes: np.ndarray, band_votes: np.ndarray, rows: Rows) -> float:

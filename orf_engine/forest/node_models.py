@@ -39,7 +39,7 @@ class NodeWorkspace(NamedTuple):
     scratch: np.ndarray
 
 
-class Fit(NamedTuple):
+class NodeModel(NamedTuple):
     """Workspace for a node model."""
 
     centres: np.ndarray  # 2 x lanes: the means of the negative and the positive side
@@ -49,7 +49,7 @@ class Fit(NamedTuple):
     direction: np.ndarray  # lanes: the result
 
 
-def workspace(width: int, n_classes: int) -> tuple[NodeWorkspace, Fit]:
+def workspace(width: int, n_classes: int) -> tuple[NodeWorkspace, NodeModel]:
     """Room to fit nodes on `width` bands."""
     lanes = padded(width, ROW_LANES)
     rows = max(_FIT_ROWS, 8 * width) + 2 * n_classes
@@ -68,7 +68,7 @@ def workspace(width: int, n_classes: int) -> tuple[NodeWorkspace, Fit]:
         scatter=matrix(width),
         scratch=np.zeros(rows),
     )
-    return sample, Fit(matrix(2), matrix(width), matrix(width), matrix(3), matrix(1)[0])
+    return sample, NodeModel(matrix(2), matrix(width), matrix(width), matrix(3), matrix(1)[0])
 
 
 @subroutine
@@ -107,7 +107,7 @@ def summarise(
 
 @subroutine
 def allow_for_gain_errors(
-    sample: NodeWorkspace, fit: Fit, size: int, slots: int, prior: np.ndarray, zero: np.ndarray, tilt: np.ndarray
+    sample: NodeWorkspace, fit: NodeModel, size: int, slots: int, prior: np.ndarray, zero: np.ndarray, tilt: np.ndarray
 ) -> None:
     """Set the node's prior to `prior`, plus the scatter that errors of gain would add to its rows.
 
@@ -128,7 +128,7 @@ def allow_for_gain_errors(
 
 
 @subroutine
-def choose_sides(sample: NodeWorkspace, fit: Fit, slots: int) -> None:
+def choose_sides(sample: NodeWorkspace, fit: NodeModel, slots: int) -> None:
     """Draw two classes by their mass. Each other class joins the one whose mean is nearer by Mahalanobis distance."""
     first = _draw(sample.masses, slots, slots)
     second = _draw(sample.masses, slots, first)
@@ -145,7 +145,7 @@ def choose_sides(sample: NodeWorkspace, fit: Fit, slots: int) -> None:
 
 
 @subroutine
-def pool_sides(sample: NodeWorkspace, fit: Fit, slots: int) -> None:
+def pool_sides(sample: NodeWorkspace, fit: NodeModel, slots: int) -> None:
     """Find each side's centre, and add the spread of its class means to the scatter."""
     positive = negative = 0.0
     for slot in range(slots):
@@ -164,7 +164,7 @@ def pool_sides(sample: NodeWorkspace, fit: Fit, slots: int) -> None:
 
 
 @subroutine
-def fit_ridge(sample: NodeWorkspace, fit: Fit, penalty: float) -> None:
+def fit_ridge(sample: NodeWorkspace, fit: NodeModel, penalty: float) -> None:
     """Ridge regression of the sides, as the discriminant that is parallel to it."""
     _subtract(fit.direction, fit.centres[1], fit.centres[0])
     _penalise(fit.system, sample.scatter, fit.prior, penalty)
@@ -173,7 +173,7 @@ def fit_ridge(sample: NodeWorkspace, fit: Fit, penalty: float) -> None:
 
 
 @subroutine
-def fit_pls(sample: NodeWorkspace, fit: Fit, components: int) -> None:
+def fit_pls(sample: NodeWorkspace, fit: NodeModel, components: int) -> None:
     """Partial least squares, which for one target is conjugate gradients stopped early."""
     residual, search, image = fit.vectors[0], fit.vectors[1], fit.vectors[2]
     _subtract(residual, fit.centres[1], fit.centres[0])
@@ -196,7 +196,7 @@ def fit_pls(sample: NodeWorkspace, fit: Fit, components: int) -> None:
 
 @subroutine
 def fit_margin(
-    sample: NodeWorkspace, fit: Fit, active: NodeWorkspace, size: int, logistic: bool, penalty: float
+    sample: NodeWorkspace, fit: NodeModel, active: NodeWorkspace, size: int, logistic: bool, penalty: float
 ) -> None:
     """A linear SVM (squared hinge loss) or a logistic regression, by Newton steps that start from zero.
 
@@ -232,7 +232,7 @@ def fit_margin(
 
 
 @subroutine
-def fit_random(fit: Fit) -> None:
+def fit_random(fit: NodeModel) -> None:
     """Gaussian weights, by the Box-Muller transform."""
     for j in range(len(fit.system)):
         fit.direction[j] = np.sqrt(-2 * np.log(1 - np.random.random())) * np.cos(2 * np.pi * np.random.random())

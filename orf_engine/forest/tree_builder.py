@@ -11,7 +11,7 @@ from ..runtime.progress import Progress
 from ..runtime.threads import thread_map
 from . import node_models, splitter
 from .bootstrap import Rows, draw_counts, draw_groups
-from .grow_tree import Data, Plan, TreeArrays, grow_tree
+from .grow_tree import Data, NodeSettings, TreeArrays, grow_tree
 from .mixture import TreeSpec
 from .node_models import NODE_MODELS
 from .simd import aligned_empty
@@ -39,7 +39,7 @@ class TreeBuilder:
         self.rows, self.group_subspaces = rows, group_subspaces
         self._statistics, self._n_classes, self._threads = statistics, n_classes, threads
         self._model, self._published = NODE_MODELS.index(node_model), published
-        self._plans: dict[int, Plan] = {}
+        self._plans: dict[int, NodeSettings] = {}
 
     def grow_and_vote(self, specs: Sequence[TreeSpec], progress: Progress) -> tuple[list[TreeArrays], np.ndarray]:
         """The trees, and their out-of-bag votes as (oblique trees, band trees) x rows x classes."""
@@ -94,14 +94,14 @@ class TreeBuilder:
                 counts, held = counts * drawn, ~drawn & spec.on_trial
         return counts, counts.nonzero()[0].astype(np.uint32), held.nonzero()[0].astype(np.uint32)
 
-    def _plan(self, subspaces: np.ndarray) -> Plan:
+    def _plan(self, subspaces: np.ndarray) -> NodeSettings:
         statistics = self._statistics
         settings = np.array(_settings(self._model, subspaces.shape[1], self._published), np.float64)
         priors = statistics.covariances(subspaces)
         priors *= _PRIOR_ROWS
         zeros = -statistics.centre[subspaces].astype(np.float64) * statistics.scale[subspaces]
         tilts = subspaces * (2 / max(1, len(statistics.centre) - 1)) - 1
-        return Plan(self._model, settings, self._published, priors, zeros, tilts)
+        return NodeSettings(self._model, settings, self._published, priors, zeros, tilts)
 
 
 def _settings(model: int, width: int, published: bool) -> tuple[float, ...]:

@@ -41,20 +41,20 @@ def reproject(features: Features, crs: CRS | None) -> Features:
     """Features in `crs`. If either side has no CRS, they are taken to be in it already."""
     with rasterio.Env():
         try:
-            own = CRS.from_user_input(features.crs) if features.crs else None
+            source = CRS.from_user_input(features.crs) if features.crs else None
         except CRSError as error:
             raise OrfError(f"The coordinate system of {features.name} is not understood: {error}") from error
-        if own is None or crs is None or not _is_on_earth(own) or not _is_on_earth(crs) or own == crs:
+        if source is None or crs is None or not _is_on_earth(source) or not _is_on_earth(crs) or source == crs:
             return features
         paths: list[np.ndarray] = []
         for geometry in features.geometries:
             _mapped(geometry, lambda path: paths.append(vertices(path)))
         points = np.concatenate([np.empty((0, 2)), *paths])
         # GeoJSON without a CRS is read as degrees, whatever its coordinates are.
-        if own.is_geographic and not np.any(np.abs(points[:, 1]) <= 90):
+        if source.is_geographic and not np.any(np.abs(points[:, 1]) <= 90):
             return replace(features, crs=crs.to_wkt())
         try:
-            moved = _transformed(points, own, crs)
+            moved = _transformed(points, source, crs)
         except CPLE_BaseError as error:
             raise OrfError(f"{features.name} cannot be brought into the image's coordinate system: {error}") from error
     pieces = iter(np.split(moved, np.cumsum([len(path) for path in paths])))
@@ -112,30 +112,32 @@ def _transformed(points: np.ndarray, source: CRS, target: CRS) -> np.ndarray:
 @contextmanager
 def aligned(dataset: Any, grid: Grid) -> Iterator[Any]:
     """An open raster on `grid`, by nearest neighbour. What it does not cover is no-data."""
-    own = Grid.of(dataset)
-    same_size = (own.width, own.height) == (grid.width, grid.height)
-    both_on_earth = _is_on_earth(own.crs) and _is_on_earth(grid.crs)
-    in_place = (~grid.transform * own.transform).almost_equals(Affine.identity(), 1e-7)
+    source = Grid.of(dataset)
+    same_size = (source.width, source.height) == (grid.width, grid.height)
+    both_on_earth = _is_on_earth(source.crs) and _is_on_earth(grid.crs)
+    in_place = (~grid.transform * source.transform).almost_equals(Affine.identity(), 1e-7)
     target = grid.transform
-    if own.control and grid.control and own != grid:
+    if source.control and grid.control and source != grid:
         raise OrfError(
             f"{source_name(dataset.name)} and the image are placed by different control points, so their pixels do not "
             "match. Rectify both first, with Raster > Projections > Warp in QGIS."
         )
     if is_bare(grid) and -grid.height <= dataset.bounds.top <= 1 and dataset.bounds.bottom < 0:
         target = Affine.scale(1, -1)  # made in QGIS from polygons drawn on the image
-    elif (own.control and not is_bare(grid)) or (grid.control and not is_bare(own)):
+    elif (source.control and not is_bare(grid)) or (grid.control and not is_bare(source)):
         raise OrfError(
             f"Of {source_name(dataset.name)} and the image, one is placed only by control points. Rectify it first, "
             "with Raster > Projections > Warp in QGIS."
         )
-    elif same_size and (is_bare(own) or is_bare(grid) or (in_place and (not both_on_earth or own.crs == grid.crs))):
+    elif same_size and (
+        is_bare(source) or is_bare(grid) or (in_place and (not both_on_earth or source.crs == grid.crs))
+    ):
         yield dataset
         return
-    elif is_bare(own) or is_bare(grid):
+    elif is_bare(source) or is_bare(grid):
         raise OrfError(
-            f"{source_name(dataset.name)} has {own.width:,} x {own.height:,} pixels and the image {grid.width:,} x "
-            f"{grid.height:,}. They cannot be aligned, because one of them has no georeferencing."
+            f"{source_name(dataset.name)} has {source.width:,} x {source.height:,} pixels and the image "
+            f"{grid.width:,} x {grid.height:,}. They cannot be aligned, because one of them has no georeferencing."
         )
     options = {}
     if dataset.nodata is None:  # a wider type has room for a no-data value
@@ -143,7 +145,7 @@ def aligned(dataset: Any, grid: Grid) -> Iterator[Any]:
         options = {"dtype": "int32", "nodata": -(2**31)} if narrow else {"dtype": "float64", "nodata": np.nan}
     with WarpedVRT(
         dataset,
-        src_crs=own.crs if both_on_earth else _ANY_CRS,
+        src_crs=source.crs if both_on_earth else _ANY_CRS,
         crs=grid.crs if both_on_earth else _ANY_CRS,
         # rasterio takes a bare transform for none, so it is moved by much less than a pixel.
         transform=target * Affine.translation(1e-6, 1e-6),

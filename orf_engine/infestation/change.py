@@ -13,7 +13,7 @@ from rasterio.windows import Window
 from ..raster.writing import create_class_map
 from ..runtime.progress import Progress
 from ..spectra.classes import Classes
-from .maps import DatedMap, Stack
+from .maps import DatedMap, DateReader
 from .pictures import Pictures
 from .regions import Regions
 from .states import CHANGE_OF, UNSEEN
@@ -30,7 +30,7 @@ def compare(
     The change map is written to `path`, if there is one. A single date has no such areas.
     """
     pictures, transitions = Pictures(regions, len(maps), _PICTURE_SIDE), np.zeros((len(regions), UNSEEN, UNSEEN))
-    with Stack(maps, regions.grid) as stack, ExitStack() as files:
+    with DateReader(maps, regions.grid) as stack, ExitStack() as files:
         change: Any = path and files.enter_context(create_class_map(path, regions.grid, legend))
 
         def watch(window: Window, states: np.ndarray) -> None:

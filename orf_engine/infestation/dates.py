@@ -73,5 +73,5 @@ def _given(rasters: Sequence[ClassRaster], given: Sequence[str], may_lack: bool)
 
 
 def _spellings(raster: ClassRaster) -> set[str]:
-    own, image, folder = (name.casefold() for name in raster.names)
-    return {own, Path(own).stem, image, Path(image).stem, f"{folder}/{image}"} - {""}
+    file, image, folder = (name.casefold() for name in raster.names)
+    return {file, Path(file).stem, image, Path(image).stem, f"{folder}/{image}"} - {""}

@@ -15,7 +15,7 @@ from .states import INFESTED, OUTSIDE, UNSEEN
 
 #: Seen ground weighs as much as the fallback when it is this share of the hidden ground that it has to speak for.
 #: For a site the fallback is that nothing has changed; for a zone it is what the site shows.
-_SITE_DOUBT, _ZONE_DOUBT = 0.03, 0.1
+_SITE_PRIOR, _ZONE_PRIOR = 0.03, 0.1
 
 _AS_IS = np.eye(UNSEEN + 1, UNSEEN)
 #: State before x state after x state now: a pixel that is as it was, or as it will be. Each stands in for the other.
@@ -48,17 +48,17 @@ class GapModel:
         by_before[:, UNSEEN], by_after[:, :, UNSEEN] = 0, 0
         kin = np.zeros_like(seen)
         kin[:, :, UNSEEN:], kin[:, UNSEEN:] = by_before, by_after
-        doubt = _SITE_DOUBT * hidden
-        self._shares = _shrunk(seen, _shrunk(kin, (_AS_BEFORE + _AS_AFTER) / 2, doubt), doubt)
+        prior_weight = _SITE_PRIOR * hidden
+        self._shares = _shrunk(seen, _shrunk(kin, (_AS_BEFORE + _AS_AFTER) / 2, prior_weight), prior_weight)
         witnessed = np.maximum(by_before.sum(axis=3), by_after.sum(axis=3))
-        self._unwitnessed = np.nan_to_num(ratio(doubt, witnessed + doubt))
+        self._unwitnessed = np.nan_to_num(ratio(prior_weight, witnessed + prior_weight))
         self._oversight = 1 + np.nan_to_num(ratio(hidden.sum(axis=(1, 2)), seen.sum(axis=(1, 2, 3))))
         self._patch, self.drift = patch, _drift(seen)
 
     def fill(self, sums: np.ndarray) -> Filled:
         """The figures of regions in the site, from their areas, dates x regions x HISTORIES."""
         seen, hidden = _seen_and_hidden(sums)
-        shares = _shrunk(seen, self._shares[:, None], _ZONE_DOUBT * hidden)
+        shares = _shrunk(seen, self._shares[:, None], _ZONE_PRIOR * hidden)
         estimate, in_view = np.einsum("drab,drabs->drs", hidden, shares), seen.sum(axis=(2, 3))
         value, room = estimate[..., INFESTED], hidden.sum(axis=(2, 3))
         # The hidden part is a few patches, each of which goes one way or the other; the shares come from patches too.

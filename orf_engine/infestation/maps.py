@@ -131,7 +131,7 @@ def _extended(base: Grid, grids: Sequence[Grid]) -> Grid:
     )
 
 
-class Stack(ExitStack):
+class DateReader(ExitStack):
     """Dates open for reading on one grid."""
 
     def __init__(self, maps: Sequence[DatedMap], grid: Grid) -> None:

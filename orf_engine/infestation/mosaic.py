@@ -13,7 +13,7 @@ from ..geo.grid import strips
 from ..raster.class_raster import ClassRaster, with_class
 from ..raster.writing import create_class_map
 from ..spectra.classes import Classes, label_key
-from .maps import DatedMap, Stack, common_grid
+from .maps import DatedMap, DateReader, common_grid
 from .states import OUTSIDE, UNSEEN
 
 
@@ -32,7 +32,7 @@ def class_mosaic(dated: DatedMap) -> Iterator[ClassRaster]:
     grid = common_grid([dated])
     with tempfile.TemporaryDirectory(prefix="orf-") as folder:
         path = Path(folder, f"tiles of {dated.date}.tif")
-        with Stack([dated], grid) as stack, create_class_map(path, grid, classes) as mosaic:
+        with DateReader([dated], grid) as stack, create_class_map(path, grid, classes) as mosaic:
             for window in strips(grid):
                 values = np.full((window.height, window.width), mosaic.nodata, mosaic.dtypes[0])
                 states = np.full(values.shape, OUTSIDE, np.uint8)

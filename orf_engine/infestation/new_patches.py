@@ -15,7 +15,7 @@ from ..options.layer import Features
 from ..raster.class_raster import pixel_areas
 from ..runtime.progress import Progress
 from ..runtime.wording import area
-from .maps import Stack
+from .maps import DateReader
 from .patches import Pieces
 from .regions import FIRST_ZONE, Regions, mask_of
 from .series import Series
@@ -49,7 +49,7 @@ def find_new_patches(series: Series, smallest: float, progress: Progress) -> New
     dates = np.flatnonzero(np.isfinite(series.trend.infested[:, series.site]))
     grid, pieces, site = series.regions.grid, Pieces(), series.regions.site_runs
     parts = [_Measures(*np.zeros((5, 1), int))]  # of the background
-    with Stack([series.maps[date] for date in dates], grid) as stack:
+    with DateReader([series.maps[date] for date in dates], grid) as stack:
         for window, _ in progress.steps(strips(grid)):
             if (in_site := mask_of(site, window, grid.width)).any():
                 parts.append(_measure(stack, window, in_site, pieces))
@@ -65,7 +65,7 @@ def find_new_patches(series: Series, smallest: float, progress: Progress) -> New
     return NewPatches(points, len(wanted), areas[wanted].sum())
 
 
-def _measure(stack: Stack, window: Window, in_site: np.ndarray, pieces: Pieces) -> _Measures:
+def _measure(stack: DateReader, window: Window, in_site: np.ndarray, pieces: Pieces) -> _Measures:
     outer, inner = stack.grid.with_margin(window, _FRINGE)
     now = stack.read_date(-1, outer)
     before, since = np.full(now.shape, UNSEEN, np.uint8), np.zeros(now.shape, np.int16)

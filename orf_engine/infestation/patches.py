@@ -21,7 +21,7 @@ from ..raster.class_raster import pixel_areas
 from ..raster.dataset import open_raster
 from ..raster.writing import create_raster
 from ..runtime.progress import Progress
-from .maps import DatedMap, Stack
+from .maps import DatedMap, DateReader
 from .states import INFESTED
 
 MAX_PATCHES = 20_000
@@ -41,11 +41,11 @@ class Patches(NamedTuple):
 
 def find_patches(dated: DatedMap, grid: Grid, smallest: float, progress: Progress) -> Patches:
     """The patches of one date with an area of at least `smallest`."""
-    with Stack([dated], grid) as stack:
+    with DateReader([dated], grid) as stack:
         return _patches(stack, smallest, progress)
 
 
-def _patches(source: Stack, smallest: float, progress: Progress) -> Patches:
+def _patches(source: DateReader, smallest: float, progress: Progress) -> Patches:
     patch_of_piece, areas, runs = _measure(source, progress.part(0, 0.4))
     wanted = np.flatnonzero((areas > 0) & (areas >= smallest * (1 - 1e-9)))
     chosen = wanted[runs[wanted] <= MAX_RUNS]
@@ -81,13 +81,13 @@ class Pieces:
         return connected_components(graph, directed=False)[1]
 
 
-def _strips(source: Stack, pieces: Pieces, progress: Progress) -> Iterator[tuple[Window, int, np.ndarray]]:
+def _strips(source: DateReader, pieces: Pieces, progress: Progress) -> Iterator[tuple[Window, int, np.ndarray]]:
     """Each strip, how many pieces came before it, and its own."""
     for window, _ in progress.steps(strips(source.grid)):
         yield window, pieces.count, pieces.label(source.read_date(0, window) == INFESTED)
 
 
-def _measure(source: Stack, progress: Progress) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _measure(source: DateReader, progress: Progress) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The patch of each piece, and each patch's area and number of runs."""
     areas: list[np.ndarray] = [np.zeros(1)]
     runs, pieces = [np.zeros(1, np.int32)], Pieces()
@@ -99,7 +99,7 @@ def _measure(source: Stack, progress: Progress) -> tuple[np.ndarray, np.ndarray,
     return patch, np.bincount(patch, np.concatenate(areas)), np.bincount(patch, np.concatenate(runs))
 
 
-def _outline(source: Stack, number_of_piece: np.ndarray, progress: Progress) -> list[dict[str, Any]]:
+def _outline(source: DateReader, number_of_piece: np.ndarray, progress: Progress) -> list[dict[str, Any]]:
     """The polygons of the patches numbered from 1. GDAL traces them from files, a row at a time."""
     grid = source.grid
     bare, to_map = Grid(grid.width, grid.height, Affine.identity(), None), np.reshape(placement(grid)[:6], (2, 3))

@@ -12,7 +12,7 @@ from ..raster.writing import TILE
 from ..runtime.compiled import kernel
 from ..runtime.progress import Progress
 from .cover_tally import add_up_cover
-from .maps import Stack
+from .maps import DateReader
 from .regions import FIRST_ZONE, Regions, bounds, runs_in
 from .states import OUTSIDE, UNSEEN
 
@@ -27,7 +27,7 @@ Watcher = Callable[[Window, np.ndarray], None]
 
 
 def tally(
-    stack: Stack, regions: Regions, progress: Progress, watch: Watcher | None = None
+    stack: DateReader, regions: Regions, progress: Progress, watch: Watcher | None = None
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Batches of regions, each with its areas, dates x regions x HISTORIES.
 

@@ -68,10 +68,12 @@ def from_fields(zones: Features, names: Sequence[str], field: str, date_field: s
     entries = []
     for region, (name, text, when) in enumerate(zip(names, texts, dates, strict=True), FIRST_ZONE):
         for part in filter(str.strip, text.split(";")):
-            what, own_date = _parted(part)
+            what, stated_date = _parted(part)
             if not what and not _TREATMENT_FIELD.search(label_words(field)):
                 what = field.capitalize()  # a field such as 'sprayed', which holds dates
-            entries += [_Entry([region], what, day, f"{zones.name}, {name}") for day in (own_date or when).split(";")]
+            entries += [
+                _Entry([region], what, day, f"{zones.name}, {name}") for day in (stated_date or when).split(";")
+            ]
     return _treatments(entries, zones.name)
 
 

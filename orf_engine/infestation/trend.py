@@ -14,7 +14,7 @@ from ..geo.grid import Grid
 from ..runtime.progress import Progress
 from .drift import smoothed
 from .gaps import Filled, GapModel, patch_sizes
-from .maps import DatedMap, Stack, common_grid, middle_pixel_area
+from .maps import DatedMap, DateReader, common_grid, middle_pixel_area
 from .pictures import Pictures
 from .regions import FIRST_ZONE, Regions
 from .states import INFESTED, UNSEEN
@@ -84,7 +84,7 @@ def find_trend(maps: Sequence[DatedMap], regions: Regions, least_seen: float, pr
 def _filled(maps: Sequence[DatedMap], regions: Regions, pictures: Pictures, progress: Progress) -> tuple[Filled, float]:
     shape, grid = (len(maps), len(regions)), regions.grid
     filled = Filled(*(np.zeros((*shape, UNSEEN)) for _ in range(2)), *(np.zeros(shape) for _ in range(4)))
-    with Stack(maps, grid) as stack:
+    with DateReader(maps, grid) as stack:
         for batch, sums in tally(stack, regions, progress, pictures.add):
             if batch[0] == 0:
                 _require_common_ground(sums[:, 0])
@@ -130,7 +130,7 @@ def _shown(maps: Sequence[DatedMap], regions: Regions, seen: np.ndarray, progres
             dates_on.setdefault(grid, []).append(date)
     shown = seen.copy() if dates_on else seen
     for grid, part in progress.steps(list(dates_on)):
-        with Stack([maps[date] for date in dates_on[grid]], grid) as stack:
+        with DateReader([maps[date] for date in dates_on[grid]], grid) as stack:
             for batch, sums in tally(stack, Regions.of(grid, regions.zones, regions.names[FIRST_ZONE:]), part):
                 shown[np.ix_(np.array(dates_on[grid]), batch)] = sums[..., :UNSEEN].sum(axis=(2, 3))
     return shown

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from ..errors import OrfError
 from ..geo.layer_files import LayerFile
-from ..options.fields import REQUIRED, Group, Kind, Option, Options, PathLike, VectorSource, option
+from ..options.fields import REQUIRED, Group, Kind, Options, PathLike, VectorSource, option
 from ..options.inputs import ImageOptions, Threaded
 from ..options.mapping import AdaptOptions, MapOptions
 from .batchclassify import Images
@@ -24,8 +24,6 @@ _IN_FOLDER = {
     "new_patches": "season_new_patches.gpkg",
     "change": "season_change_map.tif",
 }
-#: Options of the other jobs that few seasons need, and that would crowd this one's dialog.
-_SELDOM_NEEDED = ("healthy", "zone_field", "label_fields", "smoothing", "mask")
 
 
 def _in_folder(name: str) -> Any:
@@ -62,6 +60,7 @@ class Monitor(Images, _ModelOrLabels, InfestationOptions, AdaptOptions, MapOptio
     title = "Monitor a lake"
     group = Group.ASSESSMENT
     tags = ("season", "time series", "trend", "cloud", "zones", "hectares", "treatment")
+    also_advanced = ("healthy", "zone_field", "label_fields", "smoothing", "mask")
     returns: ClassVar = {
         **InfestationOptions.returns,
         "maps": (Kind.RASTERS, "Class maps"),
@@ -90,11 +89,6 @@ class Monitor(Images, _ModelOrLabels, InfestationOptions, AdaptOptions, MapOptio
     patches: PathLike | None = _in_folder("patches")
     new_patches: PathLike | None = _in_folder("new_patches")
     change: PathLike | None = _in_folder("change")
-
-    @classmethod
-    def options(cls) -> tuple[Option, ...]:
-        specs = super().options()
-        return tuple(dataclasses.replace(s, advanced=True) if s.name in _SELDOM_NEEDED else s for s in specs)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -50,7 +50,7 @@ def try_smoothing(
     errors = np.hstack(
         list(thread_map(lambda patch: _errors(cube, patch, places, data.index), patches, threads, progress))
     )
-    groups = data.scheme.units if data.spectra.groups is None else data.spectra.groups
+    groups = data.scheme.groups if data.spectra.groups is None else data.spectra.groups
     _, group, counts = np.unique(
         groups[np.concatenate([patch.rows for patch in patches])], return_inverse=True, return_counts=True
     )

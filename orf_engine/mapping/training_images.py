@@ -14,7 +14,7 @@ from ..geo.alignment import reproject_points
 from ..model.adaptation import adapt
 from ..model.model import Model, Recipe, Validation
 from ..model.training import Labelled, fit_model
-from ..model.validation import MAX_VALIDATION_ROWS, Estimate, Trained
+from ..model.validation import MAX_VALIDATION_ROWS, CrossValidation, Trained
 from ..options.classifier import ClassifierOptions
 from ..preparation.combining import as_text
 from ..preparation.resampling import describe, match_bands
@@ -154,7 +154,7 @@ class LabelledImages:
             others = adapt(others, image_profile(self.cubes[k], others, step), force=True, threads=threads).model
             predicted[test] = others.predict(data.spectra.values[test] / np.float32(others.input_scale))
         scheme = replace(Scheme.grouped(data.index, numbers), kind="image", testable=numbers != "")
-        if (estimate := Estimate.of(scheme, predicted, data)) is None:
+        if (estimate := CrossValidation.of(scheme, predicted, data)) is None:
             progress.warn("No image could be left out for validation, since the others do not hold its classes.")
             return trained
         model = replace(model, image_validation=Validation(estimate.matrix.counts, scheme.title))

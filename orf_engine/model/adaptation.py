@@ -19,7 +19,7 @@ from ..spectra.core import Bands, Spectra
 from ..spectra.units import refuse_mixed_quantities, unit_factor, value_range
 from .applicability import applicable, is_veiled
 from .domain_shift import DomainShift, Residuals, synthetic_mixtures
-from .model import Model, Sample, TrainingImage
+from .model import Model, TrainingImage, TrainingSample
 from .normalisation import SAME_GROUND, SEEN_THROUGH_HAZE, Normalisation, detail_correlation
 from .training import Labelled, fit_model
 
@@ -127,8 +127,8 @@ def adapt(
     return Adapted(model, "same ground" if pair else "other", tuple(steps))
 
 
-def _fitted(model: Model, sample: Sample, threads: int | None, progress: Progress) -> Model:
-    data = Labelled(Spectra(sample.values, model.bands, groups=sample.units), sample.index, model.classes)
+def _fitted(model: Model, sample: TrainingSample, threads: int | None, progress: Progress) -> Model:
+    data = Labelled(Spectra(sample.values, model.bands, groups=sample.groups), sample.index, model.classes)
     again = fit_model(data, model.recipe.unscreened(), threads, progress.quiet())
     return replace(model, preparation=again.preparation, fit=again.fit, sample=sample)
 
@@ -186,7 +186,7 @@ def _same_ground(model: Model, profile: Profile) -> _Pair | None:
     return found
 
 
-def _normalised(model: Model, pair: _Pair, name: str, steps: list[str]) -> tuple[Model, Sample | None] | None:
+def _normalised(model: Model, pair: _Pair, name: str, steps: list[str]) -> tuple[Model, TrainingSample | None] | None:
     """The model with the input's normalisation, and any sample to fit it on again. None if the input needs none."""
 
     def classes_of(values: np.ndarray) -> np.ndarray:
@@ -248,13 +248,13 @@ def _is_library_on_image(model: Model, profile: Profile) -> bool:
     return profile.look_closer is not None and not model.trained_on
 
 
-def _copies(model: Model, rows: int = _AUGMENTED_ROWS) -> Sample:
+def _copies(model: Model, rows: int = _AUGMENTED_ROWS) -> TrainingSample:
     rows = min(rows, _AUGMENTED_VALUES // len(model.bands))
     sample = model.sample.take(stratified_rows(model.sample.index, rows, model.recipe.seed))
     return sample.repeated(min(rows // len(sample.index), _MOST_COPIES) or 1)
 
 
-def _augmented(model: Model, shift: DomainShift | None, profile: Profile, steps: list[str]) -> Sample:
+def _augmented(model: Model, shift: DomainShift | None, profile: Profile, steps: list[str]) -> TrainingSample:
     """The spectra to fit the model on again."""
     mixed, rng = _is_library_on_image(model, profile), np.random.default_rng(model.recipe.seed)
     sample, columns = _copies(model) if shift or mixed else model.sample, model.preparation.columns

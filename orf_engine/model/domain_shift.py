@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..accuracy.splits import Scheme, stratified_rows
-from .model import Sample
+from .model import TrainingSample
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_COMPONENTS, _NEIGHBOURS = 900, 9, 60, 5
 #: The input differs where its residuals have this many times the usual power.
@@ -49,7 +49,7 @@ class DomainShift:
     brightness: float  # their usual gain
 
     @classmethod
-    def measure(cls, sample: Sample, seen: np.ndarray, mixed: bool, seed: int) -> DomainShift | None:
+    def measure(cls, sample: TrainingSample, seen: np.ndarray, mixed: bool, seed: int) -> DomainShift | None:
         """None unless the spectra `seen`, on the sample's bands, clearly differ. `mixed` pixels may hold two covers."""
         sample, seen = sample.take(stratified_rows(sample.index, _MOST_ROWS, seed)), seen[:_MOST_ROWS].astype(float)
         if len(sample.index) < _FEWEST_ROWS or seen.shape[1] < 3:
@@ -89,7 +89,7 @@ class DomainShift:
         return np.asarray((values + added) * np.exp(log_gain[first]), np.float32)
 
 
-def synthetic_mixtures(sample: Sample, count: int, rng: np.random.Generator) -> Sample:
+def synthetic_mixtures(sample: TrainingSample, count: int, rng: np.random.Generator) -> TrainingSample:
     """At least `count` spectra. Every other one is up to half another spectrum, as pixels are (Okujeni et al. 2013)."""
     copies = sample.repeated(-(-count // len(sample.index)))
     share = rng.uniform(-0.5, 0.5, (len(copies.index), 1)).clip(0).astype(np.float32)

@@ -46,23 +46,23 @@ class Recipe:
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class TrainingSample:
     """The training spectra that a model keeps, so that it can be fitted again. It holds no places or names."""
 
     values: np.ndarray  # spectra x the model's bands, float32
     index: np.ndarray  # class of each
-    units: np.ndarray  # equal for spectra that must stay on one side of a split
+    groups: np.ndarray  # equal for spectra that must stay on one side of a split
 
     @property
     def scheme(self) -> Scheme:
         """How to split the sample."""
-        return Scheme.grouped(self.index, self.units)
+        return Scheme.grouped(self.index, self.groups)
 
-    def take(self, rows: np.ndarray) -> Sample:
+    def take(self, rows: np.ndarray) -> TrainingSample:
         """Some of the spectra."""
-        return Sample(self.values[rows], self.index[rows], self.units[rows])
+        return TrainingSample(self.values[rows], self.index[rows], self.groups[rows])
 
-    def repeated(self, copies: int) -> Sample:
+    def repeated(self, copies: int) -> TrainingSample:
         """All the spectra, several times over. The copies of a spectrum share its unit."""
         return self.take(np.tile(np.arange(len(self.index)), copies))
 
@@ -100,7 +100,7 @@ class Model:
     recipe: Recipe
     preparation: Preparation
     fit: Fit
-    sample: Sample
+    sample: TrainingSample
     validation: Validation | None = None
     input_scale: float = 1.0
     #: For the digest of each training image's grid: row * width + column of the training pixels on it.
@@ -133,7 +133,7 @@ class Model:
         """The detector of spectra unlike the sample, on `preparation.columns`. It is quick to fit, and not stored."""
         sample, columns = self.sample, self.preparation.columns
         wavelengths = self.bands.take(columns).wavelengths
-        return NoveltyDetector.fit(sample.values[:, columns], wavelengths, sample.index, sample.units)
+        return NoveltyDetector.fit(sample.values[:, columns], wavelengths, sample.index, sample.groups)
 
     @cached_property
     def discriminants(self) -> np.ndarray:

@@ -23,7 +23,7 @@ from ..options.fields import PathLike, source_name
 from ..preparation.pipeline import Preparation, Steps
 from ..spectra.classes import MAX_CLASSES, MAX_CODE, Classes
 from ..spectra.core import Bands
-from .model import Model, Recipe, Sample, TrainingImage, Validation
+from .model import Model, Recipe, TrainingImage, TrainingSample, Validation
 from .smoothing import Smoothing
 
 FORMAT = "oblique-forest-model"
@@ -69,7 +69,7 @@ def save_model(model: Model, path: PathLike | IO[bytes]) -> None:
     folders = {
         "preparation": preparation_arrays,
         "predictor": model.fit.predictor.arrays(),
-        "sample": vars(model.sample),
+        "sample": {"values": model.sample.values, "index": model.sample.index, "units": model.sample.groups},
         "training": {f"pixels_{k}": pixels for k, pixels in enumerate(model.trained_on.values())},
         "images": {
             f"{name}_{k}": getattr(image, name)
@@ -208,9 +208,9 @@ def _numbers(stored: Any, count: int) -> np.ndarray | None:
     return numbers
 
 
-def _sample(arrays: Arrays, n_bands: int, n_classes: int) -> Sample:
-    index, units = (arrays[name].astype(np.int64).ravel() for name in ("index", "units"))
+def _sample(arrays: Arrays, n_bands: int, n_classes: int) -> TrainingSample:
+    index, groups = (arrays[name].astype(np.int64).ravel() for name in ("index", "units"))
     values = np.asarray(arrays["values"], np.float32).reshape(len(index), n_bands)
-    require(len(units) == len(index) > 0 and np.isfinite(values).all(), "the training sample is incomplete")
+    require(len(groups) == len(index) > 0 and np.isfinite(values).all(), "the training sample is incomplete")
     require(index.min() >= 0 and index.max() < n_classes, "the training sample has unknown classes")
-    return Sample(values, index, units)
+    return TrainingSample(values, index, groups)

@@ -15,7 +15,7 @@ from ..preparation.pipeline import fit_preparation
 from ..runtime.progress import SILENT, Progress
 from ..spectra.classes import Classes, encode_labels
 from ..spectra.core import Spectra
-from .model import Model, Recipe, Sample
+from .model import Model, Recipe, TrainingSample
 
 #: A model keeps at most this many training spectra, and this many values.
 _SAMPLE_ROWS, _SAMPLE_VALUES = 10_000, 6_000_000
@@ -86,13 +86,15 @@ def fit_model(data: Labelled, recipe: Recipe, threads: int | None = None, progre
         preparation.table(data.spectra.values),
         data.index,
         len(data.classes),
-        units=data.scheme.units,
+        groups=data.scheme.groups,
         seed=recipe.seed,
         threads=threads,
         progress=progress,
     )
     rows = stratified_rows(data.index, min(_SAMPLE_ROWS, _SAMPLE_VALUES // len(data.spectra.bands)), recipe.seed)
-    sample = Sample(np.asarray(data.spectra.values[rows], np.float32), data.index[rows], data.scheme.units[rows])
+    sample = TrainingSample(
+        np.asarray(data.spectra.values[rows], np.float32), data.index[rows], data.scheme.groups[rows]
+    )
     return Model(data.classes, data.spectra.bands, recipe, preparation, fit, sample)
 
 

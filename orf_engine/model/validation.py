@@ -18,7 +18,7 @@ MAX_VALIDATION_ROWS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class CrossValidation:
     """The cross-validated accuracy under one way of holding spectra out."""
 
     scheme: Scheme
@@ -28,13 +28,15 @@ class Estimate:
     folds: tuple[Fold, ...]
 
     @classmethod
-    def of(cls, scheme: Scheme, predicted: np.ndarray, data: Labelled, folds: tuple[Fold, ...] = ()) -> Estimate | None:
+    def of(
+        cls, scheme: Scheme, predicted: np.ndarray, data: Labelled, folds: tuple[Fold, ...] = ()
+    ) -> CrossValidation | None:
         """From the class given to each row while it was held out, or -1. None if no row was."""
         if not (tested := predicted >= 0).any():
             return None
         matrix = ErrorMatrix.of(predicted[tested], data.index[tested], len(data.classes))
         return cls(
-            scheme, matrix, overall_interval((predicted == data.index)[tested], scheme.units[tested]), data, folds
+            scheme, matrix, overall_interval((predicted == data.index)[tested], scheme.groups[tested]), data, folds
         )
 
 
@@ -45,9 +47,11 @@ class Trained:
     model: Model
     data: Labelled
     set_aside: np.ndarray  # mask of the rows of `data`
-    estimate: Estimate | None  # under the strictest scheme that the data allow; None if nothing could be held out
-    random_split: Estimate | None
-    within_images: Estimate | None = None  # by spatial blocks, where `estimate` leaves out whole images
+    estimate: (
+        CrossValidation | None
+    )  # under the strictest scheme that the data allow; None if nothing could be held out
+    random_split: CrossValidation | None
+    within_images: CrossValidation | None = None  # by spatial blocks, where `estimate` leaves out whole images
 
 
 def train(
@@ -83,7 +87,7 @@ def train(
     return Trained(replace(model, validation=validation), data, noisy, estimate, random_split)
 
 
-def not_validated(data: Labelled, estimate: Estimate | None) -> list[str]:
+def not_validated(data: Labelled, estimate: CrossValidation | None) -> list[str]:
     """The names of the classes of which no spectrum was tested."""
     tested = np.zeros(len(data.classes)) if estimate is None else estimate.matrix.counts.sum(axis=0)
     return [name for name, count in zip(data.classes.names, tested, strict=True) if not count]
@@ -97,9 +101,9 @@ def _estimate(
     threads: int | None,
     progress: Progress,
     test_values: np.ndarray | None,
-) -> Estimate | None:
+) -> CrossValidation | None:
     fitted = tuple(fit_folds(data, recipe, scheme.folds(folds, recipe.seed), threads, progress))
     values, predicted = data.spectra.values if test_values is None else test_values, np.full(len(data), -1)
     for fold in fitted:
         predicted[fold.test] = fold.model.predict(values[fold.test])
-    return Estimate.of(scheme, predicted, data, fitted)
+    return CrossValidation.of(scheme, predicted, data, fitted)

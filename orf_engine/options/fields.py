@@ -15,7 +15,7 @@ import math
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, ClassVar, TypeAlias, TypeVar
 
 from ..errors import OrfError
 from .layer import Features
@@ -127,6 +127,9 @@ def option(kind: Kind, label: str, help: str = "", default: Any = None, **detail
 class Options:
     """A block of options. A job inherits the blocks that it shares with other jobs."""
 
+    #: Inherited options that are in front in other jobs, but would crowd this one's dialog.
+    also_advanced: ClassVar[tuple[str, ...]] = ()
+
     def __post_init__(self) -> None:
         for spec in self.options():
             object.__setattr__(self, spec.name, spec.checked(getattr(self, spec.name)))
@@ -142,6 +145,7 @@ class Options:
             for name in names
             if name in fields
         ]
+        specs = [dataclasses.replace(s, advanced=True) if s.name in cls.also_advanced else s for s in specs]
         return tuple(sorted(specs, key=lambda spec: spec.kind in OUTPUT_KINDS))
 
     def block(self, block: type[B]) -> B:

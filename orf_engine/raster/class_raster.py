@@ -169,7 +169,7 @@ class ClassRaster(AbstractContextManager["ClassRaster"]):
         return table[values]
 
     def _add(self, name: str, code: int, colour: str) -> None:
-        keys = [label_key(own) for own in self.classes.names]
+        keys = [label_key(known) for known in self.classes.names]
         if label_key(name) in keys:
             self._index[code] = keys.index(label_key(name))
             return

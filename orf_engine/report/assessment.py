@@ -276,13 +276,13 @@ def _add_comparison(report: Report, result: Assessment, first: str, second: str)
     text = f"{verdict} (McNemar's exact test, p {'< 0.001' if test.p_value < 0.001 else f'= {test.p_value:.3f}'})."
     report.summary.append(text)
     report.heading("The two maps")
-    report.text(f"{text} The test uses the {counted(test.units, noun)} on both maps, and counts each once.")
+    report.text(f"{text} The test uses the {counted(test.groups, noun)} on both maps, and counts each once.")
     maps = ((f"First: {first}", test.first, test.only_first), (f"Second: {second}", test.second, test.only_second))
     rows = [[name, percent(overall.value), span(overall, percent), f"{wins:,}"] for name, overall, wins in maps]
     report.table(["Map", "Overall accuracy", "95% interval", f"{noun.capitalize()}s where it does better"], rows)
     report.data["second_map"] = {
         "name": second,
-        "compared": test.units,
+        "compared": test.groups,
         **_figure("overall_accuracy", test.second),
         **_figure("first_overall_accuracy", test.first),
         "mcnemar": {"only_first": test.only_first, "only_second": test.only_second, "p_value": test.p_value},
@@ -291,7 +291,7 @@ def _add_comparison(report: Report, result: Assessment, first: str, second: str)
 
 def _map(result: Assessment, raster: ClassRaster) -> tuple[Figure, str]:
     figure, cases = maps_figure([raster], [""]), result.cases
-    if result.sample.units is not None or len(cases.unit) > _MAX_MARKS:
+    if result.sample.groups is not None or len(cases.unit) > _MAX_MARKS:
         return figure, "The map that was assessed."
     right = cases.mapped == cases.label
     for mask, size, marker, face, edge in ((right, 5, "o", "white", "none"), (~right, 26, "X", "black", "white")):

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..accuracy.paired import SIGNIFICANCE, Estimate
+from ..accuracy.paired import SIGNIFICANCE, Interval
 from ..options.classifier import TITLES
 from ..runtime.wording import counted, number, percent
 from ..spectra.classes import PALETTE, Classes
@@ -137,7 +137,7 @@ def _chart(entries: list[ClassifierScore]) -> Figure:
     return figure
 
 
-def _draw_intervals(axes: Axes, estimates: list[Estimate], factor: float, colours: list[str], title: str) -> None:
+def _draw_intervals(axes: Axes, estimates: list[Interval], factor: float, colours: list[str], title: str) -> None:
     value, low, high = factor * np.array(estimates).T
     axes.hlines(range(len(value)), low, high, colours, linewidth=1.6)
     axes.scatter(value, range(len(value)), 30, colours, zorder=3)

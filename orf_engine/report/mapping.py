@@ -33,7 +33,7 @@ def mapping_report(path: Path, cube: Cube, adapted: Adapted, mapped: Mapped, unl
     rows = list(zip(classes.names, classes.codes, census.pixels, census.areas, strict=True))
     report.table(
         ["Class", "Code", f"Mapped area ({unit})", "Share"],
-        [[name, code, area(own, unit).removesuffix(unit), percent(own / total)] for name, code, _, own in rows],
+        [[name, code, area(size, unit).removesuffix(unit), percent(size / total)] for name, code, _, size in rows],
         "Areas as mapped, without a correction for error.",
         classes.colours,
     )
@@ -44,8 +44,8 @@ def mapping_report(path: Path, cube: Cube, adapted: Adapted, mapped: Mapped, unl
         "adaptations": model.adaptations,
         "relation_to_training": adapted.relation,
         "classes": [
-            {"name": name, "code": code, "pixels": pixels, "mapped_area_ha": own if unit == "ha" else None}
-            for name, code, pixels, own in rows
+            {"name": name, "code": code, "pixels": pixels, "mapped_area_ha": size if unit == "ha" else None}
+            for name, code, pixels, size in rows
         ],
     }
     return report

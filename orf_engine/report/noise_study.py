@@ -15,7 +15,7 @@ from ..options.noise_study import OUR_DEFAULT
 from ..runtime.wording import counted, number, percent
 from ..spectra.classes import PALETTE
 from ..spectra.noise import Noise
-from ..studies.noise_study import Findings, Outcome, Study
+from ..studies.noise_study import CaseResult, Findings, NoiseExperiment
 from .charts import band_axis, broken_line, literal, new_chart, side_legend
 from .page import Report
 from .results import accuracy_text, caution_if_few_units, columns, difference_cells, kappa_text, tests_note
@@ -31,7 +31,7 @@ _TERMS = (
 
 
 def noise_study_report(
-    study: Study, findings: Mapping[str, Findings], data: Labelled, left_out: Sequence[str]
+    study: NoiseExperiment, findings: Mapping[str, Findings], data: Labelled, left_out: Sequence[str]
 ) -> Report:
     """The study for each value of the job's field, or for all the data under the name ''."""
     job, first = study.job, next(iter(findings.values()))
@@ -73,7 +73,7 @@ def _mean_accuracy(findings: Mapping[str, Findings], name: str, level: float) ->
     return float(np.mean([found.outcomes[name, level].accuracy.value for found in findings.values()]))
 
 
-def _result(name: str, level: float, outcome: Outcome, found: Findings) -> dict[str, Any]:
+def _result(name: str, level: float, outcome: CaseResult, found: Findings) -> dict[str, Any]:
     return {
         "classifier": name,
         "noise_percent": level,
@@ -90,7 +90,7 @@ def _result(name: str, level: float, outcome: Outcome, found: Findings) -> dict[
     }
 
 
-def _add_findings(report: Report, study: Study, found: Findings) -> None:
+def _add_findings(report: Report, study: NoiseExperiment, found: Findings) -> None:
     caution_if_few_units(report, found.scheme, found.trials)
     harmed = [
         _title(name)
@@ -122,7 +122,7 @@ def _add_findings(report: Report, study: Study, found: Findings) -> None:
     report.table(["Classifier", "Noise", *header], tests, tests_note(found.trials))
 
 
-def _curves(study: Study, found: Findings) -> Figure:
+def _curves(study: NoiseExperiment, found: Findings) -> Figure:
     figure, axes = new_chart()
     levels = np.array(study.levels)
     step = min(0.012 * levels[-1], 0.6 * np.diff(levels).min() / len(study.recipes))  # keeps the intervals apart
@@ -140,7 +140,7 @@ def _curves(study: Study, found: Findings) -> Figure:
     return figure
 
 
-def _examples(study: Study, data: Labelled) -> Figure:
+def _examples(study: NoiseExperiment, data: Labelled) -> Figure:
     rows = np.unique(data.index, return_index=True)[1][:_EXAMPLES]
     noisy = study.noisy(data, 100, np.random.default_rng(study.job.seed)).spectra.values
     figure, grid = new_chart(1, len(rows), 2.6, sharey=True)

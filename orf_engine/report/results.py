@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..accuracy.paired import SIGNIFICANCE, Difference, Estimate, Trials
+from ..accuracy.paired import SIGNIFICANCE, Difference, Interval, Trials
 from ..accuracy.splits import Scheme
 from ..errors import OrfError
 from ..files.outputs import Outputs, write_csv
@@ -21,12 +21,12 @@ from .page import Report, plain, read_figures
 _FEW_UNITS = 10
 
 
-def accuracy_text(estimate: Estimate) -> str:
+def accuracy_text(estimate: Interval) -> str:
     """'86.3% (84.1 to 88.2)'."""
     return _with_limits(percent(estimate.value), number(100 * estimate.low, 1), number(100 * estimate.high, 1))
 
 
-def kappa_text(estimate: Estimate) -> str:
+def kappa_text(estimate: Interval) -> str:
     """'0.812 (0.78 to 0.84)'."""
     return _with_limits(number(estimate.value), number(estimate.low, 2), number(estimate.high, 2))
 
@@ -66,10 +66,10 @@ def caution_if_few_units(report: Report, scheme: Scheme, trials: Trials) -> None
         )
 
 
-def columns(name: str, figure: Estimate | Difference | None) -> dict[str, float | None]:
+def columns(name: str, figure: Interval | Difference | None) -> dict[str, float | None]:
     """A figure as entries of a result: its value, its limits and, for a difference, its p-value."""
     names = (name, f"{name}_low", f"{name}_high", f"{name}_p")
-    if isinstance(figure, Estimate):
+    if isinstance(figure, Interval):
         return dict(zip(names[:3], figure, strict=True))
     return dict.fromkeys(names) if figure is None else dict(zip(names, (*figure.estimate, figure.p), strict=True))
 

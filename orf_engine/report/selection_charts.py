@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from ..accuracy.paired import Estimate
+from ..accuracy.paired import Interval
 from ..preparation.feature_set import FeatureSet, Projection
 from ..preparation.formulas import bands_in
 from ..selection.task import Features
@@ -53,7 +53,7 @@ def _draw_weights(axes: Axes, places: np.ndarray, projection: Projection) -> Non
     side_legend(axes)
 
 
-def accuracy_chart(counts: Sequence[int], accuracy: Mapping[SubsetScore, Estimate], chosen: int, noun: str) -> Figure:
+def accuracy_chart(counts: Sequence[int], accuracy: Mapping[SubsetScore, Interval], chosen: int, noun: str) -> Figure:
     """Held-out accuracy against the number of features, beside all bands and evenly spaced bands."""
     figure, axes = new_chart()
     value, low, high = np.array([accuracy[SubsetScore("chosen", n)] for n in counts]).T

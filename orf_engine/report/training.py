@@ -8,7 +8,7 @@ import numpy as np
 
 from ..jobs.train import Train
 from ..mapping.training_images import IMAGE_NUMBER
-from ..model.validation import MAX_VALIDATION_ROWS, Estimate, Trained, not_validated
+from ..model.validation import MAX_VALIDATION_ROWS, CrossValidation, Trained, not_validated
 from ..options.classifier import TITLES
 from ..runtime.wording import counted, number, percent
 from ..spectra.core import Spectra
@@ -95,7 +95,7 @@ def _add_summary(report: Report, trained: Trained, job: Train) -> None:
         )
 
 
-def _figures(estimate: Estimate | None, trained: Trained) -> dict[str, Any]:
+def _figures(estimate: CrossValidation | None, trained: Trained) -> dict[str, Any]:
     """The JSON of one estimate. Figures that could not be measured are null."""
     data, missed = trained.data, not_validated(trained.data, estimate)
     sizes = np.bincount(data.index, minlength=len(data.classes))
@@ -132,8 +132,8 @@ def _add_accuracy(report: Report, trained: Trained) -> None:
     report.heading(f"Accuracy by class ({estimate.scheme.title})")
     sentence = f"{counted(estimate.matrix.counts.sum(), 'spectrum was', 'spectra were')} tested"
     if estimate.scheme.kind != "random":
-        units = len(np.unique(estimate.scheme.units[estimate.scheme.testable]))
-        sentence += f", in {counted(units, 'block' if estimate.scheme.kind == 'spatial' else estimate.scheme.kind)}"
+        groups = len(np.unique(estimate.scheme.groups[estimate.scheme.testable]))
+        sentence += f", in {counted(groups, 'block' if estimate.scheme.kind == 'spatial' else estimate.scheme.kind)}"
     if len(trained.data) > MAX_VALIDATION_ROWS:
         sentence += f". The validation used a sample of {MAX_VALIDATION_ROWS:,}, and the saved model uses them all"
     report.text(f"{sentence}.")

@@ -19,7 +19,7 @@ _LEVELS = 64
 _BATCH = 25  # trees
 _MAX_ROWS = 1000  # that one tree is grown on, and that it is tested on
 _SHORT = 12  # fewer rows are sorted by insertion
-_FEWEST_UNITS = 4
+_FEWEST_GROUPS = 4
 
 
 class Trial(NamedTuple):
@@ -57,7 +57,7 @@ def try_forest(
     ranks: np.ndarray, task: Task, trees: int, tried: int, rng: np.random.Generator, progress: Progress
 ) -> Trial:
     """Grow `trees` trees on some `ranked_bands`, trying `tried` bands at each node."""
-    index, units = task.index.astype(np.uint8), _bagging_units(task)
+    index, groups = task.index.astype(np.uint8), _bagging_groups(task)
     n_classes = int(index.max()) + 1
 
     def batch(seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -67,7 +67,7 @@ def try_forest(
         sizes = (_MAX_ROWS, _LEVELS + 1, n_classes, n_classes)
         scratch = _Scratch(np.arange(len(ranks), dtype=np.int32), *(np.empty(size, np.int32) for size in sizes))
         for _ in range(_BATCH):
-            bag, held = _bootstrap(units, tree_rng)
+            bag, held = _bootstrap(groups, tree_rng)
             _grow(ranks, index, bag, tried, tree_rng.integers(2**31), tree, scratch)
             _test(ranks, index, held, tree, lost, votes)
         return lost, votes
@@ -79,18 +79,18 @@ def try_forest(
     return Trial(np.asarray(lost) / (len(seeds) * _BATCH), float(wrong.mean()) if voted.any() else 1.0)
 
 
-def _bagging_units(task: Task) -> np.ndarray:
-    """Whole units go out of the bag, so that a band gains nothing by recognising a plot; unless they are too few."""
-    units = np.unique(task.units, return_inverse=True)[1]
-    per_class = np.bincount(np.unique(task.index * len(units) + units) // len(units))
-    return units if np.median(per_class) >= _FEWEST_UNITS else np.arange(len(units))
+def _bagging_groups(task: Task) -> np.ndarray:
+    """Whole groups go out of the bag, so that a band gains nothing by recognising a plot; unless they are too few."""
+    groups = np.unique(task.groups, return_inverse=True)[1]
+    per_class = np.bincount(np.unique(task.index * len(groups) + groups) // len(groups))
+    return groups if np.median(per_class) >= _FEWEST_GROUPS else np.arange(len(groups))
 
 
-def _bootstrap(units: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def _bootstrap(groups: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """In-bag rows with their repeats, and out-of-bag rows in random order."""
-    count = units.max() + 1
-    draws = np.bincount(rng.integers(count, size=count), minlength=count)[units]
-    bag, held = np.repeat(np.arange(len(units)), draws), np.flatnonzero(draws == 0)
+    count = groups.max() + 1
+    draws = np.bincount(rng.integers(count, size=count), minlength=count)[groups]
+    bag, held = np.repeat(np.arange(len(groups)), draws), np.flatnonzero(draws == 0)
     return rng.permutation(bag)[:_MAX_ROWS], rng.permutation(held)[:_MAX_ROWS]
 
 

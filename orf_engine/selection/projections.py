@@ -30,7 +30,7 @@ def select_lda(task: Task, progress: Progress) -> Selection:
     """Fisher's discriminants, at most one fewer than the classes. Their ridge is chosen on held-out rows."""
     sample = task.take(np.random.default_rng(task.seed).permutation(len(task.index))[:_SEARCH_ROWS])
     right = np.zeros(len(_RIDGES))
-    for (train, test), part in progress.steps(Scheme.grouped(sample.index, sample.units).folds(4, task.seed)):
+    for (train, test), part in progress.steps(Scheme.grouped(sample.index, sample.groups).folds(4, task.seed)):
         known = sample.take(train)
         for number, (projection, _) in enumerate(_discriminants(known, _RIDGES, part)):
             centres, held = known.class_means() @ projection.weights.T, sample.values[test] @ projection.weights.T

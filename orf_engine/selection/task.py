@@ -24,7 +24,7 @@ class Task:
 
     values: np.ndarray  # rows x bands, finite float32
     index: np.ndarray  # 0..K-1, with every class present
-    units: np.ndarray  # rows that share a number are not independent
+    groups: np.ndarray  # rows that share a number are not independent
     order: np.ndarray  # the bands by ascending wavelength
     count: int = 0  # of features wanted; 0 leaves it to the method
     seed: int = 0
@@ -37,7 +37,7 @@ class Task:
     def take(self, rows: np.ndarray) -> Task:
         """The task on some of its rows, with the classes that remain numbered afresh."""
         index = np.unique(self.index[rows], return_inverse=True)[1]
-        return replace(self, values=self.values[rows], index=index, units=self.units[rows])
+        return replace(self, values=self.values[rows], index=index, groups=self.groups[rows])
 
     def class_means(self) -> np.ndarray:
         """Classes x bands."""
@@ -45,7 +45,7 @@ class Task:
 
 
 class Scatter(NamedTuple):
-    """Class means and each row's departure from its mean, in units of each band's deviation within the classes."""
+    """Class means and each row's departure from its mean, in groups of each band's deviation within the classes."""
 
     means: np.ndarray  # classes x bands, about the mean of all rows
     residuals: np.ndarray  # bands x rows, scaled so that `residuals @ residuals.T` is their correlation matrix

@@ -103,7 +103,7 @@ class SelectionStudy:
                 if key not in answers:
                     answers[key] = classes[self._predict(task, subset, entry, held, step)]
                 predicted[entry].append(answers[key])
-        trials = Trials(self.data.index, len(self.data.classes), self.data.scheme.units, splits, self._seed)
+        trials = Trials(self.data.index, len(self.data.classes), self.data.scheme.groups, splits, self._seed)
         whole = {entry: np.concatenate(parts) for entry, parts in predicted.items() if len(parts) == len(splits)}
         return OuterValidation(trials, whole, features)
 
@@ -122,8 +122,8 @@ class SelectionStudy:
         rows = rows[stratified_rows(self.data.index[rows], MAX_ROWS, self._seed)]
         rows = rows[~set_aside(self.data.take(rows), Recipe(steps=self.steps))]
         classes, index = np.unique(self.data.index[rows], return_inverse=True)
-        units = self.data.scheme.units[rows]
-        return Task(self._prepared(rows), index, units, self._order, self._count, self._seed, self._threads), classes
+        groups = self.data.scheme.groups[rows]
+        return Task(self._prepared(rows), index, groups, self._order, self._count, self._seed, self._threads), classes
 
     def _prepared(self, rows: np.ndarray) -> np.ndarray:
         return self._preparation.table(self.data.spectra.values[rows]) / np.float32(self._units.divisor)
@@ -154,7 +154,7 @@ class SelectionStudy:
             known,
             task.index,
             int(task.index.max()) + 1,
-            units=task.units,
+            groups=task.groups,
             seed=self._seed,
             threads=self._threads,
             progress=progress,

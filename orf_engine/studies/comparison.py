@@ -10,7 +10,7 @@ from itertools import combinations
 import numpy as np
 
 from ..accuracy.matrix import ErrorMatrix
-from ..accuracy.paired import Difference, Estimate, Trials, holm
+from ..accuracy.paired import Difference, Interval, Trials, holm
 from ..accuracy.splits import Scheme, Split
 from ..errors import OrfError
 from ..model.model import Model, Recipe
@@ -30,8 +30,8 @@ class ClassifierScore:
     recipe: Recipe
     predicted: np.ndarray
     matrix: ErrorMatrix
-    accuracy: Estimate
-    kappa: Estimate
+    accuracy: Interval
+    kappa: Interval
     train_seconds: float  # for one fold, with any search
     pixels_per_second: float  # on one thread
 
@@ -59,7 +59,7 @@ def compare(
     splits = _learnable(scheme.folds(folds, seed), data.index)
     if not splits:
         raise OrfError("Nothing can be held out for testing: each class needs at least two separate groups or areas.")
-    trials = Trials(data.index, len(data.classes), scheme.units, splits, seed)
+    trials = Trials(data.index, len(data.classes), scheme.groups, splits, seed)
     entries = [_try(data, recipe, trials, threads, part) for recipe, part in progress.steps(recipes)]
     entries.sort(key=lambda entry: -entry.accuracy.value)
     pairs = {(a.name, b.name): trials.difference(a.predicted, b.predicted) for a, b in combinations(entries, 2)}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..accuracy.matrix import ErrorMatrix
-from ..accuracy.paired import Difference, Estimate, Trials, equalised_loss, holm
+from ..accuracy.paired import Difference, Interval, Trials, equalised_loss, holm
 from ..accuracy.splits import Scheme, Split
 from ..model.adaptation import Profile, adapt
 from ..model.model import Model, Recipe
@@ -33,11 +33,11 @@ class Run(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class CaseResult:
     """One case over all the splits."""
 
-    accuracy: Estimate
-    kappa: Estimate
+    accuracy: Interval
+    kappa: Interval
     training: ErrorMatrix
     oob_accuracy: float | None
     equalised_loss: float
@@ -49,13 +49,13 @@ class Outcome:
 class Findings:
     """The study of one data set."""
 
-    outcomes: dict[Case, Outcome]
+    outcomes: dict[Case, CaseResult]
     trials: Trials
     scheme: Scheme
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class NoiseExperiment:
     """A design that can be run on any number of data sets."""
 
     job: NoiseStudyOptions
@@ -63,7 +63,7 @@ class Study:
     levels: tuple[float, ...]  # ascending from 0
 
     @classmethod
-    def of(cls, job: NoiseStudyOptions) -> Study:
+    def of(cls, job: NoiseStudyOptions) -> NoiseExperiment:
         """Our default gets every remedy for noise, and the other classifiers none."""
         recipes = {
             name: Recipe.of(job)
@@ -90,7 +90,7 @@ class Study:
         for (name, _, _), case_runs in zip(tasks, list(done), strict=True):
             for level, run in zip(self.levels, case_runs, strict=True):
                 runs.setdefault((name, level), []).append(run)
-        trials = Trials(data.index, len(data.classes), data.scheme.units, splits, job.seed)
+        trials = Trials(data.index, len(data.classes), data.scheme.groups, splits, job.seed)
         return Findings(self._outcomes(runs, trials), trials, data.scheme)
 
     def noisy(self, data: Labelled, level: float, rng: np.random.Generator) -> Labelled:
@@ -119,7 +119,7 @@ class Study:
             runs.append(Run(used.predict(test.values), fitted.counts, model.fit.oob_error))
         return runs
 
-    def _outcomes(self, runs: Mapping[Case, list[Run]], trials: Trials) -> dict[Case, Outcome]:
+    def _outcomes(self, runs: Mapping[Case, list[Run]], trials: Trials) -> dict[Case, CaseResult]:
         predicted = {case: np.concatenate([run.predicted for run in case_runs]) for case, case_runs in runs.items()}
 
         def against(references: Mapping[Case, Case]) -> dict[Case, Difference]:
@@ -132,7 +132,7 @@ class Study:
         outcomes = {}
         for case, case_runs in runs.items():
             errors = [run.oob_error for run in case_runs if run.oob_error is not None]
-            outcomes[case] = Outcome(
+            outcomes[case] = CaseResult(
                 accuracy[case],
                 trials.kappa(predicted[case]),
                 ErrorMatrix(np.sum([run.training for run in case_runs], axis=0)),

@@ -110,7 +110,9 @@ def _library(job: SpectraInput, outputs: Outputs, progress: Progress) -> Spectra
 
 def _pixels(job: TrainingData, outputs: Outputs, progress: Progress) -> Spectra | None:
     if job.labels is None and job.label_raster is None:
-        if job.raster is not None and all(own is None for own in (job.spectra, job.spectra_folder, job.spectra_layer)):
+        if job.raster is not None and all(
+            given is None for given in (job.spectra, job.spectra_folder, job.spectra_layer)
+        ):
             raise OrfError("The image needs labels: points, polygons or a label raster.")
         return None
     if job.raster is None:

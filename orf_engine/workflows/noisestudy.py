@@ -18,7 +18,7 @@ from ..report.results import stage_results, write_results
 from ..runtime.progress import Progress
 from ..runtime.wording import counted
 from ..spectra.classes import clean_labels, label_key
-from ..studies.noise_study import Findings, Study
+from ..studies.noise_study import Findings, NoiseExperiment
 from .inputs import load_training, lost_classes
 
 #: The study fits each classifier dozens of times, so a larger data set is sampled down to this.
@@ -52,12 +52,12 @@ def run(job: NoiseStudy, outputs: Outputs, progress: Progress) -> Result:
     return Result(report.summary[0])
 
 
-def _checked_study(job: NoiseStudy) -> Study:
+def _checked_study(job: NoiseStudy) -> NoiseExperiment:
     if not job.classifiers:
         raise OrfError("Choose at least one classifier.")
     if job.noise == "labels" and job.noise_on != "training":
         raise OrfError("Wrong labels can be given to the training spectra only: the test needs the true ones.")
-    study = Study.of(job)
+    study = NoiseExperiment.of(job)
     if not 2 <= len(study.levels) <= MAX_LEVELS:
         raise OrfError(f"Give from 1 to {MAX_LEVELS - 1} percentages of noisy spectra besides 0, such as 10, 20, 30.")
     return study

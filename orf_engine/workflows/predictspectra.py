@@ -52,9 +52,13 @@ def run(job: PredictSpectra, outputs: Outputs, progress: Progress) -> Result:
     described = {"label": spectra.labels, "group": spectra.groups, **spectra.attributes}
     if spectra.coordinates is not None:
         described["x"], described["y"] = spectra.coordinates.T
-    columns = {f"source {key}" if key in results else key: own for key, own in described.items() if own is not None}
+    columns = {
+        f"source {key}" if key in results else key: column for key, column in described.items() if column is not None
+    }
     columns |= results
-    write_csv(outputs.stage(job.output), list(columns), zip(*(own.tolist() for own in columns.values()), strict=True))
+    write_csv(
+        outputs.stage(job.output), list(columns), zip(*(column.tolist() for column in columns.values()), strict=True)
+    )
     if job.save_model:
         save_model(model, outputs.stage(job.save_model))
     return _result(model, spectra, predicted)
@@ -76,7 +80,7 @@ def _result(model: Model, spectra: Spectra, predicted: np.ndarray) -> Result:
     summary = f"Classified {counted((predicted != '').sum(), 'spectrum', 'spectra')}."
     known = set(map(label_key, model.classes.names))
     pairs = zip([] if spectra.labels is None else spectra.labels, predicted, strict=False)
-    agree = [label_key(label) == label_key(own) for label, own in pairs if own and label_key(label) in known]
+    agree = [label_key(label) == label_key(stated) for label, stated in pairs if stated and label_key(label) in known]
     if not agree:
         return Result(summary)
     share = sum(agree) / len(agree)

@@ -62,10 +62,17 @@ def test_copies_within_groups_do_not_narrow_the_interval():
 def test_intervals_hold_their_estimates_and_areas_add_up(counts, areas):
     mapped, reference = cases(counts)
     sample = stratified_by_map(mapped, areas)
-    own = estimate_accuracy(sample, mapped, reference, 3)
-    for each in (own.overall, own.quantity, own.allocation, *own.users, *own.producers, *own.f1):
+    accuracy = estimate_accuracy(sample, mapped, reference, 3)
+    for each in (
+        accuracy.overall,
+        accuracy.quantity,
+        accuracy.allocation,
+        *accuracy.users,
+        *accuracy.producers,
+        *accuracy.f1,
+    ):
         assert np.isnan(each.value) or -1e-9 <= each.low <= each.value + 1e-9 <= each.high + 2e-9 <= 1 + 3e-9
-    assert [each.value for each in own.f1] == pytest.approx(own.matrix.f1, nan_ok=True)
+    assert [each.value for each in accuracy.f1] == pytest.approx(accuracy.matrix.f1, nan_ok=True)
     estimates = [sample.area(wanted, mapped, reference) for wanted in np.eye(3, dtype=bool)]
     assert sum(each.value for each in estimates) == pytest.approx(areas.sum())
     assert all(each.low <= each.value <= each.high * (1 + 1e-9) and each.low < each.high for each in estimates)
@@ -73,9 +80,9 @@ def test_intervals_hold_their_estimates_and_areas_add_up(counts, areas):
 
 def test_no_miss_in_a_large_stratum_is_not_taken_for_certainty():
     mapped, reference = cases(np.array([[100, 0], [0, 100]]))
-    own = estimate_accuracy(stratified_by_map(mapped, np.array([98.0, 2.0])), mapped, reference, 2)
-    assert own.producers[1].margin == 0
-    assert own.producers[1].low < 0.5 < 0.95 < own.users[1].low
+    accuracy = estimate_accuracy(stratified_by_map(mapped, np.array([98.0, 2.0])), mapped, reference, 2)
+    assert accuracy.producers[1].margin == 0
+    assert accuracy.producers[1].low < 0.5 < 0.95 < accuracy.users[1].low
 
 
 @pytest.mark.parametrize("count", [300, 950])

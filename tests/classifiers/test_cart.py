@@ -37,8 +37,10 @@ def test_the_root_split_is_the_best_by_definition(seed, distinct):
     rng = np.random.default_rng(seed)
     values, index = rng.integers(distinct, size=(24, 3)).astype(np.float32), rng.integers(4, size=24)
     weights = rng.random(24) + 0.1
-    cuts = [np.array([merits(own <= cut, index, weights) for cut in np.unique(own)[:-1]]) for own in values.T]
-    by_gain = np.array([own[own[:, 1].argmax()] for own in cuts])
+    cuts = [
+        np.array([merits(feature <= cut, index, weights) for cut in np.unique(feature)[:-1]]) for feature in values.T
+    ]
+    by_gain = np.array([table[table[:, 1].argmax()] for table in cuts])
     best = {
         "twoing": np.vstack(cuts)[:, 0].max(),
         "entropy": np.vstack(cuts)[:, 1].max(),
@@ -101,7 +103,7 @@ def test_pruning_leaves_the_one_split_that_matters(criterion, fit):
 
 def test_a_class_drawn_as_one_polygon_is_not_pruned_away(blobs, fit, shares):
     values, index = blobs((40, 40, 20), apart=9)
-    fitted = fit("cart", values, index, units=np.arange(100) // 20)
+    fitted = fit("cart", values, index, groups=np.arange(100) // 20)
     assert np.array_equal(shares(fitted, values).argmax(axis=1), index)
 
 

@@ -12,13 +12,13 @@ ROWS = st.lists(st.tuples(st.integers(0, 3), st.integers(0, 7)), min_size=2, max
 
 @given(ROWS, st.integers(2, 10))
 def test_folds_keep_units_whole_and_train_on_every_class(rows, count):
-    index, units = np.array(rows).T
-    spread = np.array([len(set(units[index == k])) > 1 for k in index])
-    problem = Problem(np.zeros((len(rows), 1)), index, 4, units, ClassifierOptions(), 0, 1)
+    index, groups = np.array(rows).T
+    spread = np.array([len(set(groups[index == k])) > 1 for k in index])
+    problem = Problem(np.zeros((len(rows), 1)), index, 4, groups, ClassifierOptions(), 0, 1)
     for train, test in problem.folds(count):
         assert sorted([*train, *test]) == list(range(len(rows)))
         assert set(index[train]) == set(index)
-        assert not set(units[train[spread[train]]]) & set(units[test[spread[test]]])
+        assert not set(groups[train[spread[train]]]) & set(groups[test[spread[test]]])
 
 
 @given(ROWS, st.sampled_from(["weights", "up", "down"]))
@@ -39,10 +39,10 @@ def test_sampling_up_does_not_leak_into_the_pruning_folds(blobs, fit):
 
 def test_replicates_do_not_make_a_search_overconfident(blobs, fit, shares):
     values, index = blobs((15, 15), apart=0)
-    units = np.repeat(np.arange(30), 6)
+    groups = np.repeat(np.arange(30), 6)
     honest, leaky = (
-        shares(fit("ls-svm", values[units], index[units], units=own), values).max(axis=1).mean()
-        for own in (units, None)
+        shares(fit("ls-svm", values[groups], index[groups], groups=grouping), values).max(axis=1).mean()
+        for grouping in (groups, None)
     )
     assert honest < 0.7 < leaky
 

@@ -36,7 +36,7 @@ def test_known_arrays_give_the_known_answer(kind, arrays):
 def test_every_array_is_needed(kind, arrays):
     for name in arrays:
         with pytest.raises(ValueError, match="inconsistent"):
-            load(kind, {own: value for own, value in arrays.items() if own != name})
+            load(kind, {key: value for key, value in arrays.items() if key != name})
 
 
 DAMAGE = st.sampled_from(

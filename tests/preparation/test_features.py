@@ -205,8 +205,17 @@ def test_damaged_steps_are_refused_or_work(leaves, stored_steps, data):
 def test_damaged_preparations_are_refused_or_work(leaves, stored_steps, data):
     state, arrays = fit_preparation(data.draw(st.sampled_from(stored_steps)), leaves()).state()
     state, name = through_json(state), data.draw(st.sampled_from(sorted(arrays)))
-    own = arrays[name]
-    harms = [own[1:], own[::-1], own + 500, -own - 1, own * np.nan, own[None], own.astype(np.uint8), own.astype(str)]
+    sound = arrays[name]
+    harms = [
+        sound[1:],
+        sound[::-1],
+        sound + 500,
+        -sound - 1,
+        sound * np.nan,
+        sound[None],
+        sound.astype(np.uint8),
+        sound.astype(str),
+    ]
     if data.draw(st.booleans()):
         damage(state, data)
     else:

@@ -17,7 +17,9 @@ def run_model(run, provider):
     """Run a model with temporary outputs, and return them by their titles."""
 
     def run_model(name, **inputs):
-        titles = {own.name(): own.description() for own in provider.algorithm(name).destinationParameterDefinitions()}
+        titles = {
+            output.name(): output.description() for output in provider.algorithm(name).destinationParameterDefinitions()
+        }
         outputs = run(f"orf:{name}", **dict.fromkeys(titles, TEMPORARY), **inputs)
         return {title: outputs.get(key) for key, title in titles.items()}
 
@@ -64,7 +66,8 @@ def test_library_to_infestation_report_needs_only_one_image(run_model, site, ima
 def test_polygons_to_assessed_map_holds_out_whole_polygons_of_each_class(run_model, image, polygons, given):
     outputs = run_model("Polygons to assessed map", IMAGE=image, POLYGONS=polygons, CLASS_FIELD="class", **given)
     drawn, held = (
-        Counter(own["class"] for own in layer.getFeatures()) for layer in (polygons, outputs["Held-out polygons"])
+        Counter(feature["class"] for feature in layer.getFeatures())
+        for layer in (polygons, outputs["Held-out polygons"])
     )
     assert held == {name: count // given.get("EVERY", 3) for name, count in drawn.items()}
     assert figures(outputs["Report"])["overall_accuracy"] > 0.75

@@ -20,7 +20,9 @@ PUBLIC_NAMES = {
 @pytest.mark.parametrize("name", JOBS)
 def test_each_algorithm_has_an_icon_a_group_help_and_few_parameters_in_front(provider, name):
     algorithm = provider.algorithm(name)
-    front = [own for own in algorithm.parameterDefinitions() if not own.flags() & ADVANCED and not own.isDestination()]
+    front = [
+        each for each in algorithm.parameterDefinitions() if not each.flags() & ADVANCED and not each.isDestination()
+    ]
     assert not algorithm.icon().pixmap(16).isNull()
     assert algorithm.group()
     assert len(algorithm.shortHelpString()) > 100
@@ -30,7 +32,7 @@ def test_each_algorithm_has_an_icon_a_group_help_and_few_parameters_in_front(pro
 
 @pytest.mark.parametrize("name", PUBLIC_NAMES)
 def test_public_parameter_names_are_kept(provider, name):
-    assert {own.name() for own in provider.algorithm(name).parameterDefinitions()} >= set(PUBLIC_NAMES[name].split())
+    assert {each.name() for each in provider.algorithm(name).parameterDefinitions()} >= set(PUBLIC_NAMES[name].split())
 
 
 @pytest.mark.parametrize("given", ["rf,cart", ["rf", "cart"]])

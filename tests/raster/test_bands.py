@@ -20,7 +20,7 @@ def bands_of(raster):
 
 
 def per_band(name, values, ns=None, **shared):
-    return lambda dataset: [dataset.update_tags(n, ns, **{name: own}, **shared) for n, own in enumerate(values, 1)]
+    return lambda dataset: [dataset.update_tags(n, ns, **{name: value}, **shared) for n, value in enumerate(values, 1)]
 
 
 def whole(ns=None, **tags):

@@ -68,7 +68,7 @@ def test_any_polygon_covers_the_pixels_that_gdal_burns(seed, turn):
     random = np.random.default_rng(seed)
     grid = Grid(30, 20, PLACE * Affine.rotation(turn), None)
     rings = [ring(random.uniform(-10, 40, (7, 2)).tolist(), grid.transform) for _ in range(3)]
-    shapes = [{"type": "Polygon", "coordinates": own} for own in (rings[:2], rings[2:])]
+    shapes = [{"type": "Polygon", "coordinates": part} for part in (rings[:2], rings[2:])]
     expected = rasterize(zip(shapes, (0, 1), strict=True), (20, 30), -1, transform=grid.transform, dtype="int32")
     np.testing.assert_array_equal(burn(layer(shapes), grid, Window(3, 5, 20, 11)), expected[5:16, 3:23])
 

@@ -98,7 +98,7 @@ def test_tables_keep_their_columns_and_values(real_data, name, bands):
 def test_raster_headers(real_data, name, centres, widths, good):
     with open_raster(real_data / "formats/raster" / name) as dataset:
         found = read_bands(dataset)
-    first_two = [None if own is None else own[:2].tolist() for own in (found.bands.wavelengths, found.bands.fwhm)]
+    first_two = [None if array is None else array[:2].tolist() for array in (found.bands.wavelengths, found.bands.fwhm)]
     assert (*first_two, found.good[0]) == (centres, widths, good)
 
 

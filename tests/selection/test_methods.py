@@ -149,8 +149,8 @@ def test_information_and_redundancy_are_in_bits():
 @given(arrays(float, st.tuples(st.integers(1, 12), st.just(2)), elements=st.integers(0, 5)))
 def test_a_points_front_is_one_behind_the_worst_that_beats_it(costs):
     ranks = pareto_ranks(costs)
-    for own, rank in zip(costs, ranks, strict=True):
-        assert rank == 1 + ranks[(costs <= own).all(axis=1) & (costs < own).any(axis=1)].max(initial=-1)
+    for cost, rank in zip(costs, ranks, strict=True):
+        assert rank == 1 + ranks[(costs <= cost).all(axis=1) & (costs < cost).any(axis=1)].max(initial=-1)
     assert np.all(np.diff(ranks[survival_order(costs)]) >= 0)
 
 
@@ -162,8 +162,8 @@ def test_evolution_finds_the_independent_signals_among_copies():
     assert bands_in(*selection.features) >= {17, 18, 19}
     assert all(formulas.checked(formula, 20) == formula for formula in selection.features)
     front = selection.details["pareto_front"]
-    assert not pareto_ranks(np.array([(-own["information"], own["redundancy"]) for own in front])).any()
-    assert sum(own["chosen"] for own in front) == 1
+    assert not pareto_ranks(np.array([(-subset["information"], subset["redundancy"]) for subset in front])).any()
+    assert sum(subset["chosen"] for subset in front) == 1
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -65,7 +65,7 @@ def test_every_method_reports_and_feeds_training(library, tmp_path, method):
     assert data["overall_accuracy"] == result.values["overall_accuracy"] > 0.7
     assert len(data["features"]) == result.values["feature_count"] and data["curve"][0]["count"] == 1
     judges = {"orf-ridge", "rf", "ls-svm", "elm"} if method == "gp" else {"orf-ridge"}
-    assert {own["classifier"] for own in data["comparison"]} == judges
+    assert {row["classifier"] for row in data["comparison"]} == judges
     assert ("The Pareto front" in page) == (method == "gp") and "<b>x</b>" not in page
     Train(spectra=library, features=output, folds=0, trees=10, model=tmp_path / "m.orf").run()
     assert load_model(tmp_path / "m.orf").fit.predictor.n_features == result.values["feature_count"]
@@ -133,8 +133,8 @@ def test_groups_stay_whole(tmp_path):
     values = rng.normal(size=(40, 12))[plants] + rng.normal(0, 0.01, (200, 12))
     spectra = Spectra(values, Bands.numbered(12), plants % 2, plants)
     accuracy = {}
-    for name, own in {"grouped": spectra, "loose": replace(spectra, groups=None)}.items():
-        write_spectra(tmp_path / f"{name}.csv", own)
+    for name, library in {"grouped": spectra, "loose": replace(spectra, groups=None)}.items():
+        write_spectra(tmp_path / f"{name}.csv", library)
         accuracy[name] = SelectBands(spectra=tmp_path / f"{name}.csv", count=5).run().values["overall_accuracy"]
     assert accuracy["grouped"] < 0.75 < 0.95 < accuracy["loose"]
 

@@ -12,7 +12,7 @@ from orf_engine.readers.csv_writer import write_spectra
 from orf_engine.runtime.progress import SILENT, Progress
 from orf_engine.spectra.core import Bands, Spectra
 from orf_engine.studies import noise_study as robustness
-from orf_engine.studies.noise_study import Study
+from orf_engine.studies.noise_study import NoiseExperiment
 
 
 @pytest.fixture
@@ -54,7 +54,7 @@ def test_the_defaults_are_the_papers_design(plants, fits):
     assert [(row["classifier"], row["noise_percent"]) for row in results] == [
         (name, level) for name in names for level in (0, 10, 20, 30)
     ]
-    recipes = [(own.classifier, own.recipe, own.screen_noise) for _, own in fits[:16:4]]
+    recipes = [(options.classifier, options.recipe, options.screen_noise) for _, options in fits[:16:4]]
     assert recipes == [*((name, "published", False) for name in names[:3]), ("orf-ridge", "default", True)]
     clean = fits[0][0].spectra
     assert 0.6 < len(clean) / 150 < 0.8
@@ -103,7 +103,7 @@ def test_dropped_bands_do_not_count_as_signal(plants):
     data = Labelled.of(read_spectra(plants))
     wild = (data.spectra.wavelengths > 1350) & (data.spectra.wavelengths < 1450)
     data.spectra.values[:, wild] = 1000
-    noisy = Study.of(NoiseStudy(drop_water=True, report="r.html")).noisy(data, 100, np.random.default_rng(0))
+    noisy = NoiseExperiment.of(NoiseStudy(drop_water=True, report="r.html")).noisy(data, 100, np.random.default_rng(0))
     assert 0.05 < np.std((noisy.spectra.values - data.spectra.values)[:, ~wild]) < 0.2
 
 

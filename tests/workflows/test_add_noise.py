@@ -112,7 +112,7 @@ def test_an_image_keeps_its_place_bands_units_and_no_data(tmp_path):
     hit = (found != raw).any(axis=0)
     assert hit.sum() == changed == pytest.approx(0.3 * (40 * 300 - 35), abs=1)
     hit[20, 20] = False
-    clean, rough = (np.delete(own, [4, 7], axis=0)[:, hit] for own in (raw, found))
+    clean, rough = (np.delete(cube, [4, 7], axis=0)[:, hit] for cube in (raw, found))
     assert np.var((rough - clean) / clean.std(axis=0)) == pytest.approx(1 / 2, rel=0.05)
     assert rough.min() < 0
     with Cube(tmp_path / "in.tif") as before, Cube(tmp_path / "noisy.tif") as after:

@@ -87,8 +87,8 @@ def file_filter(spec: Option) -> str | None:
     """What a file dialog offers for the option."""
     if spec.kind not in (Kind.FILE, Kind.NEW_FILE) or not spec.extension:
         return None
-    own = f"{spec.extension.upper()} files (*.{spec.extension})"
-    return own if spec.kind is Kind.NEW_FILE else f"{own};;All files (*.*)"
+    wanted = f"{spec.extension.upper()} files (*.{spec.extension})"
+    return wanted if spec.kind is Kind.NEW_FILE else f"{wanted};;All files (*.*)"
 
 
 def output(name: str, kind: Kind, label: str) -> QgsProcessingOutputDefinition:

@@ -36,9 +36,11 @@ def test_an_untouched_dialog_gives_the_engines_defaults(name):
     dialog = processing.createAlgorithmDialog(f"orf:{name}")
     shown = {key: wrapper.parameterValue() for key, wrapper in dialog.mainWidget().wrappers.items()}
     algorithm = dialog.algorithm()
-    specs = [own for own in algorithm.job.options() if own.default is not REQUIRED and own.kind not in OUTPUT_KINDS]
+    specs = [spec for spec in algorithm.job.options() if spec.default is not REQUIRED and spec.kind not in OUTPUT_KINDS]
     arguments = arguments_of(algorithm, specs, shown, QgsProcessingContext())
-    assert {own.name: own.checked(arguments[own.name]) for own in specs} == {own.name: own.default for own in specs}
+    assert {spec.name: spec.checked(arguments[spec.name]) for spec in specs} == {
+        spec.name: spec.default for spec in specs
+    }
 
 
 def test_the_log_shows_a_class_name_as_text(run_dialog, image, polygons):
