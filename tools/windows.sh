@@ -30,6 +30,8 @@ install_python() {
 type -P wine >/dev/null || apt_install wine wine64 >&2
 mkdir -p "$prefix"
 once python "$version $(cat "${lists[@]}")" install_python
+# Wine 8 lacks this function of Windows. Without it, shutil copies files by itself.
+echo "import _winapi; vars(_winapi).pop('CopyFile2', None)" >"$prefix/python/Lib/site-packages/wine.pth"
 
 export WINEPREFIX=$prefix/wine WINEDEBUG=-all LC_ALL=C.UTF-8
 # NumPy crashes on Wine's own C runtime.
