@@ -8,6 +8,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from orf_engine.files.outputs import Outputs
 from orf_engine.geo.layer_files import write_features
-from orf_engine.model.storage import load_model
+from orf_engine.model.storage import load_model, save_model
 from orf_engine.options.fields import Options
 from orf_engine.options.layer import Features
 from orf_engine.raster.cube import Cube
@@ -118,8 +119,10 @@ def races(folder: Path, side: int, few_side: int) -> Iterator[list[str]]:
     yield race("repeated, and shuffled", large(pines, side, shuffled=True), folder)
     yield race("repeated, with noise: an adapted model", large(pines, side, noise=NOISE), folder)
     yield race(f"repeated to {side**2 / 1e6:.0f} million pixels", scene := large(pines, side), folder, orfeo)
+    save_model(replace(load_model(folder / "model.orf"), smoothing=None), folder / "model.orf")
+    yield race("the same, without smoothing", scene, folder)
     train_all("indian_pines", 1, folder)
-    yield race("the same, trained on ten times the pixels", scene, folder)
+    yield race("repeated, trained on ten times the pixels", scene, folder)
 
     orfeo = train_orfeo(train_all("chiapas", 1, folder), folder)
     yield race(f"Chiapas, {few_side**2 / 1e6:.0f} million pixels x 6 bands", large(chiapas, few_side), folder, orfeo)
