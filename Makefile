@@ -11,7 +11,7 @@ test:  # TESTS=tests/qgis runs a part.
 	$(RUN) test python -m pytest $(TESTS)
 
 test-windows:  # The engine and the installer's pip step on Windows Python, under Wine. TESTS=... runs a part.
-	bash tools/windows.sh -m pytest --ignore tests/qgis $(TESTS)
+	bash tools/test_windows.sh $(TESTS)
 
 zip:  # The plugin, in dist/.
 	python3 -m tools.build_zip
