@@ -11,7 +11,7 @@ from pathlib import Path
 from affine import Affine
 
 from orf_engine.files.outputs import Outputs
-from orf_engine.geo.vectors import write_features
+from orf_engine.geo.layer_files import write_features
 from orf_engine.options.fields import Options
 from orf_engine.options.layer import Features
 
