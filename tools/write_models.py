@@ -78,6 +78,8 @@ class Builder:
     def write(self) -> None:
         path = ROOT / "resources" / "models" / f"{self.model.name().lower().replace(' ', '_')}.model3"
         self.model.updateDestinationParameters()
+        for output in self.model.destinationParameterDefinitions():
+            output.setGuiDefaultValueOverride(None)  # A folder's is in the home of whoever runs this.
         valid, faults = self.model.validate()
         if not valid or not self.model.toFile(str(path)):
             raise RuntimeError(f"Cannot write {path}: {faults}")

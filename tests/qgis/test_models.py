@@ -30,6 +30,11 @@ def figures(report):
     return json.loads(Path(report).with_suffix(".json").read_text(encoding="utf-8"))
 
 
+def test_no_model_offers_a_folder_of_the_computer_that_wrote_it():
+    texts = [path.read_text(encoding="utf-8") for path in (write_models.ROOT / "resources" / "models").iterdir()]
+    assert texts and not any('name="defaultGui" value=' in text for text in texts)
+
+
 @pytest.mark.parametrize("build", [write_models.library_to_report, write_models.polygons_to_assessed_map])
 def test_the_toolbox_lists_the_models_that_the_script_builds(provider, build):
     def outline(model):
