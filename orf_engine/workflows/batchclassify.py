@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from ..jobs.batchclassify import BatchClassify
 from ..jobs.job import Result
 from ..mapping.batch import MapFolder, digest, fingerprint, identify, version_of
 from ..mapping.cluster import on_cluster
+from ..mapping.image_profile import content_digest
 from ..mapping.make_map import on_threads
 from ..model.storage import load_model
 from ..options.fields import source_name
@@ -147,9 +147,8 @@ def _image_options(job: BatchClassify) -> tuple[object, ...]:
 
 def _version(cube: Cube) -> tuple[object, ...]:
     """What changes when the image does."""
-    content = hashlib.sha256(cube.sample().values.tobytes()).hexdigest()
     date = fullest_date(cube.date, identify(cube.path, None)[0])
-    return [version_of(file) for file in cube.files], cube.grid.digest(), content, date
+    return [version_of(file) for file in cube.files], content_digest(cube), date
 
 
 def _rows(scene: Scene, progress: Progress) -> list[tuple[object, ...]]:
