@@ -27,8 +27,8 @@ def run(job: Cover, outputs: Outputs, progress: Progress) -> Result:
         outputs.protect(cube.files)
         path = outputs.stage(job.output)
         adapted = adapt_to_image(job, model, cube, progress.part(0, 0.1)).model
-        covered = cover_image(job, model, adapted, cube, path, progress.part(0.1, 1))
-        not_seen = not_seen_sentence(cube.clouded_area(progress), cube)
+        covered, hidden = cover_image(job, model, adapted, cube, path, progress.part(0.1, 1))
+        not_seen = not_seen_sentence(hidden, cube)
     share = covered.novel / max(covered.pixels, 1)
     if covered.novel:
         fate = "are left empty" if job.unknown and not job.force else "have fractions all the same"
@@ -46,12 +46,15 @@ def cover_image(
     path: Path,
     progress: Progress,
     run_id: str = "",
-) -> Covered:
-    """Write the fractions of an image to which the `trained` model has been `adapted`."""
+) -> tuple[Covered, float]:
+    """Write the fractions of an image to which the `trained` model has been `adapted`.
+
+    Also returns the area under cloud masks.
+    """
     unmixer = unmixer_for(cube, trained, adapted, progress.part(0, 0.3))
     # The classifier's error matrix says nothing of the fractions.
     origin = replace(origin_of(cube, adapted, run_id, with_matrix=False), not_seen=cube.clouded_area(progress))
-    return make_cover(
+    covered = make_cover(
         cube,
         adapted,
         unmixer,
@@ -62,3 +65,4 @@ def cover_image(
         threads=job.threads,
         progress=progress.part(0.3, 1),
     )
+    return covered, origin.not_seen
