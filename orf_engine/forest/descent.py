@@ -1,6 +1,6 @@
-"""The prediction kernel for trees of any size.
+"""The second stage of prediction: splits that few of a tile's pixels reach, or that weigh many bands.
 
-The pixels of a tile descend a tree together, a level at a time, without a branch that depends on a pixel. So it hardly
+The pixels descend a tree together, a level at a time, without a branch that depends on a pixel. So it hardly
 matters whether neighbouring pixels are alike. They are read from a table that has a page for each subspace of a run of
 trees, and on each page a row for each pixel.
 
@@ -20,25 +20,29 @@ import numpy as np
 
 from ..runtime.compiled import subroutine
 from . import simd
-from .layout import Leaves, Splits, Tile, keep_undecided
-from .simd import DOT_LANES, NARROW_LANES, aligned_empty, aligned_zeros, padded
+from .layout import Leaves, Splits, Tile
+from .simd import BLOCK, DOT_LANES, NARROW_LANES, aligned_empty, aligned_zeros, padded
 
 _BANDS_IN_CACHE = 128  # A tile on this many bands stays in the processor's cache.
 _LOW_HALF = 2**32 - 1
 _LONG = 16  # A list this long is worth a loop of its own.
 _SPARE = DOT_LANES  # cursors beside the lists, which a batch may touch
+_PARTS = 6  # of the lists
+
+#: How many pixels have entered a tree, how many long lists they form, and how many of them are cursors.
+Entered = tuple[int, int, int]
 
 
 class Descent(NamedTuple):
-    """`Trees` as this kernel reads them."""
+    """`Trees` as this stage reads them."""
 
     run_of_tree: np.ndarray
     run_bounds: np.ndarray  # run r has the pages `page_bands[run_bounds[r]:run_bounds[r + 1]]`
     page_bands: np.ndarray  # pages x row_length: where each band starts in `Tile.bands`
     row_length: int  # 1 for axis splits, whose table is `Tile.bands` itself
-    roots: np.ndarray  # cursors
+    nodes: np.ndarray  # each split as a cursor
     weights: np.ndarray  # splits x row_length
-    biases: np.ndarray  # the thresholds, negated
+    thresholds: np.ndarray
     steps: np.ndarray  # splits x 2
 
     def workspace(self, tile: Tile) -> DescentWorkspace:
@@ -46,16 +50,18 @@ class Descent(NamedTuple):
         columns, pages = tile.bands.shape[1], int(np.diff(self.run_bounds).max())
         table = aligned_empty((pages * columns * self.row_length,), np.float32) if pages else tile.bands.ravel()
         cursors, arrived = aligned_zeros((2, columns + 2 * _SPARE), np.int64)
-        lists = np.zeros(5 * (columns + 2 * _SPARE), np.uint32)
+        lists = np.zeros((_PARTS, columns + 2 * _SPARE), np.uint32)
+        lists[-1] = np.arange(lists.shape[1]) * self.row_length
         queues = np.empty((2, columns // _LONG + 2, 3), np.int64)
-        return DescentWorkspace(table, lists, queues, cursors, arrived)
+        return DescentWorkspace(table, np.full(1, -1, np.intp), lists.ravel(), queues, cursors, arrived)
 
 
 class DescentWorkspace(NamedTuple):
     """The table, and lists with an entry for each pixel."""
 
     table: np.ndarray
-    lists: np.ndarray  # of rows' starts, in five parts: the undecided pixels, then each side of two levels
+    run: np.ndarray  # one number: the run whose pages the table holds, or -1
+    lists: np.ndarray  # of rows' starts, in parts: the pixels as they enter, each side of two levels, and every row
     queues: np.ndarray  # 2 levels x entries x (node, start of its list, length)
     cursors: np.ndarray
     arrived: np.ndarray  # the cursors that have reached a leaf, filled from the end
@@ -67,9 +73,7 @@ def subspaces_in_cache(width: int) -> int:
 
 
 def lay_out_descent(splits: Splits, n_bands: int, band_stride: int) -> Descent:
-    """Arrange trees for this kernel."""
-    if splits.weights.shape[1] > 1 and n_bands <= DOT_LANES:
-        splits = splits.on_all_bands(n_bands)
+    """Arrange trees for this stage."""
     count, width = splits.weights.shape
     lanes = 1 if width == 1 else NARROW_LANES if n_bands <= NARROW_LANES else padded(width, DOT_LANES)
     weights = aligned_zeros((max(count, 1), lanes), np.float32)
@@ -91,9 +95,9 @@ def lay_out_descent(splits: Splits, n_bands: int, band_stride: int) -> Descent:
         np.cumsum([0, *map(len, runs)], dtype=np.intp),
         starts[np.concatenate(runs)],
         lanes,
-        cursors(splits.roots),
+        cursors(np.arange(count)),
         weights,
-        -splits.thresholds,
+        splits.thresholds.copy(),
         cursors(splits.children) - cursors(np.arange(count))[:, None],
     )
 
@@ -120,23 +124,36 @@ def _runs(splits: Splits, most: int) -> tuple[np.ndarray, list[np.ndarray], np.n
 
 
 @subroutine(forceinline=True)
-def starts_run(descent: Descent, tree: int) -> bool:
-    """Whether the table is filled afresh for this tree, so that the tile's columns may move before it."""
-    return tree == 0 or descent.row_length == 1 or descent.run_of_tree[tree] != descent.run_of_tree[tree - 1]
+def may_move(descent: Descent, tree: int) -> bool:
+    """Whether the tile's columns may move before this tree: the table is small, or has to be filled afresh anyway."""
+    return len(descent.page_bands) <= 1 or descent.run_of_tree[tree] != descent.run_of_tree[max(tree - 1, 0)]
 
 
 @subroutine(forceinline=True)
-def descend_tree(descent: Descent, leaves: Leaves, tree: int, tile: Tile, columns: int, work: DescentWorkspace) -> None:
-    """Add one tree's votes to the undecided pixels. All earlier trees have been through this tile."""
-    if starts_run(descent, tree):
-        run = descent.run_of_tree[tree]
+def enter(descent: Descent, work: DescentWorkspace, split: int, masks: np.ndarray, so_far: Entered) -> Entered:
+    """List the pixels of a tile's masks, to descend from this split."""
+    start, queued, moving = so_far
+    every_row, stop, blocks = len(work.lists) // _PARTS * (_PARTS - 1), start, simd.nonzero_bits(masks)
+    while blocks:
+        block, blocks = simd.take_lowest_bit(blocks)
+        for first in range(0, BLOCK, DOT_LANES):
+            bits = masks[np.uintp(block)] >> first & (1 << DOT_LANES) - 1
+            stop += simd.pack(work.lists, every_row + block * BLOCK + first, bits, stop)
+    queued, moving = _hand_on(descent, work, work.queues[0], queued, moving, descent.nodes[split], start, stop - start)
+    return stop, queued, moving
+
+
+@subroutine(forceinline=True)
+def descend(
+    descent: Descent, leaves: Leaves, tree: int, tile: Tile, columns: int, work: DescentWorkspace, entered: Entered
+) -> None:
+    """Take the pixels that have entered a tree to its leaves, and add the votes."""
+    if work.run[0] != descent.run_of_tree[tree]:
+        work.run[0] = run = descent.run_of_tree[tree]
         first, page_length = descent.run_bounds[run], tile.bands.shape[1] * descent.row_length
         for page in range(descent.run_bounds[run + 1] - first):
             _fill_page(tile.bands, columns, descent.page_bands[first + page], work.table[page * page_length :])
-    for column in range(columns):
-        work.lists[column] = column * descent.row_length
-    count = keep_undecided(work.lists, tile.undecided, columns)
-    following = _deal_lists(descent, leaves, descent.roots[tree], count, work, tile.votes)
+    following = _deal_lists(descent, leaves, entered[1], entered[2], work, tile.votes)
     moving = _set_arrivals_aside(work.cursors, following, work.arrived)
     while moving:
         _advance(descent, work.table, work.cursors, moving)
@@ -146,12 +163,10 @@ def descend_tree(descent: Descent, leaves: Leaves, tree: int, tile: Tile, column
 
 @subroutine(forceinline=True)
 def _deal_lists(
-    descent: Descent, leaves: Leaves, root: int, count: int, work: DescentWorkspace, votes: np.ndarray
+    descent: Descent, leaves: Leaves, waiting: int, moving: int, work: DescentWorkspace, votes: np.ndarray
 ) -> int:
-    """Take the undecided pixels down a tree as far as their lists are long. Returns how many have become cursors."""
-    lists, room = work.lists, len(work.lists) // 5
-    work.queues[0, 0, 0], work.queues[0, 0, 1], work.queues[0, 0, 2] = root, 0, count
-    level, waiting, moving = 0, 1, 0
+    """Take the lists of the first queue down their tree as far as they are long. Returns the new number of cursors."""
+    lists, room, level = work.lists, len(work.lists) // _PARTS, 0
     while waiting:
         current, following = work.queues[np.uintp(level)], work.queues[np.uintp(1 - level)]
         low, high, queued = (2 * level + 1) * room, (2 * level + 2) * room, 0
@@ -175,17 +190,17 @@ def _deal(
     descent: Descent, split: int, table: np.ndarray, lists: np.ndarray, start: int, length: int, low: int, high: int
 ) -> int:
     """Copy a list's pixels to `low` or `high`, as the split sends them. Returns how many are low."""
-    weights, bias, lanes = descent.weights[split], descent.biases[split], descent.weights.shape[1]
+    weights, threshold, lanes = descent.weights[split], descent.thresholds[split], descent.weights.shape[1]
     lows = 0
     for done in range(0, length, DOT_LANES):
         if lanes >= DOT_LANES:
-            above = simd.above_wide(lists, start + done, table, weights, bias, lanes)
+            above = simd.above_wide(lists, start + done, table, weights, threshold, lanes)
         elif lanes == NARROW_LANES:
-            above = simd.above_narrow(lists, start + done, table, weights, bias, NARROW_LANES)
+            above = simd.above_narrow(lists, start + done, table, weights, threshold, NARROW_LANES)
         else:
             above = 0
             for i in range(DOT_LANES):
-                above |= (weights[0] * table[lists[np.uintp(start + done + i)]] > -bias) << i
+                above |= (weights[0] * table[lists[np.uintp(start + done + i)]] > threshold) << i
         present = (1 << min(length - done, DOT_LANES)) - 1
         simd.pack(lists, start + done, above & present, high + done - lows)
         lows += simd.pack(lists, start + done, ~above & present, low + lows)
@@ -210,7 +225,7 @@ def _hand_on(
     simd.prefetch(descent.weights, split * descent.weights.shape[1])
     simd.prefetch(descent.weights, split * descent.weights.shape[1] + DOT_LANES)
     simd.prefetch(descent.steps, 2 * split)
-    simd.prefetch(descent.biases, split)
+    simd.prefetch(descent.thresholds, split)
     return queued + is_long, moving + (0 if is_long else length)
 
 
@@ -239,19 +254,19 @@ def _fill_page(bands: np.ndarray, columns: int, starts: np.ndarray, page: np.nda
 @subroutine(forceinline=True)
 def _advance(descent: Descent, table: np.ndarray, cursors: np.ndarray, moving: int) -> None:
     """Move the cursors down a level."""
-    weights, biases, steps, lanes = descent.weights, descent.biases, descent.steps, descent.weights.shape[1]
+    weights, thresholds, steps, lanes = descent.weights, descent.thresholds, descent.steps, descent.weights.shape[1]
     for i in range(_SPARE):
         cursors[np.uintp(moving + i)] = 0
     if lanes == 1:
         for i in range(moving):
             split, place = np.uintp(cursors[i] >> 32), np.uintp(cursors[i] & _LOW_HALF)
-            cursors[i] += steps[split, np.uintp(weights[split, 0] * table[place] > -biases[split])]
+            cursors[i] += steps[split, np.uintp(weights[split, 0] * table[place] > thresholds[split])]
     elif lanes == NARROW_LANES:
-        for i in range(0, moving, NARROW_LANES):
-            simd.advance_narrow(cursors, i, table, weights, biases, steps, NARROW_LANES)
+        for i in range(0, moving, DOT_LANES):
+            simd.advance_narrow(cursors, i, table, weights, thresholds, steps, NARROW_LANES)
     else:
         for i in range(0, moving, DOT_LANES):
-            simd.advance_wide(cursors, i, table, weights, biases, steps, lanes)
+            simd.advance_wide(cursors, i, table, weights, thresholds, steps, lanes)
 
 
 @subroutine(forceinline=True)

@@ -1,4 +1,4 @@
-"""What the two prediction kernels share: the trees' arrays, and the tile of pixels that they work on."""
+"""What the two stages of prediction share: the trees' arrays, and the tile of pixels that they work on."""
 
 from __future__ import annotations
 
@@ -37,7 +37,9 @@ class Splits(NamedTuple):
         places = np.arange(len(self.weights))[:, None] * n_bands + self.subspaces[self.split_subspaces]
         weights = np.bincount(places.ravel(), self.weights.ravel(), len(places) * n_bands).reshape(-1, n_bands)
         return self._replace(
-            subspaces=np.arange(n_bands, dtype=np.intp)[None], split_subspaces=0 * self.split_subspaces, weights=weights
+            subspaces=np.arange(n_bands, dtype=np.intp)[None],
+            split_subspaces=0 * self.split_subspaces,
+            weights=weights.astype(np.float32),
         )
 
 

@@ -7,14 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ..runtime.compiled import kernel, subroutine
-from .descent import Descent, DescentWorkspace, descend_tree, lay_out_descent, starts_run
+from .descent import Descent, DescentWorkspace, lay_out_descent, may_move
 from .layout import Leaves, Splits, Tile, keep_undecided
 from .simd import BLOCK, DOT_LANES, aligned_empty, aligned_zeros, padded
-from .sweep import MOST_BLOCKS, Sweep, lay_out_sweep, sweep_tree
+from .sweep import MOST_BLOCKS, Sweep, SweepWorkspace, count_tree, lay_out_sweep
 from .transposing import TransposeWorkspace, pick_bands
 
 _TILE, _TILE_ON_FEW_BANDS = 1024, MOST_BLOCKS * BLOCK  # pixels
 _MOST_TILE_VALUES = 2**22  # A tile on thousands of bands has fewer pixels.
+_LARGEST = np.finfo(np.float32).max
 _CHECK_EVERY = 4  # trees
 _PACK_BELOW = 0.7  # The columns are packed once less than this share of them is undecided.
 
@@ -30,7 +31,7 @@ class Layout(NamedTuple):
 
 
 class VoteCounter:
-    """Trees, arranged for the kernel that suits them. Several threads may use it at once."""
+    """Trees, arranged for the kernel. Several threads may use it at once."""
 
     def __init__(self, splits: Splits, leaves: Leaves, centre: np.ndarray, scale: np.ndarray, n_classes: int) -> None:
         in_use, split_subspaces = np.unique(splits.split_subspaces, return_inverse=True)
@@ -44,8 +45,10 @@ class VoteCounter:
         wanted = _TILE_ON_FEW_BANDS if len(used) <= DOT_LANES else _TILE
         self._columns = max(1, min(fitting, wanted) // BLOCK) * BLOCK
         self._stride = self._columns + DOT_LANES  # The odd length spreads the rows over the cache.
-        self._sweep = lay_out_sweep(splits, leaves, len(used), self._stride)
-        self._descent = None if self._sweep else lay_out_descent(splits, len(used), self._stride)
+        if subspaces.shape[1] > 1 and len(used) <= DOT_LANES:
+            splits = splits.on_all_bands(len(used))
+        self._descent = lay_out_descent(splits, len(used), self._stride)
+        self._sweep = lay_out_sweep(splits, leaves, len(used), self._descent.row_length, self._stride)
 
     def shares(self, features: np.ndarray, stop_early: bool, stopping_z: float) -> np.ndarray:
         """Classes x pixels shares of the vote, from features x pixels. A transposed row-major array is read in place.
@@ -64,8 +67,7 @@ class VoteCounter:
             np.empty(self._columns, np.uint32),
             TransposeWorkspace.of(len(features), np.float32),
         )
-        masks = self._sweep and self._sweep.workspace()
-        work = self._descent and self._descent.workspace(tile)
+        masks, work = SweepWorkspace.empty(), self._descent.workspace(tile)
         result = np.empty((self._n_classes, features.shape[1]), np.float32)
         rule = bool(stop_early), np.float32(stopping_z or np.inf)
         _count(self._layout, self._sweep, masks, self._descent, work, values, by_pixel, *rule, tile, result)
@@ -87,9 +89,9 @@ def most_probable(probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 @kernel(_nrt=False, error_model="numpy")
 def _count(
     layout: Layout,
-    sweep: Sweep | None,
-    masks: np.ndarray,
-    descent: Descent | None,
+    sweep: Sweep,
+    masks: SweepWorkspace,
+    descent: Descent,
     work: DescentWorkspace,
     values: np.ndarray,
     by_pixel: bool,
@@ -98,22 +100,18 @@ def _count(
     tile: Tile,
     result: np.ndarray,
 ) -> None:
-    """One of `sweep` and `descent` is None, and numba compiles only the other."""
     pixels, trees = result.shape[1], layout.n_trees
     tiles = -(-pixels // len(tile.pixels))
     for number in range(tiles):
         first = number * pixels // tiles
         undecided = columns = (number + 1) * pixels // tiles - first
         _load(layout, values, by_pixel, first, columns, tile)
+        work.run[0] = -1
         for tree in range(trees):
-            may_pack = starts_run(descent, tree) if descent is not None else True
-            if may_pack and undecided < _PACK_BELOW * columns:
+            if undecided < _PACK_BELOW * columns and may_move(descent, tree):
                 _store(tile, columns, result, first)
-                columns = _pack(tile, columns)
-            if sweep is not None:
-                sweep_tree(sweep, layout.leaves, tree, tile, columns, masks)
-            if descent is not None:
-                descend_tree(descent, layout.leaves, tree, tile, columns, work)
+                columns, work.run[0] = _pack(tile, columns), -1
+            count_tree(sweep, descent, layout.leaves, tree, tile, columns, masks, work)
             counted = tree + 1
             could_settle = 2 * counted > trees or counted >= stopping_z**2 * (1 - counted / trees)
             if stop_early and could_settle and (counted % _CHECK_EVERY == 0 or counted == trees):
@@ -132,15 +130,21 @@ def _load(layout: Layout, values: np.ndarray, by_pixel: bool, first: int, column
         row, centre, scale = tile.bands[place], layout.centre[place], layout.scale[place]
         if by_pixel:
             for i in range(columns):
-                row[i] = (row[i] - centre) * scale
+                row[i] = _standard(row[i], centre, scale)
         else:
             source = values[layout.used[place], first:]
             for i in range(columns):
-                row[i] = (source[i] - centre) * scale
+                row[i] = _standard(source[i], centre, scale)
     tile.votes[:] = 0
     tile.undecided[:] = 0
     for i in range(columns):
         tile.counted[i], tile.undecided[i], tile.pixels[i] = layout.n_trees, 1, i
+
+
+@subroutine(forceinline=True)
+def _standard(value: np.float32, centre: np.float32, scale: np.float32) -> np.float32:
+    """Never infinite, so that a weight of zero is the same as none."""
+    return min(max((value - centre) * scale, -_LARGEST), _LARGEST)
 
 
 @subroutine(fastmath={"nnan", "nsz"})

@@ -21,7 +21,7 @@ from .vector_code import (
     in_first_lane,
     joined,
     multiply_add,
-    positive_bits,
+    bits_above,
     processor_has,
     set_bits_first,
     shuffle,
@@ -63,7 +63,7 @@ def dot(_: Any, left: Any, left_at: Any, right: Any, right_at: Any, length: Any)
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         first = Vectors(context, builder, left, values[0], NARROW_LANES)
         second = Vectors(context, builder, right, values[2], NARROW_LANES)
-        pair = values[1], values[3], ir.Constant(first.type, [-0.0] * NARROW_LANES)  # Adding -0 changes nothing.
+        pair = values[1], values[3]
         (sums,), half = summed_products(builder, first, second, [pair], values[4]), NARROW_LANES // 2
         while half:
             low, high = (shuffle(builder, sums, sums, range(start, start + half)) for start in (0, half))
@@ -75,32 +75,34 @@ def dot(_: Any, left: Any, left_at: Any, right: Any, right_at: Any, length: Any)
 
 def _advancing(lanes: int) -> Any:
     @intrinsic
-    def advance(_: Any, cursors: Any, at: Any, table: Any, weights: Any, biases: Any, steps: Any, length: Any) -> Any:
-        """Add `steps[high, weights[high] @ table[low:][:length] + biases[high] > 0]` to `lanes` cursors from `at`.
+    def advance(
+        _: Any, cursors: Any, at: Any, table: Any, weights: Any, thresholds: Any, steps: Any, length: Any
+    ) -> Any:
+        """Add `steps[high, weights[high] @ table[low:][:length] > thresholds[high]]` to DOT_LANES cursors from `at`.
 
         High and low are a cursor's halves. `length`, that of a row of weights, is a multiple of `lanes`.
         """
 
         def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
-            listed, right, left, bias = (
-                Vectors(context, builder, signature.args[k], given[k], lanes) for k in (0, 2, 3, 4)
-            )
+            right, left, limits = (Vectors(context, builder, signature.args[k], given[k], lanes) for k in (2, 3, 4))
+            listed = Vectors(context, builder, cursors, given[0], DOT_LANES)
             sides, index = Vectors(context, builder, steps, given[5], 2), given[1].type
-            found = []
+            found, limit = [], []
 
             def pair(i: int) -> Pair:
                 cursor = listed.element(builder.add(given[1], index(i)))
                 high, low = builder.lshr(cursor, index(32)), builder.and_(cursor, index(2**32 - 1))
                 found.append(sides.load(builder.add(high, high)))
-                return builder.mul(high, given[6]), low, in_first_lane(builder, bias.element(high), lanes)
+                limit.append(in_first_lane(builder, limits.element(high), 1))
+                return builder.mul(high, given[6]), low
 
             sums = dot_products(builder, left, right, pair, given[6])
-            above = builder.fcmp_ordered(">", sums, ir.Constant(left.type, None))
+            above = builder.fcmp_ordered(">", sums, joined(builder, limit))
             both = joined(builder, found)
-            to_low, to_high = (shuffle(builder, both, both, range(side, 2 * lanes, 2)) for side in (0, 1))
+            to_low, to_high = (shuffle(builder, both, both, range(side, 2 * DOT_LANES, 2)) for side in (0, 1))
             listed.store(given[1], builder.add(listed.load(given[1]), builder.select(above, to_high, to_low)))
 
-        return types.none(cursors, types.intp, table, weights, biases, steps, types.intp), emit
+        return types.none(cursors, types.intp, table, weights, thresholds, steps, types.intp), emit
 
     return advance
 
@@ -110,24 +112,21 @@ advance_narrow, advance_wide = _advancing(NARROW_LANES), _advancing(DOT_LANES)
 
 def _listed_above(lanes: int) -> Any:
     @intrinsic
-    def above(_: Any, rows: Any, at: Any, table: Any, weights: Any, bias: Any, length: Any) -> Any:
-        """Bit i of DOT_LANES says whether `weights @ table[rows[at + i]:][:length] + bias > 0`.
+    def above(_: Any, rows: Any, at: Any, table: Any, weights: Any, threshold: Any, length: Any) -> Any:
+        """Bit i of DOT_LANES says whether `weights @ table[rows[at + i]:][:length] > threshold`.
 
         The sum is rounded exactly as in `advance`.
         """
 
         def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
             listed, right, left = (Vectors(context, builder, signature.args[k], given[k], lanes) for k in (0, 2, 3))
-            index, start = given[1].type, in_first_lane(builder, given[4], lanes)
+            index = given[1].type
 
-            def sums_from(first: int) -> Any:
-                def pair(i: int) -> Pair:
-                    return index(0), builder.zext(listed.element(builder.add(given[1], index(first + i))), index), start
+            def pair(i: int) -> Pair:
+                return index(0), builder.zext(listed.element(builder.add(given[1], index(i))), index)
 
-                return dot_products(builder, left, right, pair, given[5])
-
-            sums = joined(builder, [sums_from(first) for first in range(0, DOT_LANES, lanes)])
-            return builder.zext(positive_bits(builder, sums), index)
+            sums = dot_products(builder, left, right, pair, given[5])
+            return builder.zext(bits_above(builder, sums, given[4]), index)
 
         return types.intp(rows, types.intp, table, weights, types.float32, types.intp), emit
 
@@ -210,20 +209,25 @@ def deal_by_sign(_: Any, values: Any, at: Any, kept: Any, negatives: Any, negati
 
 @intrinsic
 def block_above(_: Any, values: Any, at: Any, starts: Any, weights: Any, terms: Any, threshold: Any) -> Any:
-    """Bit i says whether `sum(weights[t] * values.flat[starts[t] + at + i] for t in range(*terms)) > threshold`."""
+    """Bit i says whether `sum(weights[t] * values.flat[starts[t] + at + i] for t in range(*terms)) > threshold`.
+
+    There is at least one term. Each product is rounded before it is added.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
         rows, places, factors = (Vectors(context, builder, signature.args[k], given[k], BLOCK) for k in (0, 2, 3))
-        total = cgutils.alloca_once_value(builder, ir.Constant(rows.type, None))
         first, stop = cgutils.unpack_tuple(builder, given[4])
-        with cgutils.for_range_slice(builder, first, stop, first.type(1)) as (term, _):
-            row = rows.load(builder.add(places.element(term), given[1]))
-            factor = splat(builder, factors.element(term), BLOCK)
-            builder.store(multiply_add(builder, factor, row, builder.load(total)), total)
-        above = builder.fcmp_ordered(">", builder.load(total), splat(builder, given[5], BLOCK))
-        return builder.bitcast(above, ir.IntType(BLOCK))
 
-    return types.uint64(values, types.intp, starts, weights, types.UniTuple(types.intp, 2), types.float32), emit
+        def product(term: Any) -> Any:
+            row = rows.load(builder.add(places.element(term), given[1]))
+            return builder.fmul(splat(builder, factors.element(term), BLOCK), row)
+
+        total, one = cgutils.alloca_once_value(builder, product(first)), first.type(1)
+        with cgutils.for_range_slice(builder, builder.add(first, one), stop, one) as (term, _):
+            builder.store(builder.fadd(builder.load(total), product(term)), total)
+        return bits_above(builder, builder.load(total), given[5])
+
+    return types.int64(values, types.intp, starts, weights, types.UniTuple(types.intp, 2), types.float32), emit
 
 
 def _positive(lanes: int) -> Any:
@@ -233,9 +237,9 @@ def _positive(lanes: int) -> Any:
 
         def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
             vector = Vectors(context, builder, values, given[0], lanes).load(given[1])
-            return builder.zext(positive_bits(builder, vector), ir.IntType(64))
+            return builder.zext(bits_above(builder, vector, vector.type.element(0)), ir.IntType(64))
 
-        return types.uint64(values, types.intp), emit
+        return types.int64(values, types.intp), emit
 
     return positive
 
@@ -244,14 +248,20 @@ lanes_positive, block_positive = _positive(DOT_LANES), _positive(BLOCK)
 
 
 @intrinsic
-def nonzero_bits(_: Any, values: Any, at: Any) -> Any:
-    """Bit i of BLOCK says whether the integer `values.flat[at + i]` is not zero."""
+def nonzero_bits(_: Any, values: Any) -> Any:
+    """Bit i of BLOCK says whether the integer `values[i]` is not zero."""
 
     def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        vector = Vectors(context, builder, values, given[0], BLOCK).load(given[1])
+        vector = Vectors(context, builder, values, given[0], BLOCK).load(ir.IntType(32)(0))
         return builder.bitcast(builder.icmp_unsigned("!=", vector, ir.Constant(vector.type, None)), ir.IntType(BLOCK))
 
-    return types.uint64(values, types.intp), emit
+    return types.int64(values), emit
+
+
+@intrinsic
+def count_bits(_: Any, bits: Any) -> Any:
+    """How many bits are set."""
+    return types.int64(types.int64), lambda _, builder, __, given: builder.ctpop(given[0])
 
 
 @intrinsic
@@ -262,7 +272,7 @@ def take_lowest_bit(_: Any, bits: Any) -> Any:
         place, below = builder.cttz(given[0], cgutils.true_bit), builder.sub(given[0], given[0].type(1))
         return context.make_tuple(builder, signature.return_type, [place, builder.and_(given[0], below)])
 
-    return types.UniTuple(types.uint64, 2)(types.uint64), emit
+    return types.UniTuple(types.int64, 2)(types.int64), emit
 
 
 @intrinsic
@@ -274,7 +284,7 @@ def add_where(_: Any, values: Any, at: Any, mask: Any, amount: Any) -> Any:
         block, chosen = vectors.load(given[1]), builder.bitcast(given[2], ir.VectorType(ir.IntType(1), BLOCK))
         vectors.store(given[1], builder.select(chosen, builder.fadd(block, splat(builder, given[3], BLOCK)), block))
 
-    return types.none(values, types.intp, types.uint64, types.float32), emit
+    return types.none(values, types.intp, types.int64, types.float32), emit
 
 
 @intrinsic

@@ -1,11 +1,11 @@
-"""The prediction kernel for small trees on few bands.
+"""The first stage of prediction: splits that many of a tile's pixels reach, and that weigh few bands.
 
-A split is then a handful of multiplications, and finding out which pixels reach it would cost more than weighing them
-all. So a split weighs whole blocks of neighbouring pixels, and a bit mask says which of them reach it. It skips only
-the blocks of which none does.
+Such a split is a handful of multiplications, and finding out which pixels reach it would cost more than weighing them
+all. So it weighs whole blocks of neighbouring pixels, and a bit mask says which of them reach it. It skips only the
+blocks of which none does. Where that no longer pays, the pixels are handed on to the descent as a list.
 
-A tree has a mask for each of its splits, the root first, and then one for each of its outcomes. An outcome is a leaf,
-or all the tree's leaves that are sure of the same class.
+A pixel's class must not depend on its company, yet the two stages add a split's terms in different orders. The sum of
+two terms rounds alike in any order, so only for such splits do the pixels decide. For the others, their depth does.
 """
 
 from __future__ import annotations
@@ -15,92 +15,176 @@ from typing import NamedTuple
 import numpy as np
 
 from ..runtime.compiled import subroutine
+from .descent import Descent, DescentWorkspace, descend, enter
 from .layout import Leaves, Splits, Tile
-from .simd import BLOCK, add_where, aligned_empty, block_above, block_positive, nonzero_bits, take_lowest_bit
+from .simd import (
+    BLOCK,
+    DOT_LANES,
+    add_where,
+    aligned_zeros,
+    block_above,
+    block_positive,
+    count_bits,
+    nonzero_bits,
+    take_lowest_bit,
+)
 
 MOST_BLOCKS = BLOCK  # in a tile: one number has a bit for each
 _MOST_BANDS = 32
-_MOST_STEPS = 600  # Beyond this many for the average tree, following each pixel's path is quicker.
-_STEPS_A_SPLIT = 4  # beside one for each band that it weighs
+_DEEPEST = 64
+_POOLED_CLASSES = 64
+#: Costs, in units of one term on one block: a split beside its terms, and listing the block's pixels.
+_SPLIT_COST, _LISTING_COST = 1, 1
+_SMALL_TREE = 300  # A tree whose splits cost no more than this in all is swept whole.
 
 
 class Sweep(NamedTuple):
-    """`Trees` as this kernel reads them. Item i has the entries `bounds[i]:bounds[i + 1]`."""
+    """`Trees` as this stage reads them."""
 
-    split_bounds: np.ndarray  # by tree
-    outcome_bounds: np.ndarray  # by tree
-    outcomes: np.ndarray  # a leaf that stands for each
-    term_bounds: np.ndarray  # by split
+    roots: np.ndarray
+    children: np.ndarray
+    term_bounds: np.ndarray  # split s has the terms `term_bounds[s]:term_bounds[s + 1]`
     term_starts: np.ndarray  # where the term's band starts in `Tile.bands`
     term_weights: np.ndarray
-    thresholds: np.ndarray
-    child_masks: np.ndarray  # splits x 2
-
-    def workspace(self) -> np.ndarray:
-        """The masks of one tree x blocks."""
-        return aligned_empty((np.diff(self.split_bounds + self.outcome_bounds).max(), MOST_BLOCKS), np.uint64)
+    depths: np.ndarray  # by tree: splits above this depth are swept, whichever pixels reach them
+    least_pixels: np.ndarray  # by split: below that depth, it is swept if its blocks hold this many on average
+    pools: np.ndarray  # by leaf: the class that it is sure of, or -1
 
 
-def lay_out_sweep(splits: Splits, leaves: Leaves, n_bands: int, band_stride: int) -> Sweep | None:
-    """Arrange trees for this kernel, if it suits them."""
-    steps = np.count_nonzero(splits.weights) + _STEPS_A_SPLIT * len(splits.weights)
-    if n_bands > _MOST_BANDS or steps > _MOST_STEPS * len(splits.roots) or (bounds := splits.tree_bounds()) is None:
-        return None
-    trees, sizes = np.arange(len(splits.roots), dtype=np.intp), np.diff(bounds)
-    nodes, tree_of = np.append(splits.roots, splits.children), np.append(trees, np.repeat(trees, 2 * sizes))
-    at_leaf, n_leaves = nodes < 0, len(leaves.bounds) - 1
-    keys, outcome_of = np.unique(tree_of[at_leaf] * n_leaves + _first_alike(leaves)[~nodes[at_leaf]], False, True)
-    outcome_bounds = np.searchsorted(keys // n_leaves, np.arange(len(bounds)))
-    masks = nodes - bounds[tree_of]
-    masks[at_leaf] = outcome_of + (sizes - outcome_bounds[:-1])[tree_of[at_leaf]]
-    split, place = np.nonzero(splits.weights)
+class SweepWorkspace(NamedTuple):
+    """Masks have a number for each block of a tile, and are zero between trees."""
+
+    stack: np.ndarray  # the nodes that wait x (node, depth)
+    masks: np.ndarray  # of those nodes
+    pools: np.ndarray  # for each class, of the pixels that have reached a leaf that is sure of it
+
+    @classmethod
+    def empty(cls) -> SweepWorkspace:
+        """Room for one tile."""
+        masks, pools = (aligned_zeros((rows, MOST_BLOCKS), np.int64) for rows in (_DEEPEST + 1, _POOLED_CLASSES))
+        return cls(np.empty((_DEEPEST + 1, 2), np.intp), masks, pools)
+
+
+def lay_out_sweep(splits: Splits, leaves: Leaves, n_bands: int, row_length: int, band_stride: int) -> Sweep:
+    """Arrange trees for this stage. `row_length` is that of their descent."""
+    depths, least_pixels = np.zeros(len(splits.roots), np.intp), np.full(len(splits.weights), np.inf, np.float32)
+    split = place = np.zeros(0, np.intp)
+    if n_bands <= _MOST_BANDS and row_length <= DOT_LANES and (bounds := splits.tree_bounds()) is not None:
+        weighed = splits.weights != 0
+        weighed[:, 0] |= ~weighed.any(axis=1)
+        (split, place), terms = np.nonzero(weighed), weighed.sum(axis=1)
+        pixel_cost = 0.2 + row_length / 64  # of taking one pixel of a list through a split
+        least_pixels[terms <= 2] = (terms[terms <= 2] + _SPLIT_COST + _LISTING_COST) / pixel_cost
+        sizes = np.maximum(np.diff(bounds), 1)
+        mean_terms = np.diff(np.searchsorted(split, bounds)) / sizes
+        # The pixels halve at every level, but blocks are skipped too, which makes up for one.
+        levels = np.log2(BLOCK * pixel_cost / (mean_terms + _SPLIT_COST + _LISTING_COST)) + 2
+        depths[:] = np.where((mean_terms + _SPLIT_COST) * sizes <= _SMALL_TREE, _DEEPEST, levels * (mean_terms > 2))
+    classes, shares = (array[leaves.bounds[:-1]] for array in (leaves.classes, leaves.shares))
+    sure = (np.diff(leaves.bounds) == 1) & (shares == 1) & (classes < _POOLED_CLASSES)
     return Sweep(
-        bounds,
-        outcome_bounds,
-        keys % n_leaves,
+        splits.roots.astype(np.intp),
+        splits.children.astype(np.intp),
         np.searchsorted(split, np.arange(len(splits.weights) + 1)),
         splits.subspaces[splits.split_subspaces[split], place] * band_stride,
         splits.weights[split, place],
-        splits.thresholds.copy(),
-        masks[len(trees) :].reshape(-1, 2).astype(np.uintp),
+        depths,
+        least_pixels,
+        np.where(sure, classes.astype(np.intp), -1),
     )
 
 
-def _first_alike(leaves: Leaves) -> np.ndarray:
-    """For each leaf that is sure of a class, the first that is sure of the same. For any other, itself."""
-    starts = leaves.bounds[:-1]
-    sure = (np.diff(leaves.bounds) == 1) & (leaves.shares[starts] == 1)
-    kinds = np.where(sure, leaves.classes[starts], ~np.arange(len(starts)))
-    _, first, kind_of = np.unique(kinds, return_index=True, return_inverse=True)
-    return first[kind_of]
+@subroutine(forceinline=True)
+def count_tree(
+    sweep: Sweep,
+    descent: Descent,
+    leaves: Leaves,
+    tree: int,
+    tile: Tile,
+    columns: int,
+    work: SweepWorkspace,
+    lists: DescentWorkspace,
+) -> None:
+    """Add one tree's votes to the undecided pixels."""
+    for block in range(-(-columns // BLOCK)):
+        work.masks[0, block] = block_positive(tile.undecided, block * BLOCK)
+    work.stack[0, 0], work.stack[0, 1] = sweep.roots[tree], 0
+    height, entered, pooled = 1, (0, 0, 0), 0
+    while height:
+        height -= 1
+        top = np.uintp(height)
+        node, depth, masks = work.stack[top, 0], work.stack[top, 1], work.masks[top]
+        blocks = nonzero_bits(masks)
+        if not blocks:
+            continue
+        if node < 0:
+            pooled |= _arrive(sweep, leaves, np.uintp(~node), masks, work.pools, tile.votes)
+        elif depth < sweep.depths[tree] or (depth < _DEEPEST and _pays(masks, blocks, sweep.least_pixels[node])):
+            split, above = np.uintp(node), top + np.uintp(1)
+            _divide(sweep, split, descent.thresholds[split], tile.bands, blocks, masks, work.masks[above])
+            work.stack[top, 0], work.stack[above, 0] = sweep.children[split, 0], sweep.children[split, 1]
+            work.stack[top, 1] = work.stack[above, 1] = depth + 1
+            height += 2
+            continue
+        else:
+            entered = enter(descent, lists, node, masks, entered)
+        _clear(masks)
+    while pooled:
+        label, pooled = take_lowest_bit(pooled)
+        _vote(work.pools[np.uintp(label)], label, np.float32(1), tile.votes)
+        _clear(work.pools[np.uintp(label)])
+    if entered[0]:
+        descend(descent, leaves, tree, tile, columns, lists, entered)
 
 
 @subroutine(forceinline=True)
-def sweep_tree(sweep: Sweep, leaves: Leaves, tree: int, tile: Tile, columns: int, masks: np.ndarray) -> None:
-    """Add one tree's votes to the undecided pixels."""
-    first_split, first_outcome = sweep.split_bounds[tree], sweep.outcome_bounds[tree]
-    splits, outcomes = sweep.split_bounds[tree + 1] - first_split, sweep.outcome_bounds[tree + 1] - first_outcome
-    for mask in range(splits + outcomes):
-        for block in range(MOST_BLOCKS):
-            masks[mask, block] = 0
-    for block in range(-(-columns // BLOCK)):
-        masks[0, block] = block_positive(tile.undecided, block * BLOCK)
-    for mask in range(splits):
-        split = np.uintp(first_split + mask)
-        low, high, threshold = sweep.child_masks[split, 0], sweep.child_masks[split, 1], sweep.thresholds[split]
-        terms = sweep.term_bounds[split], sweep.term_bounds[split + np.uintp(1)]
-        waiting = nonzero_bits(masks, mask * MOST_BLOCKS)
-        while waiting:
-            reached, waiting = take_lowest_bit(waiting)
-            above = block_above(tile.bands, reached * BLOCK, sweep.term_starts, sweep.term_weights, terms, threshold)
-            reaching = masks[mask, reached]
-            masks[low, reached] |= reaching & ~above
-            masks[high, reached] |= reaching & above
-    for outcome in range(outcomes):
-        leaf, mask = sweep.outcomes[first_outcome + outcome], splits + outcome
-        for entry in range(leaves.bounds[leaf], leaves.bounds[leaf + 1]):
-            start, share = leaves.classes[entry] * tile.votes.shape[1], leaves.shares[entry]
-            waiting = nonzero_bits(masks, mask * MOST_BLOCKS)
-            while waiting:
-                reached, waiting = take_lowest_bit(waiting)
-                add_where(tile.votes, start + reached * BLOCK, masks[mask, reached], share)
+def _pays(masks: np.ndarray, blocks: int, least_pixels: float) -> bool:
+    pixels = 0
+    for block in range(MOST_BLOCKS):
+        pixels += count_bits(masks[block])
+    return bool(pixels >= least_pixels * count_bits(blocks))
+
+
+@subroutine(forceinline=True)
+def _divide(
+    sweep: Sweep, split: int, threshold: float, bands: np.ndarray, blocks: int, low: np.ndarray, high: np.ndarray
+) -> None:
+    """Move the pixels that are above the split from one mask to the other."""
+    terms = sweep.term_bounds[split], sweep.term_bounds[split + np.uintp(1)]
+    while blocks:
+        block, blocks = take_lowest_bit(blocks)
+        above = block_above(bands, block * BLOCK, sweep.term_starts, sweep.term_weights, terms, threshold)
+        reaching = low[np.uintp(block)]
+        low[np.uintp(block)], high[np.uintp(block)] = reaching & ~above, reaching & above
+
+
+@subroutine(forceinline=True)
+def _arrive(sweep: Sweep, leaves: Leaves, leaf: int, masks: np.ndarray, pools: np.ndarray, votes: np.ndarray) -> int:
+    """Pool a leaf's pixels, and return the pool's bit; or else add its votes."""
+    label = sweep.pools[leaf]
+    if label >= 0:
+        _add_masks(pools[np.uintp(label)], masks)
+        return 1 << label
+    for entry in range(leaves.bounds[leaf], leaves.bounds[leaf + np.uintp(1)]):
+        _vote(masks, leaves.classes[entry], leaves.shares[entry], votes)
+    return 0
+
+
+@subroutine(forceinline=True)
+def _vote(masks: np.ndarray, label: int, share: float, votes: np.ndarray) -> None:
+    blocks, start = nonzero_bits(masks), label * votes.shape[1]
+    while blocks:
+        block, blocks = take_lowest_bit(blocks)
+        add_where(votes, start + block * BLOCK, masks[np.uintp(block)], share)
+
+
+@subroutine(forceinline=True)
+def _clear(masks: np.ndarray) -> None:
+    for block in range(MOST_BLOCKS):
+        masks[block] = 0
+
+
+@subroutine(forceinline=True)
+def _add_masks(pool: np.ndarray, masks: np.ndarray) -> None:
+    for block in range(MOST_BLOCKS):
+        pool[block] |= masks[block]

@@ -10,8 +10,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-#: A position in each of two arrays, and the vector to which their products are added.
-Pair = tuple[Any, Any, Any]
+#: A position in each of two arrays.
+Pair = tuple[Any, Any]
 
 _FUSED = ("contract",)
 #: For each set of eight bits: the lanes whose bit is set, then the others.
@@ -69,22 +69,23 @@ def multiply_add(builder: Any, left: Any, right: Any, total: Any) -> Any:
 
 def summed_products(builder: Any, left: Vectors, right: Vectors, pairs: list[Pair], length: Any) -> list[Any]:
     """For each pair, the products of `length` values of `left` and `right`, summed into one vector."""
-    firsts = (multiply_add(builder, left.load(a), right.load(b), start) for a, b, start in pairs)
+    firsts = (builder.fmul(left.load(a), right.load(b)) for a, b in pairs)
     totals, step = [cgutils.alloca_once_value(builder, first) for first in firsts], length.type(left.type.count)
     with cgutils.for_range_slice(builder, step, length, step) as (offset, _):
-        for (a, b, _), total in zip(pairs, totals, strict=True):
+        for (a, b), total in zip(pairs, totals, strict=True):
             factors = left.load(builder.add(a, offset)), right.load(builder.add(b, offset))
             builder.store(multiply_add(builder, *factors, builder.load(total)), total)
     return [builder.load(total) for total in totals]
 
 
 def dot_products(builder: Any, left: Vectors, right: Vectors, pair: Callable[[int], Pair], length: Any) -> Any:
-    """A vector whose lane i is the dot product of `length` values for `pair(i)`.
+    """A vector whose lane i, of 16, is the dot product of `length` values for `pair(i)`. Rows of 8 go two to a vector.
 
-    Four are worked at a time, which fits any processor's registers. Their lanes are then added within blocks of four,
-    and whole blocks after that, as the processors' shuffles prefer.
+    Four vectors are worked at a time, which fits any processor's registers. Their lanes are then added within blocks of
+    four, and whole blocks after that, as the processors' shuffles prefer.
     """
-    lanes = left.type.count
+    lanes = 16
+    rows = lanes // left.type.count
     within = [block + lane for block in range(0, lanes, 4) for lane in (0, 2, lanes, lanes + 2)]
     across = [block + lane for block in range(0, 2 * lanes, 8) for lane in range(4)]
 
@@ -95,10 +96,16 @@ def dot_products(builder: Any, left: Vectors, right: Vectors, pair: Callable[[in
         return builder.fadd(*(shuffle(builder, low, high, [lane + shift for lane in picks]) for shift in (0, gap)))
 
     def four(first: int) -> Any:
-        pairs = [pair(first + i) for i in range(4)]
-        return folded(summed_products(builder, left, right, pairs, length), within, 1)
+        pairs = [pair(first + i) for i in range(4 * rows)]
+        if rows == 1:
+            return folded(summed_products(builder, left, right, pairs, length), within, 1)
+        factors = (
+            [joined(builder, [side.load(places[k]) for places in pairs[i::4]]) for k, side in enumerate((left, right))]
+            for i in range(4)
+        )
+        return folded([builder.fmul(*both) for both in factors], within, 1)
 
-    return folded([four(first) for first in range(0, lanes, 4)], across, 4)
+    return folded([four(first) for first in range(0, lanes, 4 * rows)], across, 4)
 
 
 def joined(builder: Any, vectors: list[Any]) -> Any:
@@ -109,10 +116,10 @@ def joined(builder: Any, vectors: list[Any]) -> Any:
     return shuffle(builder, *halves, range(2 * halves[0].type.count))
 
 
-def positive_bits(builder: Any, vector: Any) -> Any:
-    """An integer whose bit i says whether lane i is above zero."""
-    positive = builder.fcmp_ordered(">", vector, ir.Constant(vector.type, None))
-    return builder.bitcast(positive, ir.IntType(vector.type.count))
+def bits_above(builder: Any, vector: Any, threshold: Any) -> Any:
+    """An integer whose bit i says whether lane i is above the threshold."""
+    above = builder.fcmp_ordered(">", vector, splat(builder, threshold, vector.type.count))
+    return builder.bitcast(above, ir.IntType(vector.type.count))
 
 
 def processor_has(context: Any, feature: str) -> bool:

@@ -120,6 +120,7 @@ def test_kernels_equal_the_plain_walk(seed, make, bands, width, splits, count, p
 #: Bands, bands a split and the most splits a tree, for each way through the kernels.
 PATHS = {
     "sweep": (6, 3, 20),
+    "sweep as far as it pays": (13, 2, 400),
     "narrow descent": (6, 3, 400),
     "descent on all bands": (13, 7, 400),
     "descent on one band": (40, 1, 400),
@@ -132,7 +133,6 @@ PATHS = {
 def test_each_kernel_equals_the_plain_walk_over_several_tiles(path):
     rng = np.random.default_rng(3)
     trees = replace(separate_trees(rng, *PATHS[path], 30), stopping_z=1.5)
-    assert (trees._counter._sweep is not None) == (path == "sweep")
     check_against_numpy(trees, rng.integers(-5, 6, (trees.n_features, 8300)).astype(np.float32))
 
 
@@ -156,6 +156,34 @@ def test_a_pixel_does_not_depend_on_its_company(grown, winner_only):
     for count in (1, 9, 700):
         some = np.random.default_rng(1).permutation(features.shape[1])[:count]
         np.testing.assert_array_equal(trees.probabilities(features[:, some], winner_only), whole[:, some])
+
+
+@pytest.mark.parametrize(("bands", "width"), [(6, 2), (6, 3), (13, 2), (13, 7), (30, 2), (30, 1)])
+def test_a_pixel_that_rounding_decides_does_not_depend_on_its_company(bands, width):
+    rng = np.random.default_rng(0)
+    trees = separate_trees(rng, bands, width, 300, 12)
+    trees = replace(trees, weights=trees.weights / np.float32(10), thresholds=trees.thresholds / np.float32(10))
+    features = rng.integers(-5, 6, (bands, 4000)).astype(np.float32)
+    features[:, :5] = 3e38
+    alone = [trees.probabilities(features[:, pixel : pixel + 1]) for pixel in range(400)]
+    np.testing.assert_array_equal(trees.probabilities(features)[:, :400], np.hstack(alone))
+
+
+def test_a_very_deep_tree_with_many_classes_equals_the_plain_walk():
+    depth = 100
+    arrays = random_trees(np.random.default_rng(0), 1, 1, depth, 1, depth + 1).arrays()
+    chain = {
+        "centre": [0.0],
+        "scale": [1.0],
+        "roots": [0],
+        "weights": np.ones((depth, 1)),
+        "thresholds": np.arange(depth) + 0.5,
+        "children": np.column_stack([~np.arange(depth), [*range(1, depth), ~depth]]),
+        "leaf_bounds": np.arange(depth + 2),
+        "leaf_classes": np.arange(depth + 1),
+        "leaf_shares": np.ones(depth + 1),
+    }
+    check_against_numpy(Trees.from_arrays(arrays | chain), np.arange(3000, dtype=np.float32)[None] % 200)
 
 
 def test_stopping_early_keeps_the_class(grown):
