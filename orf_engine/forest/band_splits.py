@@ -11,7 +11,7 @@ _CANDIDATES = 2
 _RATIO_CHANCE = 0.5
 
 
-@subroutine
+@subroutine(forceinline=True)
 def split_on_bands(
     cutter: Cutter,
     values: np.ndarray,
@@ -45,12 +45,13 @@ def split_on_bands(
     return weights[best_first] * zero[best_first] + weights[best_second] * zero[best_second]
 
 
-@subroutine
+@subroutine(forceinline=True)
 def _score(values: np.ndarray, zero: np.ndarray, rows: np.ndarray, first: int, second: int, scores: np.ndarray) -> None:
     """Each row's normalised difference of two bands, or its value if they are the same band."""
+    first_zero, second_zero = np.float32(zero[first]), np.float32(zero[second])
     for i in range(len(rows)):
         if first == second:
             scores[i] = values[rows[i], first]
         else:
-            a, b = values[rows[i], first] - zero[first], values[rows[i], second] - zero[second]
-            scores[i] = (a - b) / (abs(a) + abs(b) + 1e-9)
+            a, b = values[rows[i], first] - first_zero, values[rows[i], second] - second_zero
+            scores[i] = (a - b) / (abs(a) + abs(b) + np.float32(1e-9))

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..runtime.compiled import subroutine
+
 BALANCES = ("none", "up", "down")
 _SORT_BANDS = 4
 _MAX_MEAN_COUNT = 8
@@ -42,7 +44,7 @@ def distinct_rows(
         sizes = np.bincount(labels, counts)[labels]
         counts *= (sizes.max() if balance == "up" else sizes.min()) / sizes
     numbers = (
-        np.arange(len(indices))
+        np.arange(len(indices), dtype=np.intp)
         if groups is None
         else _numbered(_numbered(groups[indices]) + len(indices) * labels.astype(np.int64))
     )
@@ -52,24 +54,93 @@ def distinct_rows(
 def thin_large_groups(rows: Rows) -> Rows:
     """Count the rows of an outsize group for less: they are near copies, and would crowd out their neighbours."""
     sizes = np.bincount(rows.groups)
+    if sizes.max() <= _OUTSIZE:
+        return rows
     shares = np.sqrt(np.minimum(1, _OUTSIZE * np.median(sizes) / sizes))
     return rows._replace(counts=rows.counts * shares[rows.groups])
 
 
-def draw_counts(expected: np.ndarray, bootstrap: bool, rng: np.random.Generator) -> np.ndarray:
-    """One tree's whole-number counts: a bootstrap sample, or else the expected counts rounded at random."""
+class Draw(NamedTuple):
+    """Workspace for the rows of one tree."""
+
+    counts: np.ndarray  # by row: how many times the tree drew it
+    lots: np.ndarray  # by group
+    drawn: np.ndarray  # by row: whether the tree drew its group
+    bag: np.ndarray  # the rows with a count
+    held: np.ndarray  # the rows that the tree votes on
+
+    @classmethod
+    def of(cls, rows: Rows) -> Draw:
+        """Room to draw from these rows."""
+        counts, bag, held = np.empty((3, len(rows.labels)), np.uint32)
+        return cls(counts, np.empty(rows.groups.max() + 1), np.empty(len(bag), np.bool_), bag, held)
+
+
+@subroutine
+def draw_rows(rows: Rows, bootstrap: bool, by_groups: bool, on_trial: bool, draw: Draw) -> tuple[int, int]:
+    """Draw one tree's rows. Returns the lengths of its bag and of its held rows.
+
+    It votes on what a bootstrap sample leaves out, or on trial on the groups that it does not draw.
+    """
+    counts, size = draw.counts, len(draw.counts)
     if bootstrap:
-        return rng.multinomial(round(expected.sum()), expected / expected.sum()).astype(np.uint32)
-    counts = (expected + rng.random(len(expected))).astype(np.uint32)
-    return counts if counts.any() else np.ceil(expected).astype(np.uint32)
+        _draw_bootstrap(rows.counts, counts)
+    else:
+        _round_at_random(rows.counts, counts)
+    left = 0
+    if by_groups:
+        draw_groups(rows, draw.lots, draw.drawn)
+        for i in range(size):
+            left += counts[i] * draw.drawn[i]
+    bag = held = np.uintp(0)
+    for i in range(size):
+        counts[i] *= draw.drawn[i] | (left == 0)
+        draw.bag[bag] = draw.held[held] = i
+        bag += np.uintp(counts[i] > 0)
+        held += np.uintp(on_trial & ~draw.drawn[i] if left else bootstrap & (counts[i] == 0))
+    return np.intp(bag), np.intp(held)
 
 
-def draw_groups(rows: Rows, rng: np.random.Generator) -> np.ndarray:
-    """A mask of the rows in a random choice of whole groups, with at least one group of each class."""
-    lots = rng.random(len(rows.groups))[rows.groups]
-    firsts = np.searchsorted(rows.labels, np.arange(rows.labels[-1] + 1, dtype=np.uint32))
-    lowest = np.minimum.reduceat(lots, firsts)
-    return lots <= np.maximum(lowest, _GROUP_CHANCE)[rows.labels]
+@subroutine
+def draw_groups(rows: Rows, lots: np.ndarray, drawn: np.ndarray) -> None:
+    """Mark the rows of a random choice of whole groups, with at least one group of each class."""
+    for group in range(len(lots)):
+        lots[group] = np.random.random()
+    first, lowest = 0, 1.0
+    for i in range(len(drawn)):
+        lowest = min(lowest, lots[np.uintp(rows.groups[i])])
+        if i + 1 == len(drawn) or rows.labels[i + 1] != rows.labels[i]:
+            for j in range(np.uintp(first), np.uintp(i + 1)):
+                drawn[j] = lots[np.uintp(rows.groups[j])] <= max(lowest, _GROUP_CHANCE)
+            first, lowest = i + 1, 1.0
+
+
+@subroutine
+def _round_at_random(expected: np.ndarray, counts: np.ndarray) -> None:
+    """Whole numbers with these means, or all rounded up if that would leave nothing."""
+    total = 0
+    for i in range(len(counts)):
+        counts[i] = np.int32(expected[i])
+        if counts[i] < expected[i]:
+            counts[i] += np.random.random() < expected[i] - counts[i]
+        total += counts[i]
+    for i in range(0 if total else len(counts)):
+        counts[i] = np.ceil(expected[i])
+
+
+@subroutine
+def _draw_bootstrap(expected: np.ndarray, counts: np.ndarray) -> None:
+    """A multinomial sample with these means. Its uniform numbers are made in falling order (Bentley and Saxe 1980)."""
+    below = 0.0
+    for i in range(len(counts)):
+        below, counts[i] = below + expected[i], 0
+    row, place = len(counts), below
+    for left in range(max(1, round(below)), 0, -1):
+        place *= np.random.random() ** (1 / left)
+        while row > 0 and (below >= place or row == len(counts)):
+            row -= 1
+            below -= expected[row]
+        counts[row] += 1
 
 
 def _numbered(values: np.ndarray) -> np.ndarray:

@@ -84,7 +84,8 @@ class ObliqueForestClassifier(ClassifierMixin, BaseEstimator):
         Give them where you have them: the forest then does better on new groups.
         """
         values, labels = _validate_data(self, X, y, dtype=np.float32)
-        check_classification_targets(labels)
+        if labels.dtype.kind not in "biuU":  # These can be nothing but classes, and the check is slow.
+            check_classification_targets(labels)
         self.classes_, classes = np.unique(labels, return_inverse=True)
         weights = validation._check_sample_weight(sample_weight, values, dtype=np.float64)
         if self.class_weight is not None:

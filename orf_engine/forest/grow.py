@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 from numbers import Integral
 from typing import NamedTuple
 
@@ -13,12 +12,10 @@ from ..runtime.progress import SILENT, Progress
 from . import mixture
 from .bootstrap import BALANCES, Rows, distinct_rows, thin_large_groups
 from .descent import subspaces_in_cache
-from .grow_tree import TreeArrays
-from .mixture import TreeSpec
 from .node_models import NODE_MODELS
 from .simd import DOT_LANES
 from .subspaces import BandStatistics, draw_subspaces
-from .tree_builder import TreeBuilder
+from .tree_builder import Grown, TreeBuilder
 from .trees import Trees
 
 RECIPES = ("default", "published")
@@ -78,35 +75,33 @@ def grow_forest(
 
     builder = TreeBuilder(rows, statistics, group_subspaces, n_classes, node_model, published, threads)
     if published:
-        seeds = np.array_split(rng.integers(2**32, size=n_trees), shape[0])
-        specs = [TreeSpec(tree_group, 0, seed) for tree_group in range(shape[0]) for seed in seeds[tree_group].tolist()]
-        grown_trees, votes = builder.grow_and_vote(specs, progress)
-        oob_error = _oob_error(votes[0], rows)
+        specs = mixture.tree_specs(np.arange(n_trees) * shape[0] // n_trees, rng.integers(2**32, size=n_trees))
+        grown = builder.grow(specs, progress)
+        oob_error = _oob_error(builder.votes(grown)[0], rows)
     else:
-        specs, grown_trees = _grow_mixture(builder, n_trees, rng, progress)
-        oob_error = None
-    joined = TreeArrays(*map(np.concatenate, zip(*grown_trees, strict=True)))
-    subspaces = group_subspaces.reshape(-1, width)
-    trees = _assemble(grown_trees, joined, subspaces, statistics, n_classes)
-    if not published:
-        trees = replace(trees, stopping_z=_STOPPING_Z)
-    importance = _importance(joined, subspaces, statistics.scale > 0)
-    return Forest(trees, oob_error, importance, sum(spec.on_bands for spec in specs))
+        (specs, grown), oob_error = _grow_mixture(builder, n_trees, rng, progress), None
+    trees = _assemble(
+        grown, group_subspaces.reshape(-1, width), statistics, n_classes, 0.0 if published else _STOPPING_Z
+    )
+    gains = np.bincount(group_subspaces[specs["tree_group"]].ravel(), grown.gains.ravel(), bands) * (trees.scale > 0)
+    importance = gains / gains.sum() if gains.any() else np.full(bands, 1 / bands)
+    return Forest(trees, oob_error, importance, int(specs["on_bands"].sum()))
 
 
 def _grow_mixture(
     builder: TreeBuilder, n_trees: int, rng: np.random.Generator, progress: Progress
-) -> tuple[list[TreeSpec], list[TreeArrays]]:
-    """The default recipe: a trial of both kinds of tree, then the rest of the forest."""
-    n_tree_groups = len(builder.group_subspaces)
-    trial = mixture.trial_specs(n_trees, n_tree_groups, rng)
-    tried = sorted(trial[0] + trial[1])
-    trees, votes = builder.grow_and_vote(tried, progress.part(0, 0.2))
-    grown = {(spec.seed, spec.on_bands): tree for spec, tree in zip(tried, trees, strict=True)}
-    band_trees = int(n_trees * mixture.band_share(votes[0], votes[1], builder.rows))
-    specs = mixture.forest_specs(trial, n_trees - band_trees, band_trees, n_tree_groups, rng)
-    rest = iter(builder.grow_and_vote([spec for spec in specs if not spec.on_trial], progress.part(0.2, 1))[0])
-    return specs, [grown[spec.seed, spec.on_bands] if spec.on_trial else next(rest) for spec in specs]
+) -> tuple[np.ndarray, Grown]:
+    """The default recipe: a trial of both kinds of tree, then the rest. The trial's trees are used again if wanted."""
+    trees = mixture.Mixture(n_trees, len(builder.group_subspaces), rng)
+    tried = trees.trial()
+    trial = builder.grow(trees.specs[tried], progress.part(0, 0.2))
+    oblique_votes, band_votes = builder.votes(trial)
+    wanted = trees.forest(int(n_trees * mixture.band_share(oblique_votes, band_votes, builder.rows)))
+    rest = wanted[~trees.specs["on_trial"][wanted]]
+    grown = Grown.joined([trial, builder.grow(trees.specs[rest], progress.part(0.2, 1))])
+    numbers = np.zeros(len(trees.specs), np.intp)
+    numbers[np.append(tried, rest)] = np.arange(len(grown.sizes))
+    return trees.specs[wanted], grown.take(numbers[wanted])
 
 
 def _usual_width(bands: int, published: bool) -> int:
@@ -121,40 +116,26 @@ def _chances(relevance: np.ndarray) -> np.ndarray:
     return roots + 0.1 * roots.mean() if roots.any() else np.ones(len(roots))
 
 
-def _assemble(
-    grown_trees: list[TreeArrays], joined: TreeArrays, subspaces: np.ndarray, statistics: BandStatistics, n_classes: int
-) -> Trees:
+def _assemble(grown: Grown, subspaces: np.ndarray, statistics: BandStatistics, n_classes: int, z: float) -> Trees:
     """Number the splits and leaves through the whole forest."""
-    splits = np.array([len(arrays.gains) for arrays in grown_trees])
-    first_split = np.cumsum(splits) - splits
-    first_leaf = first_split + np.arange(len(splits))
-    offsets = np.where(joined.children >= 0, np.repeat(first_split, 2 * splits), -np.repeat(first_leaf, 2 * splits))
-    return Trees.from_arrays(
-        {
-            "n_classes": np.array(n_classes),
-            "centre": statistics.centre,
-            "scale": statistics.scale,
-            "windows": subspaces,
-            "roots": np.where(splits > 0, first_split, ~first_leaf),
-            "split_windows": joined.subspaces,
-            "weights": joined.weights[:, : subspaces.shape[1]],
-            "thresholds": joined.thresholds,
-            "children": (joined.children + offsets).reshape(-1, 2),
-            "leaf_bounds": np.append(0, np.cumsum(joined.leaf_sizes)),
-            "leaf_classes": joined.leaf_classes,
-            "leaf_shares": joined.leaf_shares,
-        }
+    arrays, splits = grown.arrays, grown.sizes[:, 0]
+    first_split, first_leaf = (grown.sizes.cumsum(axis=0) - grown.sizes).T[:2].astype(np.int32)
+    offsets = np.where(arrays.children >= 0, first_split.repeat(splits)[:, None], -first_leaf.repeat(splits)[:, None])
+    return Trees(
+        n_classes,
+        statistics.centre,
+        statistics.scale,
+        subspaces.astype(np.int32),
+        np.where(splits > 0, first_split, ~first_leaf),
+        arrays.subspaces,
+        np.ascontiguousarray(arrays.weights[:, : subspaces.shape[1]]),
+        arrays.thresholds,
+        arrays.children + offsets,
+        np.append(0, arrays.leaf_sizes).cumsum(dtype=np.int32),
+        arrays.leaf_classes,
+        arrays.leaf_shares,
+        z,
     )
-
-
-def _importance(joined: TreeArrays, subspaces: np.ndarray, varying: np.ndarray) -> np.ndarray:
-    """Each split's gain, shared among its bands by their squared weights, which sum to one."""
-    by_subspace = [
-        np.bincount(joined.subspaces, joined.gains * np.square(column), len(subspaces))
-        for column in joined.weights.T[: subspaces.shape[1]]
-    ]
-    gains = np.bincount(subspaces.T.ravel(), np.concatenate(by_subspace), len(varying)) * varying
-    return gains / gains.sum() if gains.any() else np.full(len(gains), 1 / len(gains))
 
 
 def _oob_error(votes: np.ndarray, rows: Rows) -> float | None:

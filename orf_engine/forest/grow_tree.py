@@ -1,4 +1,4 @@
-"""The kernel that grows one tree."""
+"""Growing one tree."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..runtime.compiled import kernel, subroutine
+from ..runtime.compiled import subroutine
 from .algebra import inner
 from .band_splits import split_on_bands
 from .node_models import (
@@ -35,7 +35,7 @@ class NodeSettings(NamedTuple):
     model: int
     settings: np.ndarray  # the penalties to choose from, or for PLS the numbers of components
     published: bool
-    priors: np.ndarray  # subspaces x bands x lanes, added to every node's scatter
+    priors: np.ndarray  # subspaces x lanes x lanes, added to every node's scatter; none in the published recipe
     zeros: np.ndarray  # subspaces x bands: a spectrum of zeros, standardised
     tilts: np.ndarray  # subspaces x bands: the band's place in the spectrum, from -1 to 1
 
@@ -44,46 +44,61 @@ class Data(NamedTuple):
     """What one tree learns from. The kernel reorders `bag` and `held` so that a node is a range of each."""
 
     subspaces: np.ndarray  # subspaces x rows x padded bands, float32
+    first_subspace: int  # their first one's number in the forest
     labels: np.ndarray  # by row, ascending
     counts: np.ndarray  # by row: how many times the tree drew it
     bag: np.ndarray  # the rows with a count
     held: np.ndarray  # the out-of-bag rows
+    on_bands: bool  # a band tree
+    tilted: bool  # its splits allow for errors of tilt
+    gains: np.ndarray  # subspaces x bands: each split's gain is added, shared by the squares of its weights
 
 
 class TreeArrays(NamedTuple):
-    """A tree as the kernel writes it, in the terms of `Trees`. Its root is split 0, or leaf 0 if there is no split."""
+    """Trees as the kernel writes them, in the terms of `Trees`. A root is split 0, or leaf 0 if there is no split."""
 
     subspaces: np.ndarray
     weights: np.ndarray
     thresholds: np.ndarray
-    gains: np.ndarray
     children: np.ndarray
     leaf_sizes: np.ndarray
     leaf_classes: np.ndarray
     leaf_shares: np.ndarray
-    held_votes: np.ndarray  # the class that the tree gives each row of `held`
+    votes: np.ndarray  # on held rows, as flat places in (oblique trees, band trees) x rows x classes
+
+    @classmethod
+    def empty(cls, rows: int, lanes: int) -> TreeArrays:
+        """Room for trees that have this many rows in all."""
+        subspaces, sizes, classes = np.empty((3, rows), np.int32)
+        weights, children = np.empty((rows, lanes), np.float32), np.empty((rows, 2), np.int32)
+        thresholds, shares = np.empty((2, rows), np.float32)
+        return cls(subspaces, weights, thresholds, children, sizes, classes, shares, np.empty(rows, np.intp))
 
 
-@kernel(_nrt=False, error_model="numpy")
+#: What each of those arrays has a row for: splits, leaves, leaf entries or votes.
+KINDS = (0, 0, 0, 0, 1, 2, 2, 3)
+Ends = tuple[int, int, int, int]
+
+
+@subroutine(inline="always")  # Compiled apart, it would have all that it calls optimised once more.
 def grow_tree(
     data: Data,
     plan: NodeSettings,
-    seed: int,
     sample: NodeWorkspace,
     fit: NodeModel,
     active: NodeWorkspace | None,
     cutter: Cutter,
     stack: np.ndarray,
     tree: TreeArrays,
-) -> tuple[int, int, int]:
-    """Grow a tree until its leaves are pure, depth first. Returns its numbers of splits, leaves and leaf entries.
+    before: Ends,
+) -> Ends:
+    """Grow a tree until its leaves are pure, depth first. It is written after the rows `before`; returns the new ends.
 
-    A row of the stack is a node's range in the bag, its range in the held rows and its place in `tree.children`.
+    A row of the stack is a node's range in the bag, its range in the held rows and its flat place in `tree.children`.
     The default recipe's ridge needs no `active` workspace, and without one numba compiles no other node model.
     """
-    np.random.seed(seed)
-    splits = leaves = entries = 0
-    waiting = _push(stack, 0, (0, len(data.bag), 0, len(data.held), len(tree.children) - 1))
+    splits, leaves, entries, votes = before
+    waiting = _push(stack, 0, (0, len(data.bag), 0, len(data.held), -1))
     while waiting:
         waiting -= 1
         node = stack[waiting]
@@ -95,7 +110,7 @@ def grow_tree(
             start = int(np.random.random() * len(data.subspaces))
             for attempt in range(2 * len(data.subspaces)):
                 subspace = (start + attempt) % len(data.subspaces)
-                model = plan.model if attempt < len(data.subspaces) else RANDOM
+                model = RANDOM if attempt >= len(data.subspaces) else BANDS if data.on_bands else plan.model
                 threshold = _fit_split(data, rows, held, subspace, plan, model, sample, fit, active, cutter, weights)
                 project(data.subspaces[subspace], rows, weights, cutter.scores)
                 if not np.isnan(threshold):
@@ -104,26 +119,31 @@ def grow_tree(
                     gain, threshold = best_cut(cutter, rows, data.labels, data.counts)
                 if gain >= 0:
                     break
+        if place >= 0:
+            tree.children[place >> 1, place & 1] = ~(leaves - before[1]) if gain < 0 else splits - before[0]
         if gain < 0:
             size, winner = _tally(
                 rows, data.labels, data.counts, tree.leaf_classes[entries:], tree.leaf_shares[entries:]
             )
-            tree.children[place], tree.leaf_sizes[leaves] = ~leaves, size
-            tree.held_votes[held_first:held_stop] = winner
-            leaves, entries = leaves + 1, entries + size
+            for i in range(len(held)):
+                tree.votes[votes + i] = (data.on_bands * len(data.labels) + held[i]) * len(cutter.above) + winner
+            tree.leaf_sizes[leaves] = size
+            leaves, entries, votes = leaves + 1, entries + size, votes + len(held)
             continue
-        tree.children[place] = splits
-        tree.subspaces[splits], tree.thresholds[splits], tree.gains[splits] = subspace, threshold, gain
-        middle = first + partition(rows, cutter.scores, threshold, cutter.order)
-        project(data.subspaces[subspace], held, weights, cutter.scores)
-        held_middle = held_first + partition(held, cutter.scores, threshold, cutter.order)
+        tree.subspaces[splits], tree.thresholds[splits] = data.first_subspace + subspace, threshold
+        for j in range(data.gains.shape[1]):
+            data.gains[subspace, j] += gain * weights[j] ** 2
+        middle, held_middle = first + partition(rows, cutter.scores, threshold, cutter.order), held_first
+        if len(held):
+            project(data.subspaces[subspace], held, weights, cutter.scores)
+            held_middle += partition(held, cutter.scores, threshold, cutter.order)
         waiting = _push(stack, waiting, (middle, stop, held_middle, held_stop, 2 * splits + 1))
         waiting = _push(stack, waiting, (first, middle, held_first, held_middle, 2 * splits))
         splits += 1
-    return splits, leaves, entries
+    return splits, leaves, entries, votes
 
 
-@subroutine(inline="always")  # Compiled apart, it would have all that it calls optimised once more.
+@subroutine(inline="always")
 def _fit_split(
     data: Data,
     rows: np.ndarray,
@@ -138,7 +158,8 @@ def _fit_split(
     weights: np.ndarray,
 ) -> float:
     """Write a split's weights. Returns its threshold, or NaN if the best cut is to be searched for."""
-    values, zero = data.subspaces[subspace], plan.zeros[subspace]
+    number = data.first_subspace + subspace
+    values, zero = data.subspaces[subspace], plan.zeros[number]
     if model == BANDS:
         return np.float32(split_on_bands(cutter, values, zero, rows, data.labels, data.counts, weights))
     if model == RANDOM:
@@ -147,7 +168,7 @@ def _fit_split(
         return np.float32(np.nan)
     size, slots = summarise(sample, values, rows, data.labels, data.counts)
     if not plan.published:
-        allow_for_gain_errors(sample, fit, size, slots, plan.priors[subspace], zero, plan.tilts[subspace])
+        allow_for_gain_errors(sample, fit, size, slots, plan.priors[number], zero, plan.tilts[number], data.tilted)
     choose_sides(sample, fit, slots)
     pool_sides(sample, fit, slots)
     if active is None:
@@ -214,18 +235,21 @@ def _agreement(
     return right
 
 
-@subroutine
+@subroutine(forceinline=True)
 def _normalise(direction: np.ndarray, weights: np.ndarray) -> None:
-    length = np.sqrt(inner(direction, direction))
+    factor = 1 / np.sqrt(inner(direction, direction))
     for j in range(len(weights)):
-        weights[j] = direction[j] / length
+        weights[j] = direction[j] * factor
 
 
-@subroutine
+@subroutine(forceinline=True)
 def _tally(
     rows: np.ndarray, labels: np.ndarray, counts: np.ndarray, classes: np.ndarray, shares: np.ndarray
 ) -> tuple[int, int]:
     """Write the classes of a leaf's rows and their shares. Returns their number and the commonest."""
+    if labels[rows[0]] == labels[rows[-1]]:
+        classes[0], shares[0] = labels[rows[0]], 1
+        return 1, classes[0]
     size, total = 0, 0.0
     for i in range(len(rows)):
         if size == 0 or labels[rows[i]] != classes[size - 1]:
@@ -241,7 +265,7 @@ def _tally(
     return size, classes[commonest]
 
 
-@subroutine
+@subroutine(forceinline=True)
 def _push(stack: np.ndarray, height: int, node: tuple[int, ...]) -> int:
     for j in range(len(node)):
         stack[height, j] = node[j]

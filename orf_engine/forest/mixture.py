@@ -7,8 +7,6 @@ on held-out groups decides their shares.
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
 from .bootstrap import Rows
@@ -18,26 +16,44 @@ _TRIAL_TREES = 12  # of each kind
 _GROUPS, _MOST_BAND_TREES = (100, 500), (2 / 3, 1 / 4)
 #: The band trees' share falls from its most to nothing as the oblique trees' lead grows through these z-scores.
 _LEAD_UNPROVEN, _LEAD_PROVEN = 1.5, 3.0
+#: A tree to grow. One `on_bands` is a band tree, and one `on_trial` votes on the groups that it does not draw.
+SPEC = np.dtype([("tree_group", np.int64), ("seed", np.int64), ("on_bands", np.bool_), ("on_trial", np.bool_)], True)
 
 
-class TreeSpec(NamedTuple):
-    """A tree to grow. Specs sort into the order of the forest, in which the kinds alternate evenly."""
-
-    tree_group: int
-    position: float
-    seed: int
-    on_bands: bool = False  # a band tree
-    on_trial: bool = False  # it votes on the groups that it does not draw
+def tree_specs(tree_groups: np.ndarray, seeds: np.ndarray, on_bands: np.ndarray | bool = False) -> np.ndarray:
+    """An array of `SPEC`."""
+    specs = np.zeros(len(seeds), SPEC)
+    specs["tree_group"], specs["seed"], specs["on_bands"] = tree_groups, seeds, on_bands
+    return specs
 
 
-def trial_specs(n_trees: int, n_tree_groups: int, rng: np.random.Generator) -> tuple[list[TreeSpec], list[TreeSpec]]:
-    """The oblique trees and the band trees of the trial. A pair shares its seed, and so the groups that it draws."""
-    seeds = rng.integers(2**32, size=min(_TRIAL_TREES, n_trees // 3)).tolist()
-    oblique, band = (
-        [TreeSpec(_tree_group(i, n_tree_groups, on_bands), 0, seed, on_bands, True) for i, seed in enumerate(seeds)]
-        for on_bands in (False, True)
-    )
-    return oblique, band
+class Mixture:
+    """The trees that a forest may have: as many of each kind as it has in all, of which it takes the first few.
+
+    The first of each kind are those of the trial. There a pair shares its seed, and so the groups that it draws.
+    """
+
+    def __init__(self, n_trees: int, n_tree_groups: int, rng: np.random.Generator) -> None:
+        self._n_trees, self._n_tree_groups, tried = n_trees, n_tree_groups, min(_TRIAL_TREES, n_trees // 3)
+        seeds = rng.integers(2**32, size=2 * n_trees)
+        seeds[n_trees : n_trees + tried] = seeds[:tried]
+        on_bands, self._numbers = np.divmod(np.arange(2 * n_trees), n_trees)
+        # The kinds are dealt from opposite ends, so that the tree groups come out about equal in size.
+        self.specs = tree_specs(np.where(on_bands, ~self._numbers, self._numbers) % n_tree_groups, seeds, on_bands)
+        self.specs["on_trial"] = self._numbers < tried
+
+    def trial(self) -> np.ndarray:
+        """The places in `specs` of the trial's trees, by tree group."""
+        places = np.flatnonzero(self.specs["on_trial"])
+        return places[np.argsort(self.specs["tree_group"][places], kind="stable")]
+
+    def forest(self, band_trees: int) -> np.ndarray:
+        """The places of the forest's trees, by tree group. Within each, the kinds alternate evenly."""
+        counts = np.where(self.specs["on_bands"], band_trees, self._n_trees - band_trees)
+        places = np.flatnonzero(self._numbers < counts)
+        turn, first = np.divmod(self._numbers[places], self._n_tree_groups)
+        turns = -((first - counts[places]) // self._n_tree_groups)
+        return places[np.lexsort([(turn + 0.5) / turns, self.specs["tree_group"][places]])]
 
 
 def band_share(oblique_votes: np.ndarray, band_votes: np.ndarray, rows: Rows) -> float:
@@ -55,30 +71,7 @@ def oblique_lead(oblique_votes: np.ndarray, band_votes: np.ndarray, rows: Rows) 
     return float(leads.sum() / np.sqrt(np.square(leads).sum())) if leads.any() else 0.0
 
 
-def forest_specs(
-    trial: tuple[list[TreeSpec], list[TreeSpec]],
-    oblique_trees: int,
-    band_trees: int,
-    n_tree_groups: int,
-    rng: np.random.Generator,
-) -> list[TreeSpec]:
-    """All the trees of the forest, in order. Those of the trial are used again, as far as their kind is wanted."""
-    specs = []
-    for on_bands, count in ((False, oblique_trees), (True, band_trees)):
-        for i, seed in enumerate(rng.integers(2**32, size=count).tolist()):
-            fresh = TreeSpec(_tree_group(i, n_tree_groups, on_bands), 0, seed, on_bands)
-            turns = len(range(i % n_tree_groups, count, n_tree_groups))
-            spec = trial[on_bands][i] if i < len(trial[on_bands]) else fresh
-            specs.append(spec._replace(position=(i // n_tree_groups + 0.5) / turns))
-    return sorted(specs)
-
-
 def _margins(votes: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """From -1 for a row that is clearly voted wrong to 1 for one clearly right. Few votes make close calls a toss."""
     right = np.arange(votes.shape[1]) == labels[:, None]
     return np.clip((votes[right] - np.where(right, 0, votes).max(axis=1)) / np.sqrt(votes.sum(axis=1)), -1, 1)
-
-
-def _tree_group(number: int, n_tree_groups: int, on_bands: bool) -> int:
-    """The kinds are dealt from opposite ends, so that the tree groups come out about equal in size."""
-    return (~number if on_bands else number) % n_tree_groups

@@ -6,13 +6,15 @@ are dealt to two sides. The model then fits a direction that tells the sides apa
 
 from __future__ import annotations
 
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from ..runtime.compiled import subroutine
-from .algebra import add_scaled, add_scatter, factorise, inner, solve
-from .simd import ROW_LANES, add_rows, aligned_zeros, padded
+from .algebra import LANES, add_rows, add_scatter, clear, combine, copy_row, factorise, inner, mirror, scale, solve
+from .simd import aligned_zeros, padded
+from .splitter import class_end
 
 NODE_MODELS = ("ridge", "svm", "pls", "logistic", "random")
 RIDGE, SVM, PLS, LOGISTIC, RANDOM, BANDS = range(len(NODE_MODELS) + 1)  # BANDS: one band or one ratio
@@ -28,14 +30,14 @@ _GAIN_ERROR, _TILT_ERROR = 0.05, 0.03
 class NodeWorkspace(NamedTuple):
     """Workspace for one node's rows, on one subspace of bands. Slots number the classes that are present."""
 
-    residuals: np.ndarray  # rows x lanes: each row less its class mean
+    rows: np.ndarray  # rows x lanes
     weights: np.ndarray  # by row, with a mean of one
     slots: np.ndarray  # by row
     means: np.ndarray  # slots x lanes
     masses: np.ndarray  # by slot: the sum of the rows' weights
     labels: np.ndarray  # by slot: the class
     sides: np.ndarray  # by slot: +1 or -1
-    scatter: np.ndarray  # bands x lanes
+    scatter: np.ndarray  # lanes x lanes
     scratch: np.ndarray
 
 
@@ -43,7 +45,7 @@ class NodeModel(NamedTuple):
     """Workspace for a node model."""
 
     centres: np.ndarray  # 2 x lanes: the means of the negative and the positive side
-    prior: np.ndarray  # bands x lanes: what the node adds to its scatter
+    prior: np.ndarray  # lanes x lanes: what the node adds to its scatter
     system: np.ndarray  # bands x lanes
     vectors: np.ndarray  # 3 x lanes
     direction: np.ndarray  # lanes: the result
@@ -51,27 +53,17 @@ class NodeModel(NamedTuple):
 
 def workspace(width: int, n_classes: int) -> tuple[NodeWorkspace, NodeModel]:
     """Room to fit nodes on `width` bands."""
-    lanes = padded(width, ROW_LANES)
-    rows = max(_FIT_ROWS, 8 * width) + 2 * n_classes
-
-    def matrix(count: int) -> np.ndarray:
-        return aligned_zeros((count, lanes), np.float64)
-
-    sample = NodeWorkspace(
-        residuals=matrix(rows),
-        weights=np.zeros(rows),
-        slots=np.zeros(rows, np.uint32),
-        means=matrix(n_classes),
-        masses=np.zeros(n_classes),
-        labels=np.zeros(n_classes, np.uint32),
-        sides=np.zeros(n_classes),
-        scatter=matrix(width),
-        scratch=np.zeros(rows),
-    )
-    return sample, NodeModel(matrix(2), matrix(width), matrix(width), matrix(3), matrix(1)[0])
+    lanes, rows = padded(width, LANES), max(_FIT_ROWS, 8 * width) + 2 * n_classes
+    heights = rows, n_classes, lanes, 2, lanes, width, 3, 1
+    memory, ends = aligned_zeros((sum(heights), lanes), np.float64), accumulate(heights)
+    values, means, scatter, *model, direction = (memory[end - n : end] for n, end in zip(heights, ends, strict=True))
+    (weights, scratch), (masses, sides) = np.zeros((2, rows)), np.zeros((2, n_classes))
+    slots, labels = np.zeros(rows, np.uint32), np.zeros(n_classes, np.uint32)
+    sample = NodeWorkspace(values, weights, slots, means, masses, labels, sides, scatter, scratch)
+    return sample, NodeModel._make([*model, direction[0]])
 
 
-@subroutine
+@subroutine(forceinline=True)
 def summarise(
     sample: NodeWorkspace, subspace: np.ndarray, rows: np.ndarray, labels: np.ndarray, counts: np.ndarray
 ) -> tuple[int, int]:
@@ -79,55 +71,53 @@ def summarise(
     share = min(1.0, (len(sample.weights) - 2 * len(sample.masses)) / len(rows))
     size = slot = first = 0
     while first < len(rows):
-        label, stop = labels[rows[first]], first + 1
-        while stop < len(rows) and labels[rows[stop]] == label:
-            stop += 1
+        label, stop = labels[rows[first]], np.intp(class_end(rows, labels, first))
         taken = min(stop - first, int((stop - first) * share) + 2)
-        step, phase = (stop - first) / taken, 0.999 * np.random.random()
+        step, phase = ((stop - first) / taken, 0.999 * np.random.random()) if taken < stop - first else (1.0, 0.0)
         for i in range(taken):
-            row = rows[first + int((i + phase) * step)]
-            sample.weights[size + i], sample.slots[size + i] = counts[row] * step, slot
-            source, target = subspace[row], sample.residuals[size + i]
-            for j in range(len(sample.scatter)):
-                target[j] = source[j]
+            row, place = rows[np.uintp(first + int((i + phase) * step))], np.uintp(size + i)
+            sample.weights[place], sample.slots[place] = counts[row] * step, slot
+            copy_row(sample.rows[place], subspace[row])
         sample.labels[slot] = label
-        sample.masses[slot] = _centre(
-            sample.residuals[size : size + taken], sample.weights[size : size + taken], sample.means[slot]
-        )
+        sample.masses[slot] = _mean(sample.rows[size:], sample.weights[size:], taken, sample.means[slot])
         size, slot, first = size + taken, slot + 1, stop
-    unit = _total(sample.masses, slot) / size
+    unit = size / _total(sample.masses, slot)
     for i in range(size):
-        sample.weights[i] /= unit
+        sample.weights[i] *= unit
     for i in range(slot):
-        sample.masses[i] /= unit
-    sample.scatter[:] = 0
-    add_scatter(sample.scatter, sample.residuals, sample.weights, size, sample.scratch)
+        sample.masses[i] *= unit
+    clear(sample.scatter)
+    add_scatter(sample.scatter, sample.rows, sample.weights, size)
+    _add_means(sample, sample.means, sample.masses, slot, -1)
     return size, slot
 
 
-@subroutine
+@subroutine(forceinline=True)
 def allow_for_gain_errors(
-    sample: NodeWorkspace, fit: NodeModel, size: int, slots: int, prior: np.ndarray, zero: np.ndarray, tilt: np.ndarray
+    sample: NodeWorkspace,
+    fit: NodeModel,
+    size: int,
+    slots: int,
+    prior: np.ndarray,
+    zero: np.ndarray,
+    tilt: np.ndarray,
+    tilted: bool,
 ) -> None:
     """Set the node's prior to `prior`, plus the scatter that errors of gain would add to its rows.
 
     That has the effect of training on endless copies with such errors (Bishop 1995), at the cost of two rows.
     """
-    level, tilted = fit.vectors[0], fit.vectors[1]
-    level[:] = 0
-    tilted[:] = 0
-    add_rows(level, sample.masses, sample.means, slots)
+    level, slope = fit.vectors[0], fit.vectors[1]
+    _mean(sample.means, sample.masses, slots, level)
     for j in range(len(zero)):
-        level[j] = level[j] / size - zero[j]
-        tilted[j] = level[j] * tilt[j]
-    for j in range(len(zero)):
-        for k in range(prior.shape[1]):
-            fit.prior[j, k] = prior[j, k]
-        sample.scratch[0], sample.scratch[1] = size * _GAIN_ERROR**2 * level[j], size * _TILT_ERROR**2 * tilted[j]
-        add_rows(fit.prior[j], sample.scratch, fit.vectors, 2)
+        level[j] -= zero[j]
+        slope[j] = level[j] * tilt[j]
+    sample.scratch[0], sample.scratch[1] = size * _GAIN_ERROR**2, size * _TILT_ERROR**2
+    combine(fit.prior, prior, 0.0, prior)
+    add_scatter(fit.prior, fit.vectors, sample.scratch, 1 + tilted)
 
 
-@subroutine
+@subroutine(forceinline=True)
 def choose_sides(sample: NodeWorkspace, fit: NodeModel, slots: int) -> None:
     """Draw two classes by their mass. Each other class joins the one whose mean is nearer by Mahalanobis distance."""
     first = _draw(sample.masses, slots, slots)
@@ -144,26 +134,21 @@ def choose_sides(sample: NodeWorkspace, fit: NodeModel, slots: int) -> None:
     sample.sides[first], sample.sides[second] = 1, -1
 
 
-@subroutine
+@subroutine(forceinline=True)
 def pool_sides(sample: NodeWorkspace, fit: NodeModel, slots: int) -> None:
     """Find each side's centre, and add the spread of its class means to the scatter."""
-    positive = negative = 0.0
-    for slot in range(slots):
-        positive += sample.masses[slot] * (sample.sides[slot] > 0)
-        negative += sample.masses[slot] * (sample.sides[slot] < 0)
-    fit.centres[:] = 0
-    for slot in range(slots):
-        side = int(sample.sides[slot] > 0)
-        add_scaled(fit.centres[side], sample.masses[slot] / (positive if side else negative), sample.means[slot])
-    offset = fit.vectors[0]
-    for slot in range(slots if slots > 2 else 0):
-        _subtract(offset, sample.means[slot], fit.centres[int(sample.sides[slot] > 0)])
-        for j in range(len(sample.scatter)):
-            sample.scratch[0] = sample.masses[slot] * offset[j]
-            add_rows(sample.scatter[j], sample.scratch, fit.vectors, 1)
+    masses = fit.vectors[0]
+    for side in range(2):
+        for slot in range(slots):
+            sample.scratch[slot] = sample.masses[slot] * ((sample.sides[slot] > 0) == side)
+        masses[side] = _mean(sample.means, sample.scratch, slots, fit.centres[side])
+    if slots > 2:
+        _add_means(sample, sample.means, sample.masses, slots, 1)
+        _add_means(sample, fit.centres, masses, 2, -1)
+    clear(masses)
 
 
-@subroutine
+@subroutine(forceinline=True)
 def fit_ridge(sample: NodeWorkspace, fit: NodeModel, penalty: float) -> None:
     """Ridge regression of the sides, as the discriminant that is parallel to it."""
     _subtract(fit.direction, fit.centres[1], fit.centres[0])
@@ -179,6 +164,7 @@ def fit_pls(sample: NodeWorkspace, fit: NodeModel, components: int) -> None:
     _subtract(residual, fit.centres[1], fit.centres[0])
     _subtract(search, fit.centres[1], fit.centres[0])
     _penalise(fit.system, sample.scatter, fit.prior, _GROUPING_PENALTY)
+    mirror(fit.system)
     fit.direction[:] = 0
     initial = error = inner(residual, residual)
     for _ in range(components):
@@ -187,11 +173,10 @@ def fit_pls(sample: NodeWorkspace, fit: NodeModel, components: int) -> None:
         image[:] = 0
         add_rows(image, search, fit.system, len(fit.system))
         length = error / inner(search, image)
-        add_scaled(fit.direction, length, search)
-        add_scaled(residual, -length, image)
+        combine(fit.direction, fit.direction, length, search)
+        combine(residual, residual, -length, image)
         previous, error = error, inner(residual, residual)
-        for j in range(len(search)):
-            search[j] = residual[j] + error / previous * search[j]
+        combine(search, residual, error / previous, search)
 
 
 @subroutine
@@ -208,23 +193,22 @@ def fit_margin(
     for _ in range(_NEWTON_STEPS):
         count = 0
         for i in range(size):
-            row, side = active.residuals[count], sample.sides[sample.slots[i]]
-            residual, class_mean = sample.residuals[i], sample.means[sample.slots[i]]
-            for j in range(len(row)):
-                row[j] = residual[j] + class_mean[j]
+            row, side = sample.rows[i], sample.sides[sample.slots[i]]
+            combine(active.rows[count], row, 0.0, row)
             curvature, target = _quadratic(side * (inner(row, fit.direction) + intercept), logistic)
             active.weights[count], active.scratch[count] = sample.weights[i] * curvature, side * target
             count += curvature > 0
-        rows, weights, targets = active.residuals[:count], active.weights[:count], active.scratch[:count]
+        rows, weights, targets = active.rows[:count], active.weights[:count], active.scratch[:count]
         if not _has_both_signs(targets):
             return
-        mass = _centre(rows, weights, mean)
+        mass = _mean(rows, weights, count, mean)
         for i in range(count):
+            _subtract(rows[i], rows[i], mean)
             targets[i] *= weights[i]
         fit.direction[:] = 0
         add_rows(fit.direction, targets, rows, count)
-        active.scatter[:] = 0
-        add_scatter(active.scatter, rows, weights, count, sample.scratch)
+        clear(active.scatter)
+        add_scatter(active.scatter, rows, weights, count)
         _penalise(fit.system, active.scatter, fit.prior, penalty)
         factorise(fit.system, sample.scratch)
         solve(fit.system, fit.direction)
@@ -255,20 +239,25 @@ def _has_both_signs(values: np.ndarray) -> bool:
     return 0 < positives < len(values)
 
 
-@subroutine
-def _centre(rows: np.ndarray, weights: np.ndarray, mean: np.ndarray) -> float:
-    """Move the weighted mean of the rows into `mean`. Returns the sum of the weights."""
-    mass = _total(weights, len(weights))
-    mean[:] = 0
-    add_rows(mean, weights, rows, len(rows))
-    for j in range(len(mean)):
-        mean[j] /= mass
-    for i in range(len(rows)):
-        add_scaled(rows[i], -1.0, mean)
+@subroutine(forceinline=True)
+def _mean(rows: np.ndarray, weights: np.ndarray, count: int, mean: np.ndarray) -> float:
+    """Write the weighted mean of the first rows. Returns the sum of their weights."""
+    mass = _total(weights, count)
+    clear(mean)
+    add_rows(mean, weights, rows, count)
+    scale(mean, 1 / mass)
     return mass
 
 
-@subroutine
+@subroutine(forceinline=True)
+def _add_means(sample: NodeWorkspace, means: np.ndarray, masses: np.ndarray, count: int, sign: int) -> None:
+    """The scatter of rows round their mean is that round zero, less that of the mean with the rows' mass."""
+    for i in range(count):
+        sample.scratch[i] = sign * masses[i]
+    add_scatter(sample.scatter, means, sample.scratch, count)
+
+
+@subroutine(forceinline=True)
 def _draw(masses: np.ndarray, slots: int, barred: int) -> int:
     """A slot other than `barred`, with a chance in proportion to its mass."""
     chosen, seen = 0, 0.0
@@ -280,22 +269,20 @@ def _draw(masses: np.ndarray, slots: int, barred: int) -> int:
     return chosen
 
 
-@subroutine
+@subroutine(forceinline=True)
 def _penalise(system: np.ndarray, scatter: np.ndarray, prior: np.ndarray, penalty: float) -> None:
     """`system = scatter + prior + penalty * identity`."""
+    combine(system, scatter, 1.0, prior)
     for i in range(len(system)):
-        for j in range(system.shape[1]):
-            system[i, j] = scatter[i, j] + prior[i, j]
         system[i, i] += penalty
 
 
-@subroutine
+@subroutine(forceinline=True)
 def _subtract(target: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
-    for j in range(len(target)):
-        target[j] = left[j] - right[j]
+    combine(target, left, -1.0, right)
 
 
-@subroutine
+@subroutine(forceinline=True, fastmath={"reassoc"})
 def _total(values: np.ndarray, count: int) -> float:
     total = 0.0
     for i in range(count):

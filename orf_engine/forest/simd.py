@@ -16,12 +16,11 @@ from numba.core import cgutils
 from .vector_code import (
     Pair,
     Vectors,
+    bits_above,
     call_llvm,
     dot_products,
     in_first_lane,
     joined,
-    multiply_add,
-    bits_above,
     processor_has,
     set_bits_first,
     shuffle,
@@ -32,7 +31,6 @@ from .vector_code import (
 intrinsic: Any = extending.intrinsic  # Kernels call an intrinsic without its first parameter.
 
 DOT_LANES = 16
-ROW_LANES = 32
 NARROW_LANES = 8
 BLOCK = 64  # pixels, as many as a mask has bits
 _CACHE_LINE = 64
@@ -58,7 +56,7 @@ def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
 
 @intrinsic
 def dot(_: Any, left: Any, left_at: Any, right: Any, right_at: Any, length: Any) -> Any:
-    """`left.flat[left_at:][:length] @ right.flat[right_at:][:length]`, for a positive multiple of DOT_LANES."""
+    """`left.flat[left_at:][:length] @ right.flat[right_at:][:length]`, for a positive multiple of NARROW_LANES."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         first = Vectors(context, builder, left, values[0], NARROW_LANES)
@@ -299,26 +297,6 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
         builder.call(function, [address, word(0), word(2), word(1)])  # to read, to keep in L2, as data
 
     return types.none(array, types.intp), emit
-
-
-@intrinsic
-def add_rows(_: Any, target: Any, factors: Any, matrix: Any, count: Any) -> Any:
-    """`target += factors[:count] @ matrix[:count]`, for contiguous rows whose length is a multiple of ROW_LANES."""
-
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        sums = Vectors(context, builder, target, values[0], ROW_LANES)
-        scalars = Vectors(context, builder, factors, values[1], 1)
-        rows = Vectors(context, builder, matrix, values[2], ROW_LANES)
-        length = context.make_array(target)(context, builder, values[0]).nitems
-        with cgutils.for_range_slice(builder, length.type(0), length, length.type(ROW_LANES)) as (offset, _):
-            total = cgutils.alloca_once_value(builder, sums.load(offset))
-            with cgutils.for_range(builder, values[3]) as loop:
-                factor = splat(builder, scalars.element(loop.index), ROW_LANES)
-                row = rows.load(builder.add(builder.mul(loop.index, length), offset))
-                builder.store(multiply_add(builder, factor, row, builder.load(total)), total)
-            sums.store(offset, builder.load(total))
-
-    return types.none(target, factors, matrix, types.intp), emit
 
 
 def _transposing(lanes: int) -> Any:

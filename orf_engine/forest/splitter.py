@@ -33,7 +33,7 @@ def workspace(rows: int, total_count: int, n_classes: int, gini: bool) -> Cutter
     return Cutter(gini, purity, np.zeros(rows, np.float32), *indices)
 
 
-@subroutine
+@subroutine(forceinline=True)
 def project(subspace: np.ndarray, rows: np.ndarray, weights: np.ndarray, scores: np.ndarray) -> None:
     """Score the rows with the same sum as prediction uses."""
     for i in range(len(rows)):
@@ -56,7 +56,7 @@ def best_cut(cutter: Cutter, rows: np.ndarray, labels: np.ndarray, counts: np.nd
     for label in range(len(above)):
         sum_above += purity[above[label]]
     whole = sum_above / size_above if cutter.gini else sum_above - purity[size_above]
-    best, last_bin = -np.inf, np.uint32(0)
+    best, last = -np.inf, 0
     for i in range(len(rows) - 1):
         position = cutter.order[i]
         label, count = labels[rows[position]], counts[rows[position]]
@@ -69,32 +69,38 @@ def best_cut(cutter: Cutter, rows: np.ndarray, labels: np.ndarray, counts: np.nd
         else:
             parts = sum_below - purity[size_below] + sum_above - purity[size_above]
         if parts > best and cutter.bins[position] != cutter.bins[cutter.order[i + 1]]:
-            best, last_bin = parts, cutter.bins[position]
-    return max(best - whole, 0.0), _midway(cutter, len(rows), last_bin)
+            best, last = parts, i
+    return max(best - whole, 0.0), _midway(cutter, len(rows), last)
 
 
-@subroutine
+@subroutine(forceinline=True)
 def gain_at(cutter: Cutter, rows: np.ndarray, labels: np.ndarray, counts: np.ndarray, threshold: float) -> float:
     """The gain in entropy of cutting the scored rows at a threshold, or -1 if they all fall on one side."""
-    purity, below, above = cutter.purity, cutter.below, cutter.above
-    below[:] = 0
-    above[:] = 0
-    size = size_above = np.uintp(0)
-    for i in range(len(rows)):
-        count = counts[rows[i]]
-        count_above = count * np.uint32(cutter.scores[i] > threshold)
-        above[labels[rows[i]]] += count_above
-        below[labels[rows[i]]] += count - count_above
-        size, size_above = size + count, size_above + count_above
+    purity, gain = cutter.purity, 0.0
+    size = size_above = first = np.uintp(0)
+    while first < len(rows):
+        stop, members, above = class_end(rows, labels, first), np.uintp(0), np.uintp(0)
+        for i in range(first, stop):
+            members += counts[rows[i]]
+            above += counts[rows[i]] * np.uint32(cutter.scores[i] > threshold)
+        gain += purity[members - above] + purity[above] - purity[members]
+        size, size_above, first = size + members, size_above + above, stop
     if size_above == 0 or size_above == size:
         return -1.0
-    gain = purity[size] - purity[size_above] - purity[size - size_above]
-    for label in range(len(above)):
-        gain += purity[below[label]] + purity[above[label]] - purity[below[label] + above[label]]
-    return max(gain, 0.0)
+    return max(gain + purity[size] - purity[size_above] - purity[size - size_above], 0.0)
 
 
-@subroutine
+@subroutine(forceinline=True)
+def class_end(rows: np.ndarray, labels: np.ndarray, first: int) -> int:
+    """The position after the last row of the class that starts at `first`. The rows are in class order."""
+    label, last, left = labels[rows[np.uintp(first)]], np.uintp(first), np.uintp(len(rows) - np.intp(first))
+    while left > 1:
+        half = left >> np.uintp(1)
+        last, left = last + half * np.uintp(labels[rows[last + half]] == label), left - half
+    return last + np.uintp(1)
+
+
+@subroutine(forceinline=True)
 def partition(rows: np.ndarray, scores: np.ndarray, threshold: float, spare: np.ndarray) -> int:
     """Move the rows that score above the threshold to the end, keeping their order. Returns the number of others."""
     low = high = np.uintp(0)
@@ -107,20 +113,21 @@ def partition(rows: np.ndarray, scores: np.ndarray, threshold: float, spare: np.
     return np.intp(low)
 
 
-@subroutine
+@subroutine(forceinline=True)
 def _sort_into_bins(cutter: Cutter, size: int) -> bool:
     """Order the positions by a counting sort of their scores. False if the scores cannot be told apart."""
-    lowest = highest = total = np.float64(cutter.scores[0])
+    finite = True
     for i in range(size):
-        score = np.float64(cutter.scores[i])
-        lowest, highest, total = min(lowest, score), max(highest, score), total + score
-    if not (highest > lowest and abs(total) < np.inf):
+        finite &= abs(cutter.scores[i]) < np.float32(np.inf)
+    lowest, highest = _extremes(cutter.scores[:size]) if finite else (0.0, 0.0)
+    if highest == lowest:
         return False
     starts = cutter.bin_starts[: min(4 * size + 32, _MAX_BINS) + 1]
     starts[:] = 0
     per_unit = (len(starts) - 1.5) / (highest - lowest)
     for i in range(size):
-        cutter.bins[i] = np.uint32((cutter.scores[i] - lowest) * per_unit)
+        cutter.bins[i] = np.int32((cutter.scores[i] - lowest) * per_unit)
+    for i in range(size):
         starts[cutter.bins[i]] += 1
     before = 0
     for i in range(len(starts)):
@@ -131,13 +138,26 @@ def _sort_into_bins(cutter: Cutter, size: int) -> bool:
     return True
 
 
-@subroutine
-def _midway(cutter: Cutter, size: int, last_bin: int) -> float:
-    """The middle of the gap between the scores up to `last_bin` and the rest."""
-    low, high = np.float32(-np.inf), np.float32(np.inf)
-    for i in range(size):
-        below = cutter.bins[i] <= last_bin
-        low = max(low, cutter.scores[i] if below else low)
-        high = min(high, high if below else cutter.scores[i])
+@subroutine(fastmath={"nnan", "nsz"})
+def _extremes(scores: np.ndarray) -> tuple[float, float]:
+    lowest = highest = scores[0]
+    for i in range(len(scores)):
+        lowest, highest = np.fmin(lowest, scores[i]), np.fmax(highest, scores[i])
+    return np.float64(lowest), np.float64(highest)
+
+
+@subroutine(forceinline=True)
+def _midway(cutter: Cutter, size: int, last: int) -> float:
+    """The middle of the gap between the scores up to the place `last` of the order, which ends a bin, and the rest."""
+    order, scores, bins = cutter.order, cutter.scores, cutter.bins
+    low, high = scores[order[last]], scores[order[last + 1]]
+    for i in range(last - 1, -1, -1):
+        if bins[order[i]] != bins[order[last]]:
+            break
+        low = max(low, scores[order[i]])
+    for i in range(last + 2, size):
+        if bins[order[i]] != bins[order[last + 1]]:
+            break
+        high = min(high, scores[order[i]])
     middle = np.float32(0.5 * low + 0.5 * high)
     return middle if middle < high else low

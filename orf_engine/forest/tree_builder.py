@@ -1,26 +1,51 @@
-"""Growing batches of trees on threads: each tree's rows, and the workspaces of the kernel."""
+"""Growing batches of trees on threads: the kernel that takes a batch, and its workspaces."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
+from ..runtime.compiled import kernel
 from ..runtime.progress import Progress
-from ..runtime.threads import thread_map
+from ..runtime.threads import thread_count, thread_map
 from . import node_models, splitter
-from .bootstrap import Rows, draw_counts, draw_groups
-from .grow_tree import Data, NodeSettings, TreeArrays, grow_tree
-from .mixture import TreeSpec
-from .node_models import NODE_MODELS
-from .simd import aligned_empty
-from .subspaces import BandStatistics
+from .algebra import LANES
+from .bootstrap import Draw, Rows, draw_rows
+from .grow_tree import KINDS, Data, NodeSettings, TreeArrays, grow_tree
+from .node_models import NODE_MODELS, NodeModel, NodeWorkspace
+from .simd import aligned_zeros, padded
+from .splitter import Cutter
+from .subspaces import BandStatistics, Source, gather
 
 _PRIOR_ROWS = 5.0  # The whole training set's covariance counts as this many rows at every node.
 _PENALTY = 1e-4
 _MAX_COMPONENTS = 20
-_BATCH_ROWS = 50_000  # A thread takes trees in batches of about this many rows, so that a cancel is answered soon.
+_BATCH_VALUES = 400_000  # A thread takes trees in batches of about this many values, so that a cancel is answered soon.
+_THREAD_VALUES = 100_000  # Fewer are not worth starting a thread for.
+
+
+class Grown(NamedTuple):
+    """Trees, one after another. Each numbers its splits and leaves from zero."""
+
+    arrays: TreeArrays
+    sizes: np.ndarray  # trees x (splits, leaves, leaf entries, votes)
+    gains: np.ndarray  # trees x subspaces of its group x lanes: the gain in purity that each band has brought
+
+    @classmethod
+    def joined(cls, parts: list[Grown]) -> Grown:
+        """The trees of all the parts."""
+        arrays, sizes, gains = zip(*parts, strict=True)
+        arrays = TreeArrays(*map(np.concatenate, zip(*arrays, strict=True)))
+        return cls(arrays, np.concatenate(sizes), np.concatenate(gains))
+
+    def take(self, trees: np.ndarray) -> Grown:
+        """Some of the trees, in this order, without their votes."""
+        sizes = self.sizes[trees] * (1, 1, 1, 0)
+        shifts = (self.sizes.cumsum(axis=0) - self.sizes)[trees] - (sizes.cumsum(axis=0) - sizes)
+        rows = [np.arange(size.sum()) + shift.repeat(size) for shift, size in zip(shifts.T, sizes.T, strict=True)]
+        taken = (array.take(rows[kind], axis=0) for array, kind in zip(self.arrays, KINDS, strict=True))
+        return Grown(TreeArrays(*taken), sizes, self.gains[trees])
 
 
 class TreeBuilder:
@@ -37,71 +62,89 @@ class TreeBuilder:
         threads: int | None,
     ) -> None:
         self.rows, self.group_subspaces = rows, group_subspaces
-        self._statistics, self._n_classes, self._threads = statistics, n_classes, threads
-        self._model, self._published = NODE_MODELS.index(node_model), published
-        self._plans: dict[int, NodeSettings] = {}
-
-    def grow_and_vote(self, specs: Sequence[TreeSpec], progress: Progress) -> tuple[list[TreeArrays], np.ndarray]:
-        """The trees, and their out-of-bag votes as (oblique trees, band trees) x rows x classes."""
-        size = max(1, _BATCH_ROWS // len(self.rows.labels))
-        runs = [list(run) for _, run in groupby(specs, lambda spec: spec.tree_group)]
-        batches = [run[first : first + size] for run in runs for first in range(0, len(run), size)]
-        trees, votes = [], np.zeros((2, len(self.rows.labels), self._n_classes), np.int32)
-        for batch, grown in zip(batches, thread_map(self._grow, batches, self._threads, progress), strict=True):
-            for spec, (tree, held) in zip(batch, grown, strict=True):
-                trees.append(tree)
-                if len(held):
-                    votes[int(spec.on_bands), held, tree.held_votes] += 1
-        return trees, votes
-
-    def _grow(self, specs: list[TreeSpec]) -> list[tuple[TreeArrays, np.ndarray]]:
-        """Trees of one tree group, each with its out-of-bag rows."""
-        tree_group, size = specs[0].tree_group, len(self.rows.labels)
-        subspaces = self.group_subspaces[tree_group]
-        if tree_group not in self._plans:
-            self._plans[tree_group] = self._plan(subspaces)
-        tilted = self._plans[tree_group]
-        # A spectrum's tilt can be an error or a sign of its class, so half of the oblique trees may use it.
-        oblique_plans, band_plan = (
-            (tilted, tilted._replace(tilts=0 * tilted.tilts)),
-            tilted._replace(model=node_models.BANDS),
+        self._source, self._n_classes, self._threads = statistics.source, n_classes, thread_count(threads)
+        model, width = NODE_MODELS.index(node_model), group_subspaces.shape[2]
+        zeros = (-statistics.centre.astype(np.float64) * statistics.scale)[group_subspaces]
+        tilts = group_subspaces * (2 / max(1, len(statistics.centre) - 1)) - 1
+        settings = np.array(_settings(model, width, published), np.float64)
+        priors = statistics.covariances(group_subspaces[: 0 if published else None].reshape(-1, width), _PRIOR_ROWS)
+        self._plan = NodeSettings(
+            model, settings, published, priors, zeros.reshape(-1, width), tilts.reshape(-1, width)
         )
-        values = self._statistics.values(subspaces)
-        sample, fit = node_models.workspace(subspaces.shape[1], self._n_classes)
-        plain_ridge = self._model == node_models.RIDGE and not self._published
-        active = None if plain_ridge else node_models.workspace(subspaces.shape[1], self._n_classes)[0]
-        cutter = splitter.workspace(size, int(np.ceil(self.rows.counts).sum()) + size, self._n_classes, self._published)
-        stack, tree = np.empty((size + 1, 5), np.intp), _empty_tree(size, values.shape[2])
-        grown = []
-        for spec in specs:
-            data = Data(values, self.rows.labels, *self._draw(spec))
-            plan = band_plan if spec.on_bands else oblique_plans[spec.seed % 2]
-            splits, leaves, entries = grow_tree(data, plan, spec.seed, sample, fit, active, cutter, stack, tree)
-            lengths = (splits, splits, splits, splits, 2 * splits, leaves, entries, entries, len(data.held))
-            arrays = TreeArrays(*(array[:length].copy() for array, length in zip(tree, lengths, strict=True)))
-            arrays.subspaces[:] += tree_group * len(subspaces)
-            grown.append((arrays, data.held))
-        return grown
+        self._total_count = int(np.ceil(rows.counts).sum()) + len(rows.counts)
 
-    def _draw(self, spec: TreeSpec) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """How often a tree draws each row, the rows that it draws, and the rows that it votes on."""
-        rng = np.random.default_rng(spec.seed)
-        counts = draw_counts(self.rows.counts, self._published, rng)
-        held = (counts == 0) & self._published
-        if spec.on_bands or spec.on_trial:
-            drawn = draw_groups(self.rows, rng)
-            if counts[drawn].any():
-                counts, held = counts * drawn, ~drawn & spec.on_trial
-        return counts, counts.nonzero()[0].astype(np.uint32), held.nonzero()[0].astype(np.uint32)
+    def grow(self, specs: np.ndarray, progress: Progress) -> Grown:
+        """The trees of an array of `mixture.SPEC`. Those of one tree group should follow each other."""
+        values = len(specs) * len(self.rows.labels) * padded(self.group_subspaces.shape[2], LANES)
+        threads = max(1, min(self._threads, values // _THREAD_VALUES))
+        count = max(1, min(len(specs), padded(-(-values // _BATCH_VALUES), threads)))
+        batches = [specs[len(specs) * k // count : len(specs) * (k + 1) // count] for k in range(count)]
+        return Grown.joined(list(thread_map(self._grow, batches, threads, progress)))
 
-    def _plan(self, subspaces: np.ndarray) -> NodeSettings:
-        statistics = self._statistics
-        settings = np.array(_settings(self._model, subspaces.shape[1], self._published), np.float64)
-        priors = statistics.covariances(subspaces)
-        priors *= _PRIOR_ROWS
-        zeros = -statistics.centre[subspaces].astype(np.float64) * statistics.scale[subspaces]
-        tilts = subspaces * (2 / max(1, len(statistics.centre) - 1)) - 1
-        return NodeSettings(self._model, settings, self._published, priors, zeros, tilts)
+    def votes(self, grown: Grown) -> np.ndarray:
+        """The trees' out-of-bag votes, as (oblique trees, band trees) x rows x classes."""
+        rows = len(self.rows.labels)
+        return np.bincount(grown.arrays.votes, minlength=2 * rows * self._n_classes).reshape(2, rows, -1)
+
+    def _grow(self, specs: np.ndarray) -> Grown:
+        (_, subspaces, width), size, plan = self.group_subspaces.shape, len(self.rows.labels), self._plan
+        table = aligned_zeros((subspaces, size, padded(width, LANES)), np.float32)
+        sample, fit = node_models.workspace(width, self._n_classes)
+        plain_ridge = plan.model == node_models.RIDGE and not plan.published
+        active = None if plain_ridge else node_models.workspace(width, self._n_classes)[0]
+        cutter = splitter.workspace(size, self._total_count, self._n_classes, plan.published)
+        work = _Workspace(table, Draw.of(self.rows), sample, fit, cutter, np.empty((size + 1, 5), np.intp))
+        sizes, gains = np.empty((len(specs), 4), np.intp), np.zeros((len(specs), subspaces, width))
+        grown = Grown(TreeArrays.empty(len(specs) * size, table.shape[2]), sizes, gains)
+        _grow_batch(specs, self.rows, self._source, self.group_subspaces, plan, work, active, grown)
+        totals = sizes.sum(axis=0).tolist()
+        kept = (array[: totals[kind]].copy() for array, kind in zip(grown.arrays, KINDS, strict=True))
+        return Grown(TreeArrays(*kept), sizes, gains)
+
+
+class _Workspace(NamedTuple):
+    table: np.ndarray  # the `Data.subspaces` of one tree group
+    draw: Draw
+    sample: NodeWorkspace
+    fit: NodeModel
+    cutter: Cutter
+    stack: np.ndarray
+
+
+@kernel(_nrt=False, error_model="numpy")
+def _grow_batch(
+    specs: np.ndarray,
+    rows: Rows,
+    source: Source,
+    group_subspaces: np.ndarray,
+    plan: NodeSettings,
+    work: _Workspace,
+    active: NodeWorkspace | None,
+    grown: Grown,
+) -> None:
+    ends, draw = (0, 0, 0, 0), work.draw
+    for number in range(len(specs)):
+        spec = specs[number]
+        if number == 0 or spec.tree_group != specs[number - 1].tree_group:
+            gather(source, group_subspaces[spec.tree_group], work.table)
+        np.random.seed(spec.seed)
+        bag, held = draw_rows(rows, plan.published, spec.on_bands or spec.on_trial, spec.on_trial, draw)
+        data = Data(
+            work.table,
+            spec.tree_group * len(work.table),
+            rows.labels,
+            draw.counts,
+            draw.bag[:bag],
+            draw.held[:held],
+            spec.on_bands,
+            spec.seed % 2
+            == 0,  # A spectrum's tilt can be an error or a sign of its class, so half the trees may use it.
+            grown.gains[number],
+        )
+        before = ends
+        ends = grow_tree(data, plan, work.sample, work.fit, active, work.cutter, work.stack, grown.arrays, before)
+        for kind in range(len(ends)):
+            grown.sizes[number, kind] = ends[kind] - before[kind]
 
 
 def _settings(model: int, width: int, published: bool) -> tuple[float, ...]:
@@ -114,17 +157,3 @@ def _settings(model: int, width: int, published: bool) -> tuple[float, ...]:
     if model == node_models.RIDGE:
         return tuple(10.0**power for power in range(-5, 6))
     return tuple(1 / (2 * cost) for cost in (10, 0.1, 0.001)) if model == node_models.SVM else (1e-6,)
-
-
-def _empty_tree(rows: int, padded_width: int) -> TreeArrays:
-    return TreeArrays(
-        subspaces=np.empty(rows, np.int32),
-        weights=aligned_empty((rows, padded_width), np.float32),
-        thresholds=np.empty(rows, np.float32),
-        gains=np.empty(rows),
-        children=np.empty(2 * rows, np.int32),
-        leaf_sizes=np.empty(rows, np.int32),
-        leaf_classes=np.empty(rows, np.int32),
-        leaf_shares=np.empty(rows),
-        held_votes=np.empty(rows, np.int32),
-    )

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,13 @@ class Vectors:
 
     def _pointer(self, position: Any) -> Any:
         return self.builder.bitcast(self.builder.gep(self.data, [position]), self.type.as_pointer())
+
+
+@contextmanager
+def steps_to(builder: Any, stop: Any, step: int = 1, start: Any = None) -> Iterator[Any]:
+    """A loop over `range(start, stop, step)`."""
+    with cgutils.for_range_slice(builder, start or stop.type(0), stop, stop.type(step)) as (index, _):
+        yield index
 
 
 def shuffle(builder: Any, first: Any, second: Any, lanes: Any) -> Any:

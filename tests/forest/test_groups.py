@@ -1,14 +1,15 @@
 """The forest on samples that come in groups, and its two kinds of tree. All spectra are simulated."""
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from orf_engine import ObliqueForestClassifier
-from orf_engine.forest.bootstrap import distinct_rows, draw_groups, thin_large_groups
+from orf_engine.forest.bootstrap import Draw, distinct_rows, draw_rows, thin_large_groups
 from orf_engine.forest.grow import grow_forest
-from orf_engine.forest.mixture import forest_specs, oblique_lead, trial_specs
+from orf_engine.forest.mixture import Mixture, oblique_lead
 
 
 def polygons(rng, count, bands=40):
@@ -65,12 +66,36 @@ def test_band_trees_split_on_one_band_or_on_a_ratio():
     assert through_zero[weighed == 2].mean() > 0.95
 
 
+@numba.njit
+def _seeded_draw(seed, rows, bootstrap, on_trial, draw):
+    np.random.seed(seed)
+    return draw_rows(rows, bootstrap, on_trial, on_trial, draw)
+
+
+def drawn_rows(rows, seed, bootstrap=False, on_trial=False):
+    draw = Draw.of(rows)
+    bag, held = _seeded_draw(seed, rows, bootstrap, on_trial, draw)
+    return draw.counts, draw.bag[:bag], draw.held[:held]
+
+
+@pytest.mark.parametrize("bootstrap", [False, True])
+def test_a_row_is_drawn_as_often_as_its_weight_says(bootstrap):
+    rows = distinct_rows(np.arange(5)[:, None], np.zeros(5, int), np.ones(5), None, "none")
+    rows = rows._replace(counts=np.array([0.25, 1, 2.5, 0.5, 1.75]))
+    counts = np.array([drawn_rows(rows, seed, bootstrap)[0] for seed in range(4000)])
+    assert counts.mean(axis=0) == pytest.approx(rows.counts, abs=0.06)
+    variances = rows.counts * (1 - rows.counts / 6) if bootstrap else rows.counts % 1 * (1 - rows.counts % 1)
+    assert counts.var(axis=0) == pytest.approx(variances, abs=0.1)
+
+
 @given(seed=st.integers(0, 2**32), n_groups=st.integers(1, 30))
 def test_groups_are_drawn_whole_and_every_class_is_drawn(seed, n_groups):
     rng = np.random.default_rng(seed)
     classes, groups = rng.choice([1, 2, 5], 80), rng.integers(n_groups, size=80)
     rows = distinct_rows(rng.random((80, 3)), classes, np.ones(80), groups, "none")
-    drawn = draw_groups(rows, rng)
+    counts, bag, held = drawn_rows(rows, seed, on_trial=True)
+    drawn = counts > 0
+    assert (bag.tolist(), held.tolist()) == (np.flatnonzero(drawn).tolist(), np.flatnonzero(~drawn).tolist())
     parts = (10 * groups + classes)[rows.indices]
     assert not set(parts[drawn]) & set(parts[~drawn])
     assert set(rows.labels[drawn]) == set(classes)
@@ -88,8 +113,9 @@ def test_the_lead_counts_groups_and_not_pixels(pixels):
 @given(n_trees=st.integers(1, 300), share=st.floats(0, 2 / 3))
 def test_the_kinds_alternate_through_the_forest(n_trees, share):
     rng, band_trees, tree_groups = np.random.default_rng(0), int(n_trees * share), min(n_trees, 8)
-    specs = forest_specs(trial_specs(n_trees, tree_groups, rng), n_trees - band_trees, band_trees, tree_groups, rng)
-    so_far = np.cumsum([spec.on_bands for spec in specs])
+    mixture = Mixture(n_trees, tree_groups, rng)
+    specs = mixture.specs[mixture.forest(band_trees)]
+    so_far = np.cumsum(specs["on_bands"])
     assert (len(specs), so_far[-1]) == (n_trees, band_trees)
     assert np.abs(so_far - np.arange(1, n_trees + 1) * band_trees / n_trees).max() < 3
 

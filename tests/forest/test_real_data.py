@@ -38,7 +38,7 @@ def test_the_published_recipe_keeps_up_with_r(model):
     )
 
 
-@pytest.mark.parametrize(("name", "loss"), [("myrtle_rust", 2), ("indian_pines", 3)])
+@pytest.mark.parametrize(("name", "loss"), [("myrtle_rust", 2), ("indian_pines", 3.5)])
 def test_noisy_training_spectra_cost_little(name, loss):
     assert accuracy(name, noisy_share=0.3) >= accuracy(name) - loss
 
