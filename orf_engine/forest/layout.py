@@ -59,7 +59,7 @@ class Tile(NamedTuple):
     counted: np.ndarray  # the number of trees that have voted
     undecided: np.ndarray  # 1 while more trees are to vote, otherwise 0
     leading: np.ndarray  # 2 x columns: the two highest votes
-    pixels: np.ndarray  # the column's place in the result, counted from the tile's first
+    pixels: np.ndarray  # the column's place in the result, counted from the first of its span
     transposing: TransposeWorkspace  # for an input that is stored pixel by pixel
 
 

@@ -12,12 +12,14 @@ from .layout import Leaves, Splits, Tile, keep_undecided
 from .simd import BLOCK, DOT_LANES, aligned_empty, aligned_zeros, padded
 from .sweep import MOST_BLOCKS, Sweep, SweepWorkspace, count_tree, lay_out_sweep
 from .transposing import TransposeWorkspace, pick_bands
+from .z_order import Sorter, sort_pixels
 
 _TILE, _TILE_ON_FEW_BANDS = 1024, MOST_BLOCKS * BLOCK  # pixels
+_SORTED = 2**14 + DOT_LANES  # pixels at a time, where blocks of them are swept
 _MOST_TILE_VALUES = 2**22  # A tile on thousands of bands has fewer pixels.
 _LARGEST = np.finfo(np.float32).max
 _CHECK_EVERY = 4  # trees
-_PACK_BELOW = 0.7  # The columns are packed once less than this share of them is undecided.
+_PACK_BELOW = 0.5  # The columns are packed once less than this share of them is undecided.
 
 
 class Layout(NamedTuple):
@@ -49,6 +51,7 @@ class VoteCounter:
             splits = splits.on_all_bands(len(used))
         self._descent = lay_out_descent(splits, len(used), self._stride)
         self._sweep = lay_out_sweep(splits, leaves, len(used), self._descent.row_length, self._stride)
+        self._sorted = _SORTED if len(self._sweep.term_starts) else 0
 
     def shares(self, features: np.ndarray, stop_early: bool, stopping_z: float) -> np.ndarray:
         """Classes x pixels shares of the vote, from features x pixels. A transposed row-major array is read in place.
@@ -68,9 +71,10 @@ class VoteCounter:
             TransposeWorkspace.of(len(features), np.float32),
         )
         masks, work = SweepWorkspace.empty(), self._descent.workspace(tile)
+        sorter = Sorter.of(len(tile.bands), min(self._sorted, features.shape[1]))
         result = np.empty((self._n_classes, features.shape[1]), np.float32)
         rule = bool(stop_early), np.float32(stopping_z or np.inf)
-        _count(self._layout, self._sweep, masks, self._descent, work, values, by_pixel, *rule, tile, result)
+        _count(self._layout, self._sweep, masks, self._descent, work, values, by_pixel, *rule, sorter, tile, result)
         return result
 
 
@@ -97,48 +101,99 @@ def _count(
     by_pixel: bool,
     stop_early: bool,
     stopping_z: float,
+    sorter: Sorter,
     tile: Tile,
     result: np.ndarray,
 ) -> None:
-    pixels, trees = result.shape[1], layout.n_trees
-    tiles = -(-pixels // len(tile.pixels))
-    for number in range(tiles):
-        first = number * pixels // tiles
-        undecided = columns = (number + 1) * pixels // tiles - first
-        _load(layout, values, by_pixel, first, columns, tile)
-        work.run[0] = -1
-        for tree in range(trees):
-            if undecided < _PACK_BELOW * columns and may_move(descent, tree):
-                _store(tile, columns, result, first)
-                columns, work.run[0] = _pack(tile, columns), -1
-            count_tree(sweep, descent, layout.leaves, tree, tile, columns, masks, work)
-            counted = tree + 1
-            could_settle = 2 * counted > trees or counted >= stopping_z**2 * (1 - counted / trees)
-            if stop_early and could_settle and (counted % _CHECK_EVERY == 0 or counted == trees):
-                undecided = _settle(tile, columns, counted, trees, stopping_z)
-                if undecided == 0:
-                    break
-        _store(tile, columns, result, first)
+    """A span of pixels is sorted, if the sorter has room for any, and then counted a tile at a time."""
+    is_sorted = len(sorter.order) > 0
+    spans = -(-result.shape[1] // (len(sorter.order) if is_sorted else len(tile.pixels)))
+    for span in range(spans):
+        start, size = _part(result.shape[1], span, spans)
+        _load(layout, values, by_pixel, start, size, sorter.bands if is_sorted else tile.bands, tile.transposing)
+        if is_sorted:
+            sort_pixels(sorter, size)
+        tiles = -(-size // len(tile.pixels))
+        for number in range(tiles):
+            first, columns = _part(size, number, tiles)
+            _start_tile(sorter, first, columns, layout.n_trees, tile)
+            _count_tile(layout, sweep, masks, descent, work, stop_early, stopping_z, tile, columns, result, start)
+
+
+@subroutine(inline="always")  # Compiled apart, it would have all that it calls optimised once more.
+def _count_tile(
+    layout: Layout,
+    sweep: Sweep,
+    masks: SweepWorkspace,
+    descent: Descent,
+    work: DescentWorkspace,
+    stop_early: bool,
+    stopping_z: float,
+    tile: Tile,
+    columns: int,
+    result: np.ndarray,
+    start: int,
+) -> None:
+    trees, undecided, work.run[0] = layout.n_trees, columns, -1
+    for tree in range(trees):
+        if undecided < _PACK_BELOW * columns and may_move(descent, tree):
+            _store(tile, columns, result, start)
+            columns, work.run[0] = _pack(tile, columns), -1
+        count_tree(sweep, descent, layout.leaves, tree, tile, columns, masks, work)
+        counted = tree + 1
+        could_settle = 2 * counted > trees or counted >= stopping_z**2 * (1 - counted / trees)
+        if stop_early and could_settle and (counted % _CHECK_EVERY == 0 or counted == trees):
+            undecided = _settle(tile, columns, counted, trees, stopping_z)
+            if undecided == 0:
+                break
+    _store(tile, columns, result, start)
+
+
+@subroutine(forceinline=True)
+def _part(total: int, number: int, parts: int) -> tuple[int, int]:
+    """The start and the size of one of some equal parts."""
+    return number * total // parts, (number + 1) * total // parts - number * total // parts
 
 
 @subroutine
-def _load(layout: Layout, values: np.ndarray, by_pixel: bool, first: int, columns: int, tile: Tile) -> None:
-    """Start a tile with `columns` pixels of `values`."""
+def _load(
+    layout: Layout,
+    values: np.ndarray,
+    by_pixel: bool,
+    start: int,
+    size: int,
+    bands: np.ndarray,
+    transposing: TransposeWorkspace,
+) -> None:
+    """Write `size` pixels of `values` to `bands`, standardised."""
     if by_pixel:
-        pick_bands(values[first : first + columns], layout.used, tile.bands, tile.transposing)
+        pick_bands(values[start : start + size], layout.used, bands, transposing)
     for place in range(len(layout.used)):
-        row, centre, scale = tile.bands[place], layout.centre[place], layout.scale[place]
+        row, centre, scale = bands[place], layout.centre[place], layout.scale[place]
         if by_pixel:
-            for i in range(columns):
+            for i in range(size):
                 row[i] = _standard(row[i], centre, scale)
         else:
-            source = values[layout.used[place], first:]
-            for i in range(columns):
+            source = values[layout.used[place], start:]
+            for i in range(size):
                 row[i] = _standard(source[i], centre, scale)
+
+
+@subroutine
+def _start_tile(sorter: Sorter, first: int, columns: int, trees: int, tile: Tile) -> None:
+    """Clear the tile's votes, and if the pixels were sorted give it the next few."""
     tile.votes[:] = 0
     tile.undecided[:] = 0
     for i in range(columns):
-        tile.counted[i], tile.undecided[i], tile.pixels[i] = layout.n_trees, 1, i
+        tile.counted[i], tile.undecided[i], tile.pixels[i] = trees, 1, i
+    if len(sorter.order):
+        order = sorter.order[first:]
+        for i in range(columns):
+            tile.pixels[i] = order[i]
+        for place in range(len(tile.bands)):
+            row, source = tile.bands[place], sorter.bands[place]
+            for i in range(columns):
+                row[i] = source[order[i]]
 
 
 @subroutine(forceinline=True)

@@ -7,6 +7,7 @@ import sys
 from dataclasses import replace
 
 import llvmlite.binding
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -14,6 +15,7 @@ from hypothesis import strategies as st
 
 from orf_engine.forest.grow import grow_forest
 from orf_engine.forest.trees import Trees
+from orf_engine.forest.z_order import Sorter, sort_pixels
 
 
 def running_votes(trees, features):
@@ -133,7 +135,7 @@ PATHS = {
 def test_each_kernel_equals_the_plain_walk_over_several_tiles(path):
     rng = np.random.default_rng(3)
     trees = replace(separate_trees(rng, *PATHS[path], 30), stopping_z=1.5)
-    check_against_numpy(trees, rng.integers(-5, 6, (trees.n_features, 8300)).astype(np.float32))
+    check_against_numpy(trees, rng.integers(-5, 6, (trees.n_features, 17_000)).astype(np.float32))
 
 
 @pytest.fixture(scope="module")
@@ -235,3 +237,30 @@ def test_a_damaged_index_is_refused_or_harmless(seed, make, value):
 def test_the_wrong_number_of_bands_is_refused(grown):
     with pytest.raises(ValueError, match="expected 200 features"):
         grown[0].probabilities(grown[1][:-1])
+
+
+@numba.njit
+def _sorted(sorter, count):
+    sort_pixels(sorter, count)
+    return sorter.order[:count]
+
+
+@given(
+    seed=st.integers(0, 2**32),
+    bands=st.integers(1, 20),
+    pixels=st.sampled_from([1, 5, 300]),
+    size=st.sampled_from([0, 1e-40, 1, 3e38]),
+)
+def test_the_z_order_holds_every_pixel_once(seed, bands, pixels, size):
+    sorter = Sorter.of(bands, pixels)
+    sorter.bands[:] = size * np.random.default_rng(seed).uniform(-1, 1, (bands, pixels))
+    assert sorted(_sorted(sorter, pixels)) == list(range(pixels))
+
+
+def test_the_z_order_interleaves_the_bits_of_the_bands():
+    sorter = Sorter.of(2, 1024)
+    sorter.bands[:] = values = np.random.default_rng(0).normal([[7], [-90]], [[1], [30]], (2, 1024))
+    standard = (values - values.mean(axis=1, keepdims=True)) / values.std(axis=1, keepdims=True)
+    cells = np.clip((standard / 5 + 0.5) * 16, 0, 15).astype(int)
+    bits = [band >> shift & 1 for shift in (3, 2, 1, 0) for band in cells]
+    np.testing.assert_array_equal(_sorted(sorter, 1024), np.lexsort(bits[::-1]))
