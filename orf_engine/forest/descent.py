@@ -2,7 +2,8 @@
 
 The pixels descend a tree together, a level at a time, without a branch that depends on a pixel. So it hardly
 matters whether neighbouring pixels are alike. They are read from a table that has a page for each subspace of a run of
-trees, and on each page a row for each pixel.
+trees, and on each page a row for each pixel. For trees in 16-bit numbers, the table and the weights are int32, and each
+of their numbers holds two bands.
 
 Near the root, many pixels share a split. It takes the list of their rows, loads its weights once, and deals the list to
 its children. Where a list has become short, each of its pixels goes on alone, as a cursor.
@@ -38,7 +39,7 @@ class Descent(NamedTuple):
 
     run_of_tree: np.ndarray
     run_bounds: np.ndarray  # run r has the pages `page_bands[run_bounds[r]:run_bounds[r + 1]]`
-    page_bands: np.ndarray  # pages x row_length: where each band starts in `Tile.bands`
+    page_bands: np.ndarray  # pages x bands of a row: where each band starts in `Tile.bands`
     row_length: int  # 1 for axis splits, whose table is `Tile.bands` itself
     nodes: np.ndarray  # each split as a cursor
     weights: np.ndarray  # splits x row_length
@@ -48,7 +49,9 @@ class Descent(NamedTuple):
     def workspace(self, tile: Tile) -> DescentWorkspace:
         """Room for one tile."""
         columns, pages = tile.bands.shape[1], int(np.diff(self.run_bounds).max())
-        table = aligned_empty((pages * columns * self.row_length,), np.float32) if pages else tile.bands.ravel()
+        table = aligned_empty((pages * columns * self.row_length,), self.weights.dtype.type)
+        if self.row_length == 1:
+            table = tile.bands.ravel()
         cursors, arrived = aligned_zeros((2, columns + 2 * _SPARE), np.int64)
         lists = np.zeros((_PARTS, columns + 2 * _SPARE), np.uint32)
         lists[-1] = np.arange(lists.shape[1]) * self.row_length
@@ -75,15 +78,21 @@ def subspaces_in_cache(width: int) -> int:
 def lay_out_descent(splits: Splits, n_bands: int, band_stride: int) -> Descent:
     """Arrange trees for this stage."""
     count, width = splits.weights.shape
-    lanes = 1 if width == 1 else NARROW_LANES if n_bands <= NARROW_LANES else padded(width, DOT_LANES)
-    weights = aligned_zeros((max(count, 1), lanes), np.float32)
+    if splits.rounded:
+        lanes = NARROW_LANES if width <= 2 * NARROW_LANES else DOT_LANES
+        thresholds = np.floor(splits.thresholds.astype(np.float64)).clip(-(2**31), 2**31 - 1).astype(np.int32)
+    else:
+        lanes = 1 if width == 1 else NARROW_LANES if n_bands <= NARROW_LANES else padded(width, DOT_LANES)
+        thresholds = splits.thresholds.copy()
+    row_bands = lanes * (2 if splits.rounded else 1)
+    weights = aligned_zeros((max(count, 1), row_bands), splits.weights.dtype.type)
     weights[:count, :width] = splits.weights
-    starts = np.pad(splits.subspaces, ((0, 0), (0, lanes - width)), mode="edge") * band_stride
+    starts = np.pad(splits.subspaces, ((0, 0), (0, row_bands - width)), mode="edge") * band_stride
     if lanes == 1:
         run_of_tree, runs = np.zeros(len(splits.roots), np.intp), [np.zeros(0, np.intp)]
         places = starts[splits.split_subspaces, 0]
     else:
-        run_of_tree, runs, slots = _runs(splits, subspaces_in_cache(lanes))
+        run_of_tree, runs, slots = _runs(splits, subspaces_in_cache(row_bands))
         places = slots * lanes * band_stride
     places = np.append(places, 0)
 
@@ -96,8 +105,8 @@ def lay_out_descent(splits: Splits, n_bands: int, band_stride: int) -> Descent:
         starts[np.concatenate(runs)],
         lanes,
         cursors(np.arange(count)),
-        weights,
-        splits.thresholds.copy(),
+        weights.view(thresholds.dtype),
+        thresholds,
         cursors(splits.children) - cursors(np.arange(count))[:, None],
     )
 
@@ -152,7 +161,8 @@ def descend(
         work.run[0] = run = descent.run_of_tree[tree]
         first, page_length = descent.run_bounds[run], tile.bands.shape[1] * descent.row_length
         for page in range(descent.run_bounds[run + 1] - first):
-            _fill_page(tile.bands, columns, descent.page_bands[first + page], work.table[page * page_length :])
+            starts = descent.page_bands[first + page]
+            _fill_page(tile.bands, columns, starts, descent.row_length, work.table[page * page_length :])
     following = _deal_lists(descent, leaves, entered[1], entered[2], work, tile.votes)
     moving = _set_arrivals_aside(work.cursors, following, work.arrived)
     while moving:
@@ -239,16 +249,16 @@ def _vote_list(leaves: Leaves, leaf: int, rows: np.ndarray, row_length: int, vot
 
 
 @subroutine
-def _fill_page(bands: np.ndarray, columns: int, starts: np.ndarray, page: np.ndarray) -> None:
-    """`page[column * len(starts) + j] = bands.flat[starts[j] + column]`."""
-    row_length = len(starts)
+def _fill_page(bands: np.ndarray, columns: int, starts: np.ndarray, row_length: int, page: np.ndarray) -> None:
+    """Give each column's row of the page its values of the bands at `starts`."""
     if row_length == NARROW_LANES:
         for column in range(0, columns, NARROW_LANES):
             simd.transpose_narrow(bands, starts, column, page, column * row_length, row_length)
         return
+    bands_a_lane = len(starts) // row_length
     for column in range(0, columns, DOT_LANES):
         for j in range(0, row_length, DOT_LANES):
-            simd.transpose_wide(bands, starts[j:], column, page, column * row_length + j, row_length)
+            simd.transpose_wide(bands, starts[j * bands_a_lane :], column, page, column * row_length + j, row_length)
 
 
 @subroutine(forceinline=True)

@@ -13,6 +13,7 @@ from . import mixture
 from .bootstrap import BALANCES, Rows, distinct_rows, thin_large_groups
 from .descent import subspaces_in_cache
 from .node_models import NODE_MODELS
+from .rounding import rounded_if_harmless
 from .simd import DOT_LANES
 from .subspaces import BandStatistics, draw_subspaces
 from .tree_builder import Grown, TreeBuilder
@@ -85,6 +86,7 @@ def grow_forest(
     )
     gains = np.bincount(group_subspaces[specs["tree_group"]].ravel(), grown.gains.ravel(), bands) * (trees.scale > 0)
     importance = gains / gains.sum() if gains.any() else np.full(bands, 1 / bands)
+    trees = rounded_if_harmless(trees, builder.step, grown.close, rows.labels)
     return Forest(trees, oob_error, importance, int(specs["on_bands"].sum()))
 
 

@@ -35,6 +35,7 @@ class NodeSettings(NamedTuple):
     model: int
     settings: np.ndarray  # the penalties to choose from, or for PLS the numbers of components
     published: bool
+    step: np.float32  # to which the values may be rounded in prediction, or 0
     priors: np.ndarray  # subspaces x lanes x lanes, added to every node's scatter; none in the published recipe
     zeros: np.ndarray  # subspaces x bands: a spectrum of zeros, standardised
     tilts: np.ndarray  # subspaces x bands: the band's place in the spectrum, from -1 to 1
@@ -52,6 +53,7 @@ class Data(NamedTuple):
     on_bands: bool  # a band tree
     tilted: bool  # its splits allow for errors of tilt
     gains: np.ndarray  # subspaces x bands: each split's gain is added, shared by the squares of its weights
+    close: np.ndarray  # by class: one is added for each row that scores within a step of a threshold
 
 
 class TreeArrays(NamedTuple):
@@ -133,6 +135,9 @@ def grow_tree(
         tree.subspaces[splits], tree.thresholds[splits] = data.first_subspace + subspace, threshold
         for j in range(data.gains.shape[1]):
             data.gains[subspace, j] += gain * weights[j] ** 2
+        for i in range(len(rows) if plan.step else 0):
+            if abs(cutter.scores[i] - threshold) < plan.step:
+                data.close[data.labels[rows[i]]] += 1
         middle, held_middle = first + partition(rows, cutter.scores, threshold, cutter.order), held_first
         if len(held):
             project(data.subspaces[subspace], held, weights, cutter.scores)

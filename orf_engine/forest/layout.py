@@ -10,6 +10,8 @@ from ..runtime.compiled import subroutine
 from .simd import DOT_LANES, lanes_positive, pack
 from .transposing import TransposeWorkspace
 
+LARGEST_WHOLE = 2**15 - 1  # of the weights and values of trees in 16-bit numbers
+
 
 class Splits(NamedTuple):
     """The splits of `Trees`. A subspace holds rows of `Tile.bands`."""
@@ -20,6 +22,11 @@ class Splits(NamedTuple):
     weights: np.ndarray
     thresholds: np.ndarray
     children: np.ndarray
+
+    @property
+    def rounded(self) -> bool:
+        """Whether the trees are in 16-bit numbers."""
+        return self.weights.dtype == np.int16
 
     def tree_bounds(self) -> np.ndarray | None:
         """Tree t has the splits `bounds[t]:bounds[t + 1]`. None if the trees share splits or are out of order."""

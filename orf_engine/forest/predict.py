@@ -8,16 +8,15 @@ import numpy as np
 
 from ..runtime.compiled import kernel, subroutine
 from .descent import Descent, DescentWorkspace, lay_out_descent, may_move
-from .layout import Leaves, Splits, Tile, keep_undecided
+from .layout import LARGEST_WHOLE, Leaves, Splits, Tile, keep_undecided
 from .simd import BLOCK, DOT_LANES, aligned_empty, aligned_zeros, padded
 from .sweep import MOST_BLOCKS, Sweep, SweepWorkspace, count_tree, lay_out_sweep
 from .transposing import TransposeWorkspace, pick_bands
 from .z_order import Sorter, sort_pixels
 
-_TILE, _TILE_ON_FEW_BANDS = 1024, MOST_BLOCKS * BLOCK  # pixels
+_TILE, _TILE_ON_FEW_BANDS = 1024, MOST_BLOCKS * BLOCK  # pixels; the first is doubled for 16-bit numbers
 _SORTED = 2**14 + DOT_LANES  # pixels at a time, where blocks of them are swept
 _MOST_TILE_VALUES = 2**22  # A tile on thousands of bands has fewer pixels.
-_LARGEST = np.finfo(np.float32).max
 _CHECK_EVERY = 4  # trees
 _PACK_BELOW = 0.5  # The columns are packed once less than this share of them is undecided.
 
@@ -29,6 +28,7 @@ class Layout(NamedTuple):
     used: np.ndarray  # the features that some split weighs
     centre: np.ndarray  # of those
     scale: np.ndarray
+    largest: np.float32  # of the standardised values; never infinite, so that a weight of zero is the same as none
     leaves: Leaves
 
 
@@ -41,13 +41,14 @@ class VoteCounter:
         used = np.unique(subspaces)
         splits = splits._replace(subspaces=np.searchsorted(used, subspaces), split_subspaces=split_subspaces)
         leaves = Leaves(leaves.bounds.astype(np.uint32), leaves.classes.astype(np.uint32), leaves.shares.copy())
-        self._layout = Layout(len(splits.roots), used, centre[used], scale[used], leaves)
+        largest = np.float32(LARGEST_WHOLE if splits.rounded else np.finfo(np.float32).max)
+        self._layout = Layout(len(splits.roots), used, centre[used], scale[used], largest, leaves)
         self._n_classes = n_classes
         fitting = _MOST_TILE_VALUES // (len(subspaces) * padded(subspaces.shape[1], DOT_LANES) + n_classes)
-        wanted = _TILE_ON_FEW_BANDS if len(used) <= DOT_LANES else _TILE
+        wanted = _TILE_ON_FEW_BANDS if len(used) <= DOT_LANES else _TILE * (2 if splits.rounded else 1)
         self._columns = max(1, min(fitting, wanted) // BLOCK) * BLOCK
         self._stride = self._columns + DOT_LANES  # The odd length spreads the rows over the cache.
-        if subspaces.shape[1] > 1 and len(used) <= DOT_LANES:
+        if subspaces.shape[1] > 1 and len(used) <= DOT_LANES and not splits.rounded:
             splits = splits.on_all_bands(len(used))
         self._descent = lay_out_descent(splits, len(used), self._stride)
         self._sweep = lay_out_sweep(splits, leaves, len(used), self._descent.row_length, self._stride)
@@ -172,11 +173,11 @@ def _load(
         row, centre, scale = bands[place], layout.centre[place], layout.scale[place]
         if by_pixel:
             for i in range(size):
-                row[i] = _standard(row[i], centre, scale)
+                row[i] = _standard(row[i], centre, scale, layout.largest)
         else:
             source = values[layout.used[place], start:]
             for i in range(size):
-                row[i] = _standard(source[i], centre, scale)
+                row[i] = _standard(source[i], centre, scale, layout.largest)
 
 
 @subroutine
@@ -197,9 +198,8 @@ def _start_tile(sorter: Sorter, first: int, columns: int, trees: int, tile: Tile
 
 
 @subroutine(forceinline=True)
-def _standard(value: np.float32, centre: np.float32, scale: np.float32) -> np.float32:
-    """Never infinite, so that a weight of zero is the same as none."""
-    return min(max((value - centre) * scale, -_LARGEST), _LARGEST)
+def _standard(value: np.float32, centre: np.float32, scale: np.float32, largest: np.float32) -> np.float32:
+    return min(max((value - centre) * scale, -largest), largest)
 
 
 @subroutine(fastmath={"nnan", "nsz"})

@@ -19,8 +19,10 @@ from .vector_code import (
     bits_above,
     call_llvm,
     dot_products,
+    greater,
     in_first_lane,
     joined,
+    paired,
     processor_has,
     set_bits_first,
     shuffle,
@@ -95,7 +97,7 @@ def _advancing(lanes: int) -> Any:
                 return builder.mul(high, given[6]), low
 
             sums = dot_products(builder, left, right, pair, given[6])
-            above = builder.fcmp_ordered(">", sums, joined(builder, limit))
+            above = greater(builder, sums, joined(builder, limit))
             both = joined(builder, found)
             to_low, to_high = (shuffle(builder, both, both, range(side, 2 * DOT_LANES, 2)) for side in (0, 1))
             listed.store(given[1], builder.add(listed.load(given[1]), builder.select(above, to_high, to_low)))
@@ -126,7 +128,7 @@ def _listed_above(lanes: int) -> Any:
             sums = dot_products(builder, left, right, pair, given[5])
             return builder.zext(bits_above(builder, sums, given[4]), index)
 
-        return types.intp(rows, types.intp, table, weights, types.float32, types.intp), emit
+        return types.intp(rows, types.intp, table, weights, weights.dtype, types.intp), emit
 
     return above
 
@@ -302,12 +304,17 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
 def _transposing(lanes: int) -> Any:
     @intrinsic
     def transpose(_: Any, source: Any, starts: Any, source_at: Any, target: Any, target_at: Any, stride: Any) -> Any:
-        """`target.flat[target_at + i * stride + j] = source.flat[starts[j] + source_at + i]`, for i, j < `lanes`."""
+        """`target.flat[target_at + i * stride + j] = source.flat[starts[j] + source_at + i]`, for i, j < `lanes`.
+
+        From float32 to int32, each number gets the rounded values at two of the starts, as its halves.
+        """
 
         def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
             reader, places, writer = (Vectors(context, builder, signature.args[k], given[k], lanes) for k in (0, 1, 3))
             index, half = given[2].type, lanes // 2
-            rows = [reader.load(builder.add(places.element(index(j)), given[2])) for j in range(lanes)]
+            count = lanes if source.dtype == target.dtype else 2 * lanes
+            rows = [reader.load(builder.add(places.element(index(j)), given[2])) for j in range(count)]
+            rows = rows if count == lanes else [paired(builder, *rows[j : j + 2]) for j in range(0, count, 2)]
             zips = [[first + i // 2 + i % 2 * lanes for i in range(lanes)] for first in (0, half)]
             for _ in range(half.bit_length()):
                 rows = [shuffle(builder, rows[i], rows[i + half], picks) for i in range(half) for picks in zips]

@@ -69,7 +69,8 @@ def lay_out_sweep(splits: Splits, leaves: Leaves, n_bands: int, row_length: int,
     """Arrange trees for this stage. `row_length` is that of their descent."""
     depths, least_pixels = np.zeros(len(splits.roots), np.intp), np.full(len(splits.weights), np.inf, np.float32)
     split = place = np.zeros(0, np.intp)
-    if n_bands <= _MOST_BANDS and row_length <= DOT_LANES and (bounds := splits.tree_bounds()) is not None:
+    suited = n_bands <= _MOST_BANDS and row_length <= DOT_LANES and not splits.rounded
+    if suited and (bounds := splits.tree_bounds()) is not None:
         weighed = splits.weights != 0
         weighed[:, 0] |= ~weighed.any(axis=1)
         (split, place), terms = np.nonzero(weighed), weighed.sum(axis=1)
@@ -87,7 +88,7 @@ def lay_out_sweep(splits: Splits, leaves: Leaves, n_bands: int, row_length: int,
         splits.children.astype(np.intp),
         np.searchsorted(split, np.arange(len(splits.weights) + 1)),
         splits.subspaces[splits.split_subspaces[split], place] * band_stride,
-        splits.weights[split, place],
+        splits.weights[split, place].astype(np.float32),
         depths,
         least_pixels,
         np.where(sure, classes.astype(np.intp), -1),

@@ -14,6 +14,7 @@ from .algebra import LANES
 from .bootstrap import Draw, Rows, draw_rows
 from .grow_tree import KINDS, Data, NodeSettings, TreeArrays, grow_tree
 from .node_models import NODE_MODELS, NodeModel, NodeWorkspace
+from .rounding import rounding_step
 from .simd import aligned_zeros, padded
 from .splitter import Cutter
 from .subspaces import BandStatistics, Source, gather
@@ -31,21 +32,22 @@ class Grown(NamedTuple):
     arrays: TreeArrays
     sizes: np.ndarray  # trees x (splits, leaves, leaf entries, votes)
     gains: np.ndarray  # trees x subspaces of its group x lanes: the gain in purity that each band has brought
+    close: np.ndarray  # by class, as in `Data`, for all the trees
 
     @classmethod
     def joined(cls, parts: list[Grown]) -> Grown:
         """The trees of all the parts."""
-        arrays, sizes, gains = zip(*parts, strict=True)
+        arrays, sizes, gains, close = zip(*parts, strict=True)
         arrays = TreeArrays(*map(np.concatenate, zip(*arrays, strict=True)))
-        return cls(arrays, np.concatenate(sizes), np.concatenate(gains))
+        return cls(arrays, np.concatenate(sizes), np.concatenate(gains), sum(close))
 
     def take(self, trees: np.ndarray) -> Grown:
-        """Some of the trees, in this order, without their votes."""
+        """Some of the trees, in this order, without their votes. `close` stays that of all."""
         sizes = self.sizes[trees] * (1, 1, 1, 0)
         shifts = (self.sizes.cumsum(axis=0) - self.sizes)[trees] - (sizes.cumsum(axis=0) - sizes)
         rows = [np.arange(size.sum()) + shift.repeat(size) for shift, size in zip(shifts.T, sizes.T, strict=True)]
         taken = (array.take(rows[kind], axis=0) for array, kind in zip(self.arrays, KINDS, strict=True))
-        return Grown(TreeArrays(*taken), sizes, self.gains[trees])
+        return Grown(TreeArrays(*taken), sizes, self.gains[trees], self.close)
 
 
 class TreeBuilder:
@@ -66,10 +68,17 @@ class TreeBuilder:
         model, width = NODE_MODELS.index(node_model), group_subspaces.shape[2]
         zeros = (-statistics.centre.astype(np.float64) * statistics.scale)[group_subspaces]
         tilts = group_subspaces * (2 / max(1, len(statistics.centre) - 1)) - 1
+        self.step = 0.0 if published else rounding_step(statistics.source, width)
         settings = np.array(_settings(model, width, published), np.float64)
         priors = statistics.covariances(group_subspaces[: 0 if published else None].reshape(-1, width), _PRIOR_ROWS)
         self._plan = NodeSettings(
-            model, settings, published, priors, zeros.reshape(-1, width), tilts.reshape(-1, width)
+            model,
+            settings,
+            published,
+            np.float32(self.step),
+            priors,
+            zeros.reshape(-1, width),
+            tilts.reshape(-1, width),
         )
         self._total_count = int(np.ceil(rows.counts).sum()) + len(rows.counts)
 
@@ -95,11 +104,13 @@ class TreeBuilder:
         cutter = splitter.workspace(size, self._total_count, self._n_classes, plan.published)
         work = _Workspace(table, Draw.of(self.rows), sample, fit, cutter, np.empty((size + 1, 5), np.intp))
         sizes, gains = np.empty((len(specs), 4), np.intp), np.zeros((len(specs), subspaces, width))
-        grown = Grown(TreeArrays.empty(len(specs) * size, table.shape[2]), sizes, gains)
+        grown = Grown(
+            TreeArrays.empty(len(specs) * size, table.shape[2]), sizes, gains, np.zeros(self._n_classes, np.int64)
+        )
         _grow_batch(specs, self.rows, self._source, self.group_subspaces, plan, work, active, grown)
         totals = sizes.sum(axis=0).tolist()
         kept = (array[: totals[kind]].copy() for array, kind in zip(grown.arrays, KINDS, strict=True))
-        return Grown(TreeArrays(*kept), sizes, gains)
+        return Grown(TreeArrays(*kept), sizes, gains, grown.close)
 
 
 class _Workspace(NamedTuple):
@@ -140,6 +151,7 @@ def _grow_batch(
             spec.seed % 2
             == 0,  # A spectrum's tilt can be an error or a sign of its class, so half the trees may use it.
             grown.gains[number],
+            grown.close,
         )
         before = ends
         ends = grow_tree(data, plan, work.sample, work.fit, active, work.cutter, work.stack, grown.arrays, before)

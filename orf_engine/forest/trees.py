@@ -14,6 +14,8 @@ from .layout import Leaves, Splits
 from .predict import VoteCounter
 
 MAX_CLASSES = 65_535
+#: A split with int16 weights has at most this many, whose sizes sum to at most this much, so that 32 bits hold its sum.
+WIDEST_WHOLE, MOST_WEIGHT = 32, 2**16
 _MAX_SUBSPACE_BANDS = 2**22  # in all; the kernel's places in a tile have 32 bits
 _require = partial(require, what="trees")
 _REAL = {"centre", "scale", "weights", "thresholds", "leaf_shares", "stopping_z"}
@@ -28,6 +30,7 @@ class Trees:
     `weights[s] @ z[subspaces[split_subspaces[s]]] > thresholds[s]`, otherwise to `children[s, 0]`.
     A child or root r is split r if r >= 0, otherwise leaf ~r. Children come after their parent.
     Leaf l gives the classes `leaf_classes[a:b]` the probabilities `leaf_shares[a:b]`, with a, b = leaf_bounds[l:l + 2].
+    If the weights are int16, z is rounded to the nearest whole number within 32,767 of zero, and the sums are exact.
 
     `stopping_z` is the lead, in standard deviations of a tie, at which a count of the votes may stop. It needs trees in
     an order in which the first few stand for them all. With 0, a count stops only when it is certain.
@@ -152,12 +155,17 @@ class Trees:
         _require(np.all((self.children < 0) | (self.children > np.arange(splits)[:, None])), "a tree has a loop")
         _require(np.all(np.diff(self.leaf_bounds) > 0), "a leaf is empty")
         _require(np.all((self.leaf_shares >= 0) & (self.leaf_shares <= 1)), "a leaf's probability is invalid")
+        if self.weights.dtype == np.int16:
+            _require(self.weights.shape[1] <= WIDEST_WHOLE, "a subspace is too wide for whole weights")
+            _require(np.all(np.abs(self.weights.astype(np.int64)).sum(axis=1) <= MOST_WEIGHT), "weights are too large")
 
 
 def _typed(name: str, arrays: Mapping[str, np.ndarray]) -> np.ndarray:
-    """The named array as finite float32 or as int32, whichever its field holds."""
+    """The named array as finite float32 or as int32, whichever its field holds. Weights may be int16."""
     _require(name in arrays, f"{name} is missing")
     values = np.asarray(arrays[name])
+    if name == "weights" and values.dtype == np.int16:
+        return np.ascontiguousarray(values)
     dtype, kinds, limit = (np.float32, "f", np.finfo(np.float32).max) if name in _REAL else (np.int32, "iu", 2**31 - 1)
     _require(values.dtype.kind in kinds, f"{name} has the wrong type")
     _require(values.size == 0 or -limit <= values.min().item() <= values.max().item() <= limit, f"{name} is not finite")

@@ -15,6 +15,7 @@ from numba.core import cgutils
 Pair = tuple[Any, Any]
 
 _FUSED = ("contract",)
+_ROUNDER = 1.5 * 2**23  # Added to a float32, it leaves the nearest whole number in the lowest bits.
 #: For each set of eight bits: the lanes whose bit is set, then the others.
 _ORDERS = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, kind="stable").astype(np.uint32)
 _ORDERS_TYPE = types.Array(types.uint32, 2, "C", readonly=True)
@@ -75,9 +76,35 @@ def multiply_add(builder: Any, left: Any, right: Any, total: Any) -> Any:
     return builder.fadd(total, builder.fmul(left, right, flags=_FUSED), flags=_FUSED)
 
 
+def multiply(builder: Any, left: Any, right: Any) -> Any:
+    """`left * right`. A lane of integers holds two 16-bit numbers, and gets the sum of their two products."""
+    if not _is_whole(left):
+        return builder.fmul(left, right)
+    short, wide = (ir.VectorType(ir.IntType(bits), 2 * left.type.count) for bits in (16, 32))
+    products = builder.mul(*(builder.sext(builder.bitcast(side, short), wide) for side in (left, right)))
+    return builder.add(*(shuffle(builder, products, products, range(half, wide.count, 2)) for half in (0, 1)))
+
+
+def paired(builder: Any, low: Any, high: Any) -> Any:
+    """Two float32 vectors, rounded to 16-bit numbers, as the halves of one vector's lanes."""
+    lanes = low.type.count
+    words = ir.VectorType(ir.IntType(32), lanes)
+    low, high = (builder.bitcast(builder.fadd(side, side.type([_ROUNDER] * lanes)), words) for side in (low, high))
+    return builder.or_(builder.and_(low, words([0xFFFF] * lanes)), builder.shl(high, words([16] * lanes)))
+
+
+def greater(builder: Any, left: Any, right: Any) -> Any:
+    """`left > right`, lane by lane."""
+    return (builder.icmp_signed if _is_whole(left) else builder.fcmp_ordered)(">", left, right)
+
+
+def _is_whole(vector: Any) -> bool:
+    return isinstance(vector.type.element, ir.IntType)
+
+
 def summed_products(builder: Any, left: Vectors, right: Vectors, pairs: list[Pair], length: Any) -> list[Any]:
     """For each pair, the products of `length` values of `left` and `right`, summed into one vector."""
-    firsts = (builder.fmul(left.load(a), right.load(b)) for a, b in pairs)
+    firsts = (multiply(builder, left.load(a), right.load(b)) for a, b in pairs)
     totals, step = [cgutils.alloca_once_value(builder, first) for first in firsts], length.type(left.type.count)
     with cgutils.for_range_slice(builder, step, length, step) as (offset, _):
         for (a, b), total in zip(pairs, totals, strict=True):
@@ -87,7 +114,8 @@ def summed_products(builder: Any, left: Vectors, right: Vectors, pairs: list[Pai
 
 
 def dot_products(builder: Any, left: Vectors, right: Vectors, pair: Callable[[int], Pair], length: Any) -> Any:
-    """A vector whose lane i, of 16, is the dot product of `length` values for `pair(i)`. Rows of 8 go two to a vector.
+    """A vector whose lane i, of 16, is the dot product of `length` values for `pair(i)`. Rows of 8 go two to a vector,
+    and a row of integers is never longer than one.
 
     Four vectors are worked at a time, which fits any processor's registers. Their lanes are then added within blocks of
     four, and whole blocks after that, as the processors' shuffles prefer.
@@ -101,17 +129,18 @@ def dot_products(builder: Any, left: Vectors, right: Vectors, pair: Callable[[in
         if len(vectors) == 1:
             return vectors[0]
         low, high = (folded(half, picks, gap) for half in (vectors[: len(vectors) // 2], vectors[len(vectors) // 2 :]))
-        return builder.fadd(*(shuffle(builder, low, high, [lane + shift for lane in picks]) for shift in (0, gap)))
+        add = builder.add if _is_whole(low) else builder.fadd
+        return add(*(shuffle(builder, low, high, [lane + shift for lane in picks]) for shift in (0, gap)))
 
     def four(first: int) -> Any:
         pairs = [pair(first + i) for i in range(4 * rows)]
-        if rows == 1:
+        if rows == 1 and not _is_whole(left):
             return folded(summed_products(builder, left, right, pairs, length), within, 1)
         factors = (
             [joined(builder, [side.load(places[k]) for places in pairs[i::4]]) for k, side in enumerate((left, right))]
             for i in range(4)
         )
-        return folded([builder.fmul(*both) for both in factors], within, 1)
+        return folded([multiply(builder, *both) for both in factors], within, 1)
 
     return folded([four(first) for first in range(0, lanes, 4 * rows)], across, 4)
 
@@ -126,7 +155,7 @@ def joined(builder: Any, vectors: list[Any]) -> Any:
 
 def bits_above(builder: Any, vector: Any, threshold: Any) -> Any:
     """An integer whose bit i says whether lane i is above the threshold."""
-    above = builder.fcmp_ordered(">", vector, splat(builder, threshold, vector.type.count))
+    above = greater(builder, vector, splat(builder, threshold, vector.type.count))
     return builder.bitcast(above, ir.IntType(vector.type.count))
 
 
