@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,10 +29,25 @@ MAX_PATCHES = 20_000
 MAX_RUNS = 400_000
 
 
+class Polygons(Sequence[dict[str, Any]]):
+    """GeoJSON polygons, made as they are asked for: as lists, their corners take eight times the memory."""
+
+    def __init__(self, polygons: list[list[np.ndarray]]) -> None:
+        self._polygons = polygons
+
+    def __len__(self) -> int:
+        return len(self._polygons)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return Polygons(self._polygons[index])
+        return {"type": "Polygon", "coordinates": [ring.tolist() for ring in self._polygons[index]]}
+
+
 class Patches(NamedTuple):
     """Infested pixels that share edges."""
 
-    outlines: list[dict[str, Any]]  # of the largest first
+    outlines: Polygons  # of the largest first
     areas: np.ndarray  # of each outline
     #: The number and the area of the patches that are large enough, but beyond the limits above.
     omitted: int
@@ -99,7 +114,7 @@ def _measure(source: DateReader, progress: Progress) -> tuple[np.ndarray, np.nda
     return patch, np.bincount(patch, np.concatenate(areas)), np.bincount(patch, np.concatenate(runs))
 
 
-def _outline(source: DateReader, number_of_piece: np.ndarray, progress: Progress) -> list[dict[str, Any]]:
+def _outline(source: DateReader, number_of_piece: np.ndarray, progress: Progress) -> Polygons:
     """The polygons of the patches numbered from 1. GDAL traces them from files, a row at a time."""
     grid = source.grid
     bare, to_map = Grid(grid.width, grid.height, Affine.identity(), None), np.reshape(placement(grid)[:6], (2, 3))
@@ -117,6 +132,5 @@ def _outline(source: DateReader, number_of_piece: np.ndarray, progress: Progress
         with open_raster(paths[0]) as numbers, open_raster(paths[1]) as mask:
             for polygon, number in rasterio.features.shapes(rasterio.band(numbers, 1), rasterio.band(mask, 1)):
                 progress.check()
-                rings = [(ring @ to_map[:, :2].T + to_map[:, 2]).tolist() for ring in polygon["coordinates"]]
-                outlines[number] = {"type": "Polygon", "coordinates": rings}
-    return [outlines[number] for number in sorted(outlines)]
+                outlines[number] = [ring @ to_map[:, :2].T + to_map[:, 2] for ring in polygon["coordinates"]]
+    return Polygons([outlines[number] for number in sorted(outlines)])

@@ -9,8 +9,8 @@ import numpy as np
 from ..forest.predict import most_probable
 from ..model.model import Model
 from ..model.smoothing import DISCRIMINANTS
+from ..preparation.stages import Linear
 from ..raster.block import Block
-from ..runtime.compiled import kernel
 
 #: The class index of a pixel without data.
 NO_CLASS = 255
@@ -69,18 +69,8 @@ def is_novel(records: np.ndarray) -> np.ndarray:
     return records["novelty"] > NOVELTY_STEPS
 
 
-@kernel
 def _project(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The discriminants of bands x pixels, in whole steps."""
-    steps, total = np.zeros((len(weights), values.shape[1]), np.int16), np.zeros(values.shape[1], np.float32)
-    most = np.float32(32767)
-    for axis in range(len(weights)):
-        for i in range(len(total)):
-            total[i] = weights[axis, -1]
-        for band in range(len(values)):
-            row, weight = values[band], weights[axis, band]
-            for i in range(len(total)):
-                total[i] += weight * row[i]
-        for i in range(len(total)):
-            steps[axis, i] = np.int32(min(max(total[i] * np.float32(DISCRIMINANT_STEPS), -most), most))
-    return steps
+    steps = weights * np.float32(DISCRIMINANT_STEPS)
+    found = Linear.of(np.arange(len(values)), steps[:, :-1], steps[:, -1]).apply(values)
+    return found.clip(-32767, 32767).astype(np.int16)

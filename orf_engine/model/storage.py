@@ -27,7 +27,7 @@ from .model import Model, Recipe, TrainingImage, TrainingSample, Validation
 from .smoothing import Smoothing
 
 FORMAT = "oblique-forest-model"
-VERSION = 3
+VERSION = 4
 MAX_BYTES = 4 << 30
 #: We store members uncompressed. A copy that was zipped again shrinks a few times, and a ZIP bomb a thousand.
 _MAX_EXPANSION = 100

@@ -21,6 +21,8 @@ from orf_engine.forest.z_order import Sorter, sort_pixels
 def running_votes(trees, features):
     """Trees x classes x pixels: the votes up to each tree, by the rule in the docstring of `Trees`."""
     standard = (features.T - trees.centre) * trees.scale
+    if trees.weights.dtype == np.int16:
+        standard = np.rint(standard.clip(-32767, 32767))
     leaves = np.zeros((len(trees.leaf_bounds) - 1, trees.n_classes))
     np.add.at(
         leaves, (np.repeat(np.arange(len(leaves)), np.diff(trees.leaf_bounds)), trees.leaf_classes), trees.leaf_shares
@@ -96,6 +98,19 @@ def separate_trees(rng, bands, width, splits, count):
     return Trees.from_arrays(arrays | {"children": children, "roots": roots, "split_windows": subspaces})
 
 
+def in_16_bits(trees):
+    """With the largest weights that are allowed. Values fall on halves, and some beyond the range."""
+    weights = trees.weights[:, :32]
+    factors = np.minimum(2**16 // np.abs(weights).sum(axis=1).clip(1), 10_000)
+    changes = {
+        "windows": trees.subspaces[:, :32],
+        "weights": (weights * factors[:, None]).astype(np.int16),
+        "thresholds": trees.thresholds * factors * 3000,
+        "scale": trees.scale * 3000.25,
+    }
+    return Trees.from_arrays(trees.arrays() | changes)
+
+
 def check_against_numpy(trees, features):
     np.testing.assert_array_equal(trees.probabilities(features), walked(trees, features).astype(np.float32))
     short = trees.probabilities(features, winner_only=True)
@@ -112,10 +127,12 @@ def check_against_numpy(trees, features):
     pixels=st.sampled_from([0, 1, 15, 16, 17, 63, 64, 65, 1024, 1100]),
     order=st.sampled_from("CF"),
     stopping_z=st.sampled_from([0.0, 1.5, 4.0]),
+    rounded=st.booleans(),
 )
-def test_kernels_equal_the_plain_walk(seed, make, bands, width, splits, count, pixels, order, stopping_z):
+def test_kernels_equal_the_plain_walk(seed, make, bands, width, splits, count, pixels, order, stopping_z, rounded):
     rng = np.random.default_rng(seed)
     trees = replace(make(rng, bands, min(width, bands), splits, count), stopping_z=stopping_z)
+    trees = in_16_bits(trees) if rounded else trees
     check_against_numpy(trees, np.asarray(rng.integers(-5, 6, (bands, pixels)), np.float32, order))
 
 
@@ -128,6 +145,8 @@ PATHS = {
     "descent on one band": (40, 1, 400),
     "descent in runs": (200, 32, 100),
     "wide descent": (200, 40, 100),
+    "16 bits": (200, 32, 100),
+    "16 bits, narrow": (50, 15, 100),
 }
 
 
@@ -135,6 +154,7 @@ PATHS = {
 def test_each_kernel_equals_the_plain_walk_over_several_tiles(path):
     rng = np.random.default_rng(3)
     trees = replace(separate_trees(rng, *PATHS[path], 30), stopping_z=1.5)
+    trees = in_16_bits(trees) if "16 bits" in path else trees
     check_against_numpy(trees, rng.integers(-5, 6, (trees.n_features, 17_000)).astype(np.float32))
 
 
@@ -232,6 +252,13 @@ def test_a_damaged_index_is_refused_or_harmless(seed, make, value):
         assert "inconsistent trees" in str(error)
     else:
         assert np.isfinite(trees.probabilities(rng.normal(size=(20, 50)).astype(np.float32))).all()
+
+
+@pytest.mark.parametrize(("width", "weight"), [(3, 30_000), (33, 1)])
+def test_whole_weights_whose_sum_could_overflow_are_refused(width, weight):
+    arrays = random_trees(np.random.default_rng(0), 40, width, 5, 2).arrays()
+    with pytest.raises(ValueError, match="inconsistent trees"):
+        Trees.from_arrays(arrays | {"weights": np.full((5, width), weight, np.int16)})
 
 
 def test_the_wrong_number_of_bands_is_refused(grown):
