@@ -39,6 +39,12 @@ LAYOUTS = {
     "ENVI BIP": {"driver": "ENVI", "interleave": "bip"},
     "GeoTIFF, tiled": {"tiled": True},
 }
+OTHER_SCENES = {
+    "carson_marsh": "Carson marsh, 8 bands",
+    "amazon_s2": "Amazon, 12 bands",
+    "nc_landsat": "North Carolina, 6 bands",
+    "slovenia": "Slovenia, 13 bands",
+}
 SCRIPT = (sys.executable, Path(__file__).with_name("peer_script.py"))
 #: Orfeo is the system's program, and must not be pointed at this environment's GDAL.
 ORFEO_ENVIRONMENT = {"PATH": os.defpath, "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS": str(thread_count())}
@@ -129,7 +135,7 @@ def races(folder: Path, side: int, few_side: int) -> Iterator[list[str]]:
     yield race("the same, shuffled", large(chiapas, few_side, shuffled=True), folder)
     dry_season = DATA / "scenes/chiapas/chiapas_cube_2002-04-16.tif"
     yield race("another season: an adapted model", large(dry_season, few_side), folder)
-    for name, title in (("carson_marsh", "Carson marsh, 8 bands"), ("slovenia", "Slovenia, 13 bands")):
+    for name, title in OTHER_SCENES.items():
         train_all(name, 1, folder)
         yield race(title, large(scene_paths(name)[0], few_side), folder)
 

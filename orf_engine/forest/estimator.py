@@ -17,7 +17,7 @@ from ..spectra.screening import noisy_rows
 from .grow import grow_forest
 from .predict import most_probable
 
-_CHUNK_ROWS, _CHUNK_VALUES = 4096, 1 << 17  # A thread takes at least this many of both at a time.
+_CHUNK_ROWS, _CHUNK_VALUES = 4096, 1 << 18  # A thread takes at least this many of both at a time.
 # scikit-learn 1.6 made this method a function and renamed its option.
 _validate_data = getattr(validation, "validate_data", None) or BaseEstimator._validate_data
 _FINITE_OPTION = "ensure_all_finite" if hasattr(validation, "validate_data") else "force_all_finite"

@@ -20,6 +20,8 @@ _MOST_TILE_VALUES = 2**22  # A tile on thousands of bands has fewer pixels.
 _CHECK_EVERY = 4  # trees
 _PACK_BELOW = 0.5  # The columns are packed once less than this share of them is undecided.
 
+_Workspace = tuple[SweepWorkspace, DescentWorkspace, Sorter, Tile]
+
 
 class Layout(NamedTuple):
     """What counting needs beside the splits."""
@@ -52,7 +54,7 @@ class VoteCounter:
             splits = splits.on_all_bands(len(used))
         self._descent = lay_out_descent(splits, len(used), self._stride)
         self._sweep = lay_out_sweep(splits, leaves, len(used), self._descent.row_length, self._stride)
-        self._sorted = _SORTED if len(self._sweep.term_starts) else 0
+        self._idle: list[_Workspace] = []  # Fresh memory is slow, so a thread leaves its workspace for the next.
 
     def shares(self, features: np.ndarray, stop_early: bool, stopping_z: float) -> np.ndarray:
         """Classes x pixels shares of the vote, from features x pixels. A transposed row-major array is read in place.
@@ -62,6 +64,20 @@ class VoteCounter:
         by_pixel = features.flags.f_contiguous
         values = np.ascontiguousarray(features.T if by_pixel else features, np.float32).view()
         values.flags.writeable = False  # One compiled version then serves read-only arrays too.
+        try:
+            work = self._idle.pop()
+        except IndexError:
+            work = self._workspace(len(features))
+        result = np.empty((self._n_classes, features.shape[1]), np.float32)
+        rule = bool(stop_early), np.float32(stopping_z or np.inf)
+        _count(self._layout, self._sweep, self._descent, values, by_pixel, *rule, *work, result)
+        self._idle.append(work)
+        return result
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_idle": []}
+
+    def _workspace(self, n_features: int) -> _Workspace:
         tile = Tile(
             aligned_zeros((len(self._layout.used), self._stride), np.float32),
             aligned_empty((self._n_classes, self._stride), np.float32),
@@ -69,14 +85,10 @@ class VoteCounter:
             aligned_empty((self._stride,), np.float32),
             aligned_empty((2, self._stride), np.float32),
             np.empty(self._columns, np.uint32),
-            TransposeWorkspace.of(len(features), np.float32),
+            TransposeWorkspace.of(n_features, np.float32),
         )
-        masks, work = SweepWorkspace.empty(), self._descent.workspace(tile)
-        sorter = Sorter.of(len(tile.bands), min(self._sorted, features.shape[1]))
-        result = np.empty((self._n_classes, features.shape[1]), np.float32)
-        rule = bool(stop_early), np.float32(stopping_z or np.inf)
-        _count(self._layout, self._sweep, masks, self._descent, work, values, by_pixel, *rule, sorter, tile, result)
-        return result
+        sorter = Sorter.of(len(tile.bands), _SORTED if len(self._sweep.term_starts) else 0)
+        return SweepWorkspace.empty(), self._descent.workspace(tile), sorter, tile
 
 
 @kernel
@@ -95,13 +107,13 @@ def most_probable(probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _count(
     layout: Layout,
     sweep: Sweep,
-    masks: SweepWorkspace,
     descent: Descent,
-    work: DescentWorkspace,
     values: np.ndarray,
     by_pixel: bool,
     stop_early: bool,
     stopping_z: float,
+    masks: SweepWorkspace,
+    work: DescentWorkspace,
     sorter: Sorter,
     tile: Tile,
     result: np.ndarray,
