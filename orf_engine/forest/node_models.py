@@ -69,9 +69,9 @@ def summarise(
 ) -> tuple[int, int]:
     """Fill the sample from `rows` of the subspace, which are in class order. Returns its numbers of rows and slots."""
     share = min(1.0, (len(sample.weights) - 2 * len(sample.masses)) / len(rows))
-    size = slot = first = 0
+    size = slot = first = np.intp(0)
     while first < len(rows):
-        label, stop = labels[rows[first]], np.intp(class_end(rows, labels, first))
+        label, stop = labels[rows[first]], np.intp(class_end(rows, labels, np.uintp(first)))
         taken = min(stop - first, int((stop - first) * share) + 2)
         step, phase = ((stop - first) / taken, 0.999 * np.random.random()) if taken < stop - first else (1.0, 0.0)
         for i in range(taken):
@@ -88,7 +88,7 @@ def summarise(
         sample.masses[i] *= unit
     clear(sample.scatter)
     add_scatter(sample.scatter, sample.rows, sample.weights, size)
-    _add_means(sample, sample.means, sample.masses, slot, -1)
+    _add_means(sample, sample.means, sample.masses, slot, -1.0)
     return size, slot
 
 
@@ -143,8 +143,8 @@ def pool_sides(sample: NodeWorkspace, fit: NodeModel, slots: int) -> None:
             sample.scratch[slot] = sample.masses[slot] * ((sample.sides[slot] > 0) == side)
         masses[side] = _mean(sample.means, sample.scratch, slots, fit.centres[side])
     if slots > 2:
-        _add_means(sample, sample.means, sample.masses, slots, 1)
-        _add_means(sample, fit.centres, masses, 2, -1)
+        _add_means(sample, sample.means, sample.masses, slots, 1.0)
+        _add_means(sample, fit.centres, masses, np.intp(2), -1.0)
     clear(masses)
 
 
@@ -250,7 +250,7 @@ def _mean(rows: np.ndarray, weights: np.ndarray, count: int, mean: np.ndarray) -
 
 
 @subroutine(forceinline=True)
-def _add_means(sample: NodeWorkspace, means: np.ndarray, masses: np.ndarray, count: int, sign: int) -> None:
+def _add_means(sample: NodeWorkspace, means: np.ndarray, masses: np.ndarray, count: int, sign: float) -> None:
     """The scatter of rows round their mean is that round zero, less that of the mean with the rows' mass."""
     for i in range(count):
         sample.scratch[i] = sign * masses[i]

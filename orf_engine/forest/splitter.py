@@ -56,7 +56,7 @@ def best_cut(cutter: Cutter, rows: np.ndarray, labels: np.ndarray, counts: np.nd
     for label in range(len(above)):
         sum_above += purity[above[label]]
     whole = sum_above / size_above if cutter.gini else sum_above - purity[size_above]
-    best, last = -np.inf, 0
+    best, last = -np.inf, np.intp(0)
     for i in range(len(rows) - 1):
         position = cutter.order[i]
         label, count = labels[rows[position]], counts[rows[position]]
@@ -93,7 +93,7 @@ def gain_at(cutter: Cutter, rows: np.ndarray, labels: np.ndarray, counts: np.nda
 @subroutine(forceinline=True)
 def class_end(rows: np.ndarray, labels: np.ndarray, first: int) -> int:
     """The position after the last row of the class that starts at `first`. The rows are in class order."""
-    label, last, left = labels[rows[np.uintp(first)]], np.uintp(first), np.uintp(len(rows) - np.intp(first))
+    label, last, left = labels[rows[first]], first, np.uintp(len(rows) - np.intp(first))
     while left > 1:
         half = left >> np.uintp(1)
         last, left = last + half * np.uintp(labels[rows[last + half]] == label), left - half

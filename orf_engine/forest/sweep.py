@@ -110,7 +110,7 @@ def count_tree(
     for block in range(-(-columns // BLOCK)):
         work.masks[0, block] = block_positive(tile.undecided, block * BLOCK)
     work.stack[0, 0], work.stack[0, 1] = sweep.roots[tree], 0
-    height, entered, pooled = 1, (0, 0, 0), 0
+    height, entered, pooled = 1, (np.intp(0), np.intp(0), np.intp(0)), np.int64(0)
     while height:
         height -= 1
         top = np.uintp(height)
@@ -167,7 +167,7 @@ def _arrive(sweep: Sweep, leaves: Leaves, leaf: int, masks: np.ndarray, pools: n
         _add_masks(pools[np.uintp(label)], masks)
         return 1 << label
     for entry in range(leaves.bounds[leaf], leaves.bounds[leaf + np.uintp(1)]):
-        _vote(masks, leaves.classes[entry], leaves.shares[entry], votes)
+        _vote(masks, np.int64(leaves.classes[entry]), leaves.shares[entry], votes)
     return 0
 
 
