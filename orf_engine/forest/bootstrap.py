@@ -77,7 +77,7 @@ class Draw(NamedTuple):
 
 
 @subroutine
-def draw_rows(rows: Rows, bootstrap: bool, by_groups: bool, on_trial: bool, draw: Draw) -> tuple[int, int]:
+def draw_rows(rows: Rows, bootstrap: bool, by_groups: bool, on_trial: bool, draw: Draw) -> tuple[np.intp, np.intp]:
     """Draw one tree's rows. Returns the lengths of its bag and of its held rows.
 
     It votes on what a bootstrap sample leaves out, or on trial on the groups that it does not draw.

@@ -46,7 +46,7 @@ class Splits(NamedTuple):
         return self._replace(
             subspaces=np.arange(n_bands, dtype=np.intp)[None],
             split_subspaces=0 * self.split_subspaces,
-            weights=weights.astype(np.float32),
+            weights=weights.astype(self.weights.dtype),
         )
 
 
@@ -61,7 +61,7 @@ class Leaves(NamedTuple):
 class Tile(NamedTuple):
     """Workspace for the pixels that go through the forest together. Each has a column. Values are float32."""
 
-    bands: np.ndarray  # the features that some split weighs x columns, standardised
+    bands: np.ndarray  # the features that some split weighs x columns, standardised; if rounded, in the lowest bits
     votes: np.ndarray  # classes x columns
     counted: np.ndarray  # the number of trees that have voted
     undecided: np.ndarray  # 1 while more trees are to vote, otherwise 0

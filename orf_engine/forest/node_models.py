@@ -69,7 +69,7 @@ def summarise(
 ) -> tuple[int, int]:
     """Fill the sample from `rows` of the subspace, which are in class order. Returns its numbers of rows and slots."""
     share = min(1.0, (len(sample.weights) - 2 * len(sample.masses)) / len(rows))
-    size = slot = first = np.intp(0)
+    size = slot = first = 0
     while first < len(rows):
         label, stop = labels[rows[first]], np.intp(class_end(rows, labels, np.uintp(first)))
         taken = min(stop - first, int((stop - first) * share) + 2)

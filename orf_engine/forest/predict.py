@@ -14,9 +14,11 @@ from .sweep import MOST_BLOCKS, Sweep, SweepWorkspace, count_tree, lay_out_sweep
 from .transposing import TransposeWorkspace, pick_bands
 from .z_order import Sorter, sort_pixels
 
-_TILE, _TILE_ON_FEW_BANDS = 1024, MOST_BLOCKS * BLOCK  # pixels; the first is doubled for 16-bit numbers
+_TILE, _TILE_ON_FEW_BANDS = 1024, MOST_BLOCKS * BLOCK  # pixels
 _SORTED = 2**14 + DOT_LANES  # pixels at a time, where blocks of them are swept
 _MOST_TILE_VALUES = 2**22  # A tile on thousands of bands has fewer pixels.
+_LARGEST = np.finfo(np.float32).max
+_ROUNDER = 1.5 * 2**23  # Added to a float32, it leaves the nearest whole number in the lowest bits.
 _CHECK_EVERY = 4  # trees
 _PACK_BELOW = 0.5  # The columns are packed once less than this share of them is undecided.
 
@@ -31,6 +33,7 @@ class Layout(NamedTuple):
     centre: np.ndarray  # of those
     scale: np.ndarray
     largest: np.float32  # of the standardised values; never infinite, so that a weight of zero is the same as none
+    rounder: np.float32  # added to them
     leaves: Leaves
 
 
@@ -43,14 +46,16 @@ class VoteCounter:
         used = np.unique(subspaces)
         splits = splits._replace(subspaces=np.searchsorted(used, subspaces), split_subspaces=split_subspaces)
         leaves = Leaves(leaves.bounds.astype(np.uint32), leaves.classes.astype(np.uint32), leaves.shares.copy())
-        largest = np.float32(LARGEST_WHOLE if splits.rounded else np.finfo(np.float32).max)
-        self._layout = Layout(len(splits.roots), used, centre[used], scale[used], largest, leaves)
+        largest, rounder = np.array((LARGEST_WHOLE, _ROUNDER) if splits.rounded else (_LARGEST, 0), np.float32)
+        self._layout = Layout(len(splits.roots), used, centre[used], scale[used], largest, rounder, leaves)
         self._n_classes = n_classes
         fitting = _MOST_TILE_VALUES // (len(subspaces) * padded(subspaces.shape[1], DOT_LANES) + n_classes)
-        wanted = _TILE_ON_FEW_BANDS if len(used) <= DOT_LANES else _TILE * (2 if splits.rounded else 1)
+        packed = 2 if splits.rounded else 1  # bands in 32 bits
+        on_one_page = len(used) <= DOT_LANES * packed
+        wanted = _TILE_ON_FEW_BANDS if on_one_page else _TILE * packed
         self._columns = max(1, min(fitting, wanted) // BLOCK) * BLOCK
         self._stride = self._columns + DOT_LANES  # The odd length spreads the rows over the cache.
-        if subspaces.shape[1] > 1 and len(used) <= DOT_LANES and not splits.rounded:
+        if on_one_page and subspaces.shape[1] > 1 and (packed == 1 or (np.diff(subspaces) > 0).all()):
             splits = splits.on_all_bands(len(used))
         self._descent = lay_out_descent(splits, len(used), self._stride)
         self._sweep = lay_out_sweep(splits, leaves, len(used), self._descent.row_length, self._stride)
@@ -185,11 +190,11 @@ def _load(
         row, centre, scale = bands[place], layout.centre[place], layout.scale[place]
         if by_pixel:
             for i in range(size):
-                row[i] = _standard(row[i], centre, scale, layout.largest)
+                row[i] = _standard(row[i], centre, scale, layout.largest, layout.rounder)
         else:
             source = values[layout.used[place], start:]
             for i in range(size):
-                row[i] = _standard(source[i], centre, scale, layout.largest)
+                row[i] = _standard(source[i], centre, scale, layout.largest, layout.rounder)
 
 
 @subroutine
@@ -210,8 +215,10 @@ def _start_tile(sorter: Sorter, first: int, columns: int, trees: int, tile: Tile
 
 
 @subroutine(forceinline=True)
-def _standard(value: np.float32, centre: np.float32, scale: np.float32, largest: np.float32) -> np.float32:
-    return min(max((value - centre) * scale, -largest), largest)
+def _standard(
+    value: np.float32, centre: np.float32, scale: np.float32, largest: np.float32, rounder: np.float32
+) -> np.float32:
+    return min(max((value - centre) * scale, -largest), largest) + rounder
 
 
 @subroutine(fastmath={"nnan", "nsz"})

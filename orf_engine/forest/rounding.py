@@ -1,6 +1,6 @@
 """Forests in 16-bit numbers.
 
-On many bands, fetching a pixel's values takes longer than weighing them, so half as many bytes go almost twice as fast.
+Fetching a pixel's values takes longer than weighing them, so half as many bytes are quicker.
 """
 
 from __future__ import annotations
@@ -13,9 +13,9 @@ from .layout import LARGEST_WHOLE
 from .subspaces import Source
 from .trees import MOST_WEIGHT, WIDEST_WHOLE, Trees
 
-_FEWEST_BANDS = 33  # Fewer are quicker to sweep.
+_FEWEST_BANDS = 9  # Fewer would gain nothing.
 #: The 16 bits span this many times the range of the training spectra, and at least this many standard deviations.
-_HEADROOM, _LEAST_RANGE = 2, 8
+_HEADROOM, _LEAST_RANGE = 2, 16
 #: A tree may take this share of a class's spectra within one step of a threshold.
 _MOST_CLOSE = 0.25
 _CHUNK_ROWS = 4096

@@ -16,12 +16,14 @@ from numba.core import cgutils
 from .vector_code import (
     Pair,
     Vectors,
+    add,
     bits_above,
     call_llvm,
     dot_products,
     greater,
     in_first_lane,
     joined,
+    multiply,
     paired,
     processor_has,
     set_bits_first,
@@ -211,7 +213,8 @@ def deal_by_sign(_: Any, values: Any, at: Any, kept: Any, negatives: Any, negati
 def block_above(_: Any, values: Any, at: Any, starts: Any, weights: Any, terms: Any, threshold: Any) -> Any:
     """Bit i says whether `sum(weights[t] * values.flat[starts[t] + at + i] for t in range(*terms)) > threshold`.
 
-    There is at least one term. Each product is rounded before it is added.
+    There is at least one term. Each product is rounded before it is added. Integer weights take the lowest 16 bits
+    of the values.
     """
 
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
@@ -220,14 +223,14 @@ def block_above(_: Any, values: Any, at: Any, starts: Any, weights: Any, terms: 
 
         def product(term: Any) -> Any:
             row = rows.load(builder.add(places.element(term), given[1]))
-            return builder.fmul(splat(builder, factors.element(term), BLOCK), row)
+            return multiply(builder, splat(builder, factors.element(term), BLOCK), builder.bitcast(row, factors.type))
 
         total, one = cgutils.alloca_once_value(builder, product(first)), first.type(1)
         with cgutils.for_range_slice(builder, builder.add(first, one), stop, one) as (term, _):
-            builder.store(builder.fadd(builder.load(total), product(term)), total)
+            builder.store(add(builder, builder.load(total), product(term)), total)
         return bits_above(builder, builder.load(total), given[5])
 
-    return types.int64(values, types.intp, starts, weights, types.UniTuple(types.intp, 2), types.float32), emit
+    return types.int64(values, types.intp, starts, weights, types.UniTuple(types.intp, 2), weights.dtype), emit
 
 
 def _positive(lanes: int) -> Any:
@@ -306,7 +309,7 @@ def _transposing(lanes: int) -> Any:
     def transpose(_: Any, source: Any, starts: Any, source_at: Any, target: Any, target_at: Any, stride: Any) -> Any:
         """`target.flat[target_at + i * stride + j] = source.flat[starts[j] + source_at + i]`, for i, j < `lanes`.
 
-        From float32 to int32, each number gets the rounded values at two of the starts, as its halves.
+        From float32 to int32, each number gets the lowest 16 bits of the values at two of the starts, as its halves.
         """
 
         def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:

@@ -4,8 +4,8 @@ Such a split is a handful of multiplications, and finding out which pixels reach
 all. So it weighs whole blocks of neighbouring pixels, and a bit mask says which of them reach it. It skips only the
 blocks of which none does. Where that no longer pays, the pixels are handed on to the descent as a list.
 
-A pixel's class must not depend on its company, yet the two stages add a split's terms in different orders. The sum of
-two terms rounds alike in any order, so only for such splits do the pixels decide. For the others, their depth does.
+A pixel's class must not depend on its company, yet the two stages add a split's terms in different orders. A sum of
+whole numbers, or of two terms, is the same in any order, and for such splits the pixels decide. For others, depth does.
 """
 
 from __future__ import annotations
@@ -33,8 +33,9 @@ MOST_BLOCKS = BLOCK  # in a tile: one number has a bit for each
 _MOST_BANDS = 32
 _DEEPEST = 64
 _POOLED_CLASSES = 64
-#: Costs, in units of one term on one block: a split beside its terms, and listing the block's pixels.
-_SPLIT_COST, _LISTING_COST = 1, 1
+#: Costs, in units of one term on one block: a split beside its terms, listing the block's pixels, and taking one listed
+#: pixel through a split.
+_SPLIT_COST, _LISTING_COST, _PIXEL_COST = 1, 1, 0.45
 _SMALL_TREE = 300  # A tree whose splits cost no more than this in all is swept whole.
 
 
@@ -69,18 +70,19 @@ def lay_out_sweep(splits: Splits, leaves: Leaves, n_bands: int, row_length: int,
     """Arrange trees for this stage. `row_length` is that of their descent."""
     depths, least_pixels = np.zeros(len(splits.roots), np.intp), np.full(len(splits.weights), np.inf, np.float32)
     split = place = np.zeros(0, np.intp)
-    suited = n_bands <= _MOST_BANDS and row_length <= DOT_LANES and not splits.rounded
-    if suited and (bounds := splits.tree_bounds()) is not None:
+    if n_bands <= _MOST_BANDS and row_length <= DOT_LANES and (bounds := splits.tree_bounds()) is not None:
         weighed = splits.weights != 0
         weighed[:, 0] |= ~weighed.any(axis=1)
         (split, place), terms = np.nonzero(weighed), weighed.sum(axis=1)
-        pixel_cost = 0.2 + row_length / 64  # of taking one pixel of a list through a split
-        least_pixels[terms <= 2] = (terms[terms <= 2] + _SPLIT_COST + _LISTING_COST) / pixel_cost
+        free = (terms <= 2) | splits.rounded
+        least_pixels[free] = (terms[free] + _SPLIT_COST + _LISTING_COST) / _PIXEL_COST
         sizes = np.maximum(np.diff(bounds), 1)
         mean_terms = np.diff(np.searchsorted(split, bounds)) / sizes
         # The pixels halve at every level, but blocks are skipped too, which makes up for one.
-        levels = np.log2(BLOCK * pixel_cost / (mean_terms + _SPLIT_COST + _LISTING_COST)) + 2
-        depths[:] = np.where((mean_terms + _SPLIT_COST) * sizes <= _SMALL_TREE, _DEEPEST, levels * (mean_terms > 2))
+        levels = np.log2(BLOCK * _PIXEL_COST / (mean_terms + _SPLIT_COST + _LISTING_COST)) + 2
+        levels *= (mean_terms > 2) & (not splits.rounded)
+        depths[:] = np.where((mean_terms + _SPLIT_COST) * sizes <= _SMALL_TREE, _DEEPEST, levels)
+    weights = splits.weights[split, place]
     classes, shares = (array[leaves.bounds[:-1]] for array in (leaves.classes, leaves.shares))
     sure = (np.diff(leaves.bounds) == 1) & (shares == 1) & (classes < _POOLED_CLASSES)
     return Sweep(
@@ -88,7 +90,7 @@ def lay_out_sweep(splits: Splits, leaves: Leaves, n_bands: int, row_length: int,
         splits.children.astype(np.intp),
         np.searchsorted(split, np.arange(len(splits.weights) + 1)),
         splits.subspaces[splits.split_subspaces[split], place] * band_stride,
-        splits.weights[split, place].astype(np.float32),
+        weights.view(np.uint16).astype(np.int32) if splits.rounded else weights,
         depths,
         least_pixels,
         np.where(sure, classes.astype(np.intp), -1),

@@ -39,7 +39,7 @@ class Grown(NamedTuple):
         """The trees of all the parts."""
         arrays, sizes, gains, close = zip(*parts, strict=True)
         arrays = TreeArrays(*map(np.concatenate, zip(*arrays, strict=True)))
-        return cls(arrays, np.concatenate(sizes), np.concatenate(gains), sum(close))
+        return cls(arrays, np.concatenate(sizes), np.concatenate(gains), np.sum(close, axis=0))
 
     def take(self, trees: np.ndarray) -> Grown:
         """Some of the trees, in this order, without their votes. `close` stays that of all."""

@@ -15,7 +15,6 @@ from numba.core import cgutils
 Pair = tuple[Any, Any]
 
 _FUSED = ("contract",)
-_ROUNDER = 1.5 * 2**23  # Added to a float32, it leaves the nearest whole number in the lowest bits.
 #: For each set of eight bits: the lanes whose bit is set, then the others.
 _ORDERS = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, kind="stable").astype(np.uint32)
 _ORDERS_TYPE = types.Array(types.uint32, 2, "C", readonly=True)
@@ -76,6 +75,11 @@ def multiply_add(builder: Any, left: Any, right: Any, total: Any) -> Any:
     return builder.fadd(total, builder.fmul(left, right, flags=_FUSED), flags=_FUSED)
 
 
+def add(builder: Any, left: Any, right: Any) -> Any:
+    """`left + right`."""
+    return builder.add(left, right) if _is_whole(left) else builder.fadd(left, right)
+
+
 def multiply(builder: Any, left: Any, right: Any) -> Any:
     """`left * right`. A lane of integers holds two 16-bit numbers, and gets the sum of their two products."""
     if not _is_whole(left):
@@ -86,10 +90,10 @@ def multiply(builder: Any, left: Any, right: Any) -> Any:
 
 
 def paired(builder: Any, low: Any, high: Any) -> Any:
-    """Two float32 vectors, rounded to 16-bit numbers, as the halves of one vector's lanes."""
+    """The lowest 16 bits of the lanes of two vectors, as the halves of one vector's lanes."""
     lanes = low.type.count
     words = ir.VectorType(ir.IntType(32), lanes)
-    low, high = (builder.bitcast(builder.fadd(side, side.type([_ROUNDER] * lanes)), words) for side in (low, high))
+    low, high = (builder.bitcast(side, words) for side in (low, high))
     return builder.or_(builder.and_(low, words([0xFFFF] * lanes)), builder.shl(high, words([16] * lanes)))
 
 
@@ -129,8 +133,7 @@ def dot_products(builder: Any, left: Vectors, right: Vectors, pair: Callable[[in
         if len(vectors) == 1:
             return vectors[0]
         low, high = (folded(half, picks, gap) for half in (vectors[: len(vectors) // 2], vectors[len(vectors) // 2 :]))
-        add = builder.add if _is_whole(low) else builder.fadd
-        return add(*(shuffle(builder, low, high, [lane + shift for lane in picks]) for shift in (0, gap)))
+        return add(builder, *(shuffle(builder, low, high, [lane + shift for lane in picks]) for shift in (0, gap)))
 
     def four(first: int) -> Any:
         pairs = [pair(first + i) for i in range(4 * rows)]

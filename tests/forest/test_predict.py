@@ -102,8 +102,12 @@ def in_16_bits(trees):
     """With the largest weights that are allowed. Values fall on halves, and some beyond the range."""
     weights = trees.weights[:, :32]
     factors = np.minimum(2**16 // np.abs(weights).sum(axis=1).clip(1), 10_000)
+    distinct = (
+        np.random.default_rng(0).random((len(trees.subspaces), trees.n_features)).argsort()[:, : weights.shape[1]]
+    )
+    distinct.sort()
     changes = {
-        "windows": trees.subspaces[:, :32],
+        "windows": distinct if len(weights) % 2 else trees.subspaces[:, :32],
         "weights": (weights * factors[:, None]).astype(np.int16),
         "thresholds": trees.thresholds * factors * 3000,
         "scale": trees.scale * 3000.25,
@@ -147,6 +151,8 @@ PATHS = {
     "wide descent": (200, 40, 100),
     "16 bits": (200, 32, 100),
     "16 bits, narrow": (50, 15, 100),
+    "16 bits, swept": (13, 7, 400),
+    "16 bits, on all bands": (30, 12, 400),
 }
 
 
