@@ -71,7 +71,7 @@ def summarise(
     share = min(1.0, (len(sample.weights) - 2 * len(sample.masses)) / len(rows))
     size = slot = first = 0
     while first < len(rows):
-        label, stop = labels[rows[first]], np.intp(class_end(rows, labels, np.uintp(first)))
+        label, stop = labels[rows[first]], class_end(rows, labels, first)
         taken = min(stop - first, int((stop - first) * share) + 2)
         step, phase = ((stop - first) / taken, 0.999 * np.random.random()) if taken < stop - first else (1.0, 0.0)
         for i in range(taken):

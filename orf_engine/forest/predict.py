@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ..runtime.compiled import kernel, subroutine
 from .descent import Descent, DescentWorkspace, lay_out_descent, may_move
-from .layout import LARGEST_WHOLE, Leaves, Splits, Tile, keep_undecided
+from .layout import LARGEST_WHOLE, Leaves, Splits, Tile
 from .simd import BLOCK, DOT_LANES, aligned_empty, aligned_zeros, padded
 from .sweep import MOST_BLOCKS, Sweep, SweepWorkspace, count_tree, lay_out_sweep
-from .transposing import TransposeWorkspace, pick_bands
+from .tiles import Layout, load, pack, start_tile, store
+from .transposing import TransposeWorkspace
 from .z_order import Sorter, sort_pixels
 
 _TILE, _TILE_ON_FEW_BANDS = 1024, MOST_BLOCKS * BLOCK  # pixels
@@ -23,18 +22,6 @@ _CHECK_EVERY = 4  # trees
 _PACK_BELOW = 0.5  # The columns are packed once less than this share of them is undecided.
 
 _Workspace = tuple[SweepWorkspace, DescentWorkspace, Sorter, Tile]
-
-
-class Layout(NamedTuple):
-    """What counting needs beside the splits."""
-
-    n_trees: int
-    used: np.ndarray  # the features that some split weighs
-    centre: np.ndarray  # of those
-    scale: np.ndarray
-    largest: np.float32  # of the standardised values; never infinite, so that a weight of zero is the same as none
-    rounder: np.float32  # added to them
-    leaves: Leaves
 
 
 class VoteCounter:
@@ -55,6 +42,7 @@ class VoteCounter:
         wanted = _TILE_ON_FEW_BANDS if on_one_page else _TILE * packed
         self._columns = max(1, min(fitting, wanted) // BLOCK) * BLOCK
         self._stride = self._columns + DOT_LANES  # The odd length spreads the rows over the cache.
+        # The weights of a band that a subspace repeats could add up to more than 16 bits hold.
         if on_one_page and subspaces.shape[1] > 1 and (packed == 1 or (np.diff(subspaces) > 0).all()):
             splits = splits.on_all_bands(len(used))
         self._descent = lay_out_descent(splits, len(used), self._stride)
@@ -128,13 +116,13 @@ def _count(
     spans = -(-result.shape[1] // (len(sorter.order) if is_sorted else len(tile.pixels)))
     for span in range(spans):
         start, size = _part(result.shape[1], span, spans)
-        _load(layout, values, by_pixel, start, size, sorter.bands if is_sorted else tile.bands, tile.transposing)
+        load(layout, values, by_pixel, start, size, sorter.bands if is_sorted else tile.bands, tile.transposing)
         if is_sorted:
             sort_pixels(sorter, size)
         tiles = -(-size // len(tile.pixels))
         for number in range(tiles):
             first, columns = _part(size, number, tiles)
-            _start_tile(sorter, first, columns, layout.n_trees, tile)
+            start_tile(sorter, first, columns, layout.n_trees, tile)
             _count_tile(layout, sweep, masks, descent, work, stop_early, stopping_z, tile, columns, result, start)
 
 
@@ -155,8 +143,8 @@ def _count_tile(
     trees, undecided, work.run[0] = layout.n_trees, columns, -1
     for tree in range(trees):
         if undecided < _PACK_BELOW * columns and may_move(descent, tree):
-            _store(tile, columns, result, start)
-            columns, work.run[0] = _pack(tile, columns), -1
+            store(tile, columns, result, start)
+            columns, work.run[0] = pack(tile, columns), -1
         count_tree(sweep, descent, layout.leaves, tree, tile, columns, masks, work)
         counted = tree + 1
         could_settle = 2 * counted > trees or counted >= stopping_z**2 * (1 - counted / trees)
@@ -164,61 +152,13 @@ def _count_tile(
             undecided = _settle(tile, columns, counted, trees, stopping_z)
             if undecided == 0:
                 break
-    _store(tile, columns, result, start)
+    store(tile, columns, result, start)
 
 
 @subroutine(forceinline=True)
 def _part(total: int, number: int, parts: int) -> tuple[int, int]:
     """The start and the size of one of some equal parts."""
     return number * total // parts, (number + 1) * total // parts - number * total // parts
-
-
-@subroutine
-def _load(
-    layout: Layout,
-    values: np.ndarray,
-    by_pixel: bool,
-    start: int,
-    size: int,
-    bands: np.ndarray,
-    transposing: TransposeWorkspace,
-) -> None:
-    """Write `size` pixels of `values` to `bands`, standardised."""
-    if by_pixel:
-        pick_bands(values[start : start + size], layout.used, bands, transposing)
-    for place in range(len(layout.used)):
-        row, centre, scale = bands[place], layout.centre[place], layout.scale[place]
-        if by_pixel:
-            for i in range(size):
-                row[i] = _standard(row[i], centre, scale, layout.largest, layout.rounder)
-        else:
-            source = values[layout.used[place], start:]
-            for i in range(size):
-                row[i] = _standard(source[i], centre, scale, layout.largest, layout.rounder)
-
-
-@subroutine
-def _start_tile(sorter: Sorter, first: int, columns: int, trees: int, tile: Tile) -> None:
-    """Clear the tile's votes, and if the pixels were sorted give it the next few."""
-    tile.votes[:] = 0
-    tile.undecided[:] = 0
-    for i in range(columns):
-        tile.counted[i], tile.undecided[i], tile.pixels[i] = trees, 1, i
-    if len(sorter.order):
-        order = sorter.order[first:]
-        for i in range(columns):
-            tile.pixels[i] = order[i]
-        for place in range(len(tile.bands)):
-            row, source = tile.bands[place], sorter.bands[place]
-            for i in range(columns):
-                row[i] = source[order[i]]
-
-
-@subroutine(forceinline=True)
-def _standard(
-    value: np.float32, centre: np.float32, scale: np.float32, largest: np.float32, rounder: np.float32
-) -> np.float32:
-    return min(max((value - centre) * scale, -largest), largest) + rounder
 
 
 @subroutine(fastmath={"nnan", "nsz"})
@@ -245,27 +185,3 @@ def _settle(tile: Tile, columns: int, counted: int, trees: int, stopping_z: floa
         tile.undecided[i] = np.float32(0) if settled else tile.undecided[i]
         undecided += tile.undecided[i] > 0
     return undecided
-
-
-@subroutine
-def _pack(tile: Tile, columns: int) -> int:
-    """Move the undecided pixels to the first columns. Returns their number."""
-    for place in range(len(tile.bands)):
-        keep_undecided(tile.bands[place], tile.undecided, columns)
-    for label in range(len(tile.votes)):
-        keep_undecided(tile.votes[label], tile.undecided, columns)
-    kept = keep_undecided(tile.pixels, tile.undecided, columns)
-    for i in range(columns):
-        tile.undecided[i] = i < kept
-    return kept
-
-
-@subroutine
-def _store(tile: Tile, columns: int, result: np.ndarray, first: int) -> None:
-    """Write each column's shares of the vote at its pixel's place."""
-    for label in range(len(result)):
-        votes, shares, row = tile.votes[label], tile.leading[0], result[label, first:]
-        for i in range(columns):
-            shares[i] = votes[i] / tile.counted[i]
-        for i in range(columns):
-            row[tile.pixels[i]] = shares[i]

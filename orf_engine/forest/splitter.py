@@ -77,10 +77,10 @@ def best_cut(cutter: Cutter, rows: np.ndarray, labels: np.ndarray, counts: np.nd
 def gain_at(cutter: Cutter, rows: np.ndarray, labels: np.ndarray, counts: np.ndarray, threshold: float) -> float:
     """The gain in entropy of cutting the scored rows at a threshold, or -1 if they all fall on one side."""
     purity, gain = cutter.purity, 0.0
-    size = size_above = first = np.uintp(0)
+    size, size_above, first = np.uintp(0), np.uintp(0), 0
     while first < len(rows):
         stop, members, above = class_end(rows, labels, first), np.uintp(0), np.uintp(0)
-        for i in range(first, stop):
+        for i in range(np.uintp(first), np.uintp(stop)):
             members += counts[rows[i]]
             above += counts[rows[i]] * np.uint32(cutter.scores[i] > threshold)
         gain += purity[members - above] + purity[above] - purity[members]
@@ -93,11 +93,11 @@ def gain_at(cutter: Cutter, rows: np.ndarray, labels: np.ndarray, counts: np.nda
 @subroutine(forceinline=True)
 def class_end(rows: np.ndarray, labels: np.ndarray, first: int) -> int:
     """The position after the last row of the class that starts at `first`. The rows are in class order."""
-    label, last, left = labels[rows[first]], first, np.uintp(len(rows) - np.intp(first))
+    label, last, left = labels[rows[np.uintp(first)]], np.uintp(first), np.uintp(len(rows) - np.intp(first))
     while left > 1:
         half = left >> np.uintp(1)
         last, left = last + half * np.uintp(labels[rows[last + half]] == label), left - half
-    return last + np.uintp(1)
+    return np.intp(last) + 1
 
 
 @subroutine(forceinline=True)

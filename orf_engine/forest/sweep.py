@@ -1,7 +1,7 @@
 """The first stage of prediction: splits that many of a tile's pixels reach, and that weigh few bands.
 
 Such a split is a handful of multiplications, and finding out which pixels reach it would cost more than weighing them
-all. So it weighs whole blocks of neighbouring pixels, and a bit mask says which of them reach it. It skips only the
+all. So it weighs whole blocks of pixels, and a bit mask says which of them reach it. It skips only the
 blocks of which none does. Where that no longer pays, the pixels are handed on to the descent as a list.
 
 A pixel's class must not depend on its company, yet the two stages add a split's terms in different orders. A sum of
