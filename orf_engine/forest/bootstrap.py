@@ -29,11 +29,11 @@ def distinct_rows(
 ) -> Rows:
     """Sort the rows that have a weight and merge repeats, so that a weight of two means the same as two copies."""
     indices = np.flatnonzero(weights)
-    bands = np.linspace(0, features.shape[1] - 1, _SORT_BANDS).astype(int)
-    keys = np.vstack([features[np.ix_(indices, bands)].T, classes[indices]])
+    bands = np.arange(_SORT_BANDS) * (features.shape[1] - 1) // (_SORT_BANDS - 1)
+    keys = np.vstack([features[:, bands].T, classes]).take(indices, axis=1)
     order = np.lexsort(keys)
     indices = indices[order]
-    repeat = np.append(False, ~np.diff(keys[:, order]).any(axis=0))
+    repeat = np.append(False, ~np.diff(keys.take(order, axis=1)).any(axis=0))
     alike = np.flatnonzero(repeat)
     repeat[alike] = (features[indices[alike]] == features[indices[alike - 1]]).all(axis=1)
     counts = np.add.reduceat(weights[indices], np.flatnonzero(~repeat))

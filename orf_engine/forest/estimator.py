@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -104,7 +105,7 @@ class ObliqueForestClassifier(ClassifierMixin, BaseEstimator):
             recipe=self.recipe,
             weights=np.where(self.noisy_samples_, 0, weights),
             groups=None if groups is None else np.asarray(groups),
-            seed=check_random_state(self.random_state).randint(2**31 - 1),
+            seed=self._seed(),
             threads=self._threads(),
         )
         self.trees_, self.oob_error_, self.feature_importances_ = forest.trees, forest.oob_error, forest.importance
@@ -133,6 +134,11 @@ class ObliqueForestClassifier(ClassifierMixin, BaseEstimator):
             return function(rows)
 
         return np.concatenate(list(thread_map(apply, range(0, len(values), step), self._threads())))
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, Integral):  # Making a RandomState is a tenth of a small fit.
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
 
     def _threads(self) -> int:
         if self.n_jobs is not None and self.n_jobs < 0:

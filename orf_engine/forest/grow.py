@@ -122,7 +122,8 @@ def _assemble(grown: Grown, subspaces: np.ndarray, statistics: BandStatistics, n
     """Number the splits and leaves through the whole forest."""
     arrays, splits = grown.arrays, grown.sizes[:, 0]
     first_split, first_leaf = (grown.sizes.cumsum(axis=0) - grown.sizes).T[:2].astype(np.int32)
-    offsets = np.where(arrays.children >= 0, first_split.repeat(splits)[:, None], -first_leaf.repeat(splits)[:, None])
+    children = arrays.children.ravel()
+    offsets = first_split.repeat(2 * splits) - (children < 0) * (first_split + first_leaf).repeat(2 * splits)
     return Trees(
         n_classes,
         statistics.centre,
@@ -132,7 +133,7 @@ def _assemble(grown: Grown, subspaces: np.ndarray, statistics: BandStatistics, n
         arrays.subspaces,
         np.ascontiguousarray(arrays.weights[:, : subspaces.shape[1]]),
         arrays.thresholds,
-        arrays.children + offsets,
+        (children + offsets).reshape(-1, 2),
         np.append(0, arrays.leaf_sizes).cumsum(dtype=np.int32),
         arrays.leaf_classes,
         arrays.leaf_shares,

@@ -73,5 +73,6 @@ def oblique_lead(oblique_votes: np.ndarray, band_votes: np.ndarray, rows: Rows) 
 
 def _margins(votes: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """From -1 for a row that is clearly voted wrong to 1 for one clearly right. Few votes make close calls a toss."""
-    right = np.arange(votes.shape[1]) == labels[:, None]
-    return np.clip((votes[right] - np.where(right, 0, votes).max(axis=1)) / np.sqrt(votes.sum(axis=1)), -1, 1)
+    by_class = np.ascontiguousarray(votes.T)  # NumPy is slow along a short last axis.
+    right = by_class * (np.arange(len(by_class))[:, None] == labels)
+    return np.clip((right.sum(axis=0) - (by_class - right).max(axis=0)) / np.sqrt(by_class.sum(axis=0)), -1, 1)

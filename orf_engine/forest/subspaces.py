@@ -6,6 +6,7 @@ memory, for growing and for prediction, and its covariance over the whole traini
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from .simd import aligned_zeros, padded
 
 _SAMPLE_ROWS = 1000
 _GATHERED_ROWS = 32  # at a time, which stay in the cache
+_FEW_BANDS = 40  # On no more than these, one covariance of all the bands is quicker than one for each subspace.
 _WILD = 3
 _RELEVANCE_PENALTY = 1e-4
 
@@ -53,12 +55,21 @@ class BandStatistics:
 
     def covariances(self, subspaces: np.ndarray, factor: float = 1) -> np.ndarray:
         """Each subspace's covariance within classes, times a factor, as subspaces x lanes x lanes."""
+        count, width = subspaces.shape
+        if len(self.centre) > _FEW_BANDS:
+            return factor * self._covariances(subspaces)
+        result = np.zeros((count, padded(width, LANES), padded(width, LANES)))
+        result[:, :width, :width] = factor * self._whole_covariance[subspaces[:, :, None], subspaces[:, None]]
+        return result
+
+    @cached_property
+    def _whole_covariance(self) -> np.ndarray:
+        return np.asarray(self._covariances(np.arange(len(self.centre), dtype=np.uint32)[None])[0])
+
+    def _covariances(self, subspaces: np.ndarray) -> np.ndarray:
         size, lanes = len(self._residuals), padded(subspaces.shape[1], LANES)
-        result, rows = (
-            aligned_zeros((len(subspaces), lanes, lanes), np.float64),
-            aligned_zeros((size, lanes), np.float64),
-        )
-        _scatter(self._residuals, subspaces, np.full(size, factor / size), rows, result)
+        result, rows = np.zeros((len(subspaces), lanes, lanes)), aligned_zeros((size, lanes), np.float64)
+        _scatter(self._residuals, subspaces, np.full(size, 1 / size), rows, result)
         return result
 
     def relevance(self, width: int, rng: np.random.Generator) -> np.ndarray:
