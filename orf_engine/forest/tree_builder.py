@@ -23,7 +23,7 @@ _PRIOR_ROWS = 5.0  # The whole training set's covariance counts as this many row
 _PENALTY = 1e-4
 _MAX_COMPONENTS = 20
 _BATCH_VALUES = 400_000  # A thread takes trees in batches of about this many values, so that a cancel is answered soon.
-_THREAD_VALUES = 100_000  # Fewer are not worth starting a thread for.
+_THREAD_VALUES = 200_000  # Fewer are not worth starting a thread for.
 
 
 class Grown(NamedTuple):
@@ -84,7 +84,8 @@ class TreeBuilder:
 
     def grow(self, specs: np.ndarray, progress: Progress) -> Grown:
         """The trees of an array of `mixture.SPEC`. Those of one tree group should follow each other."""
-        values = len(specs) * len(self.rows.labels) * padded(self.group_subspaces.shape[2], LANES)
+        lanes = padded(self.group_subspaces.shape[2], LANES)
+        values = len(specs) * lanes * (len(self.rows.labels) + lanes**2 // 4)  # Wide nodes cost however few rows.
         threads = max(1, min(self._threads, values // _THREAD_VALUES))
         count = max(1, min(len(specs), padded(-(-values // _BATCH_VALUES), threads)))
         batches = [specs[len(specs) * k // count : len(specs) * (k + 1) // count] for k in range(count)]
