@@ -28,9 +28,7 @@ def accuracy(name, data=None, noisy_share=0, **options):
 def test_the_panel():
     scores = {name: accuracy(name) for name in PANEL}
     assert scores["indian_pines"] >= 86
-    assert (
-        100 - np.mean(list(scores.values())) <= 11.5
-    )  # Another processor gives other trees, and about 0.2 more or less.
+    assert 100 - np.mean(list(scores.values())) <= 11.5  # Another processor gives other trees: about 11.0 ± 0.2.
 
 
 @pytest.mark.parametrize("model", R_FIGURES)
