@@ -8,6 +8,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from orf_engine import ObliqueForestClassifier
 from orf_engine.forest.grow import RECIPES
 from orf_engine.forest.node_models import NODE_MODELS
+from orf_engine.forest.trees import Trees
 
 
 @pytest.fixture(scope="module")
@@ -97,6 +98,8 @@ def test_probabilities_sum_to_one_on_any_table(seed, rows, bands, levels, size, 
     fitted = forest(3, node_model=model, recipe=recipe, max_features=width).fit(values, labels)
     probabilities = fitted.predict_proba(values)
     np.testing.assert_allclose(probabilities.sum(axis=1), 1)
+    stored = Trees.from_arrays(fitted.trees_.arrays())
+    np.testing.assert_array_equal(stored.probabilities(values.T), fitted.trees_.probabilities(values.T))
     np.testing.assert_array_equal(fitted.classes_[probabilities.argmax(axis=1)], fitted.predict(values))
 
 
