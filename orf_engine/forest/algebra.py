@@ -60,8 +60,8 @@ def clear(_: Any, target: Any) -> Any:
 
 
 @intrinsic
-def copy_row(_: Any, target: Any, source: Any) -> Any:
-    """`target[:] = source`, from float32."""
+def copy(_: Any, target: Any, source: Any) -> Any:
+    """`target[:] = source`, which may be float32."""
 
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
         out, row = (Vectors(context, builder, signature.args[k], given[k], LANES) for k in (0, 1))

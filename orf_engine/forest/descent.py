@@ -96,18 +96,19 @@ def lay_out_descent(splits: Splits, n_bands: int, band_stride: int) -> Descent:
         places = slots * lanes * band_stride
     places = np.append(places, 0)
 
-    def cursors(nodes: np.ndarray) -> np.ndarray:
-        return (nodes.astype(np.int64) << 32) + places[np.maximum(nodes, -1)]
+    def cursors(numbers: np.ndarray) -> np.ndarray:
+        return (numbers.astype(np.int64) << 32) + places[np.maximum(numbers, -1)]
 
+    nodes = cursors(np.arange(count))
     return Descent(
         run_of_tree,
         np.cumsum([0, *map(len, runs)], dtype=np.intp),
         starts[np.concatenate(runs)],
         lanes,
-        cursors(np.arange(count)),
+        nodes,
         weights.view(thresholds.dtype),
         thresholds,
-        cursors(splits.children) - cursors(np.arange(count))[:, None],
+        cursors(splits.children) - nodes[:, None],
     )
 
 

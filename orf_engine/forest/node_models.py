@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..runtime.compiled import subroutine
-from .algebra import LANES, add_rows, add_scatter, clear, combine, copy_row, factorise, inner, mirror, scale, solve
+from .algebra import LANES, add_rows, add_scatter, clear, combine, copy, factorise, inner, mirror, scale, solve
 from .simd import aligned_zeros, padded
 from .splitter import class_end
 
@@ -77,7 +77,7 @@ def summarise(
         for i in range(taken):
             row, place = rows[np.uintp(first + int((i + phase) * step))], np.uintp(size + i)
             sample.weights[place], sample.slots[place] = counts[row] * step, slot
-            copy_row(sample.rows[place], subspace[row])
+            copy(sample.rows[place], subspace[row])
         sample.labels[slot] = label
         sample.masses[slot] = _mean(sample.rows[size:], sample.weights[size:], taken, sample.means[slot])
         size, slot, first = size + taken, slot + 1, stop
@@ -113,7 +113,7 @@ def allow_for_gain_errors(
         level[j] -= zero[j]
         slope[j] = level[j] * tilt[j]
     sample.scratch[0], sample.scratch[1] = size * _GAIN_ERROR**2, size * _TILT_ERROR**2
-    combine(fit.prior, prior, 0.0, prior)
+    copy(fit.prior, prior)
     add_scatter(fit.prior, fit.vectors, sample.scratch, 1 + tilted)
 
 
@@ -194,7 +194,7 @@ def fit_margin(
         count = 0
         for i in range(size):
             row, side = sample.rows[i], sample.sides[sample.slots[i]]
-            combine(active.rows[count], row, 0.0, row)
+            copy(active.rows[count], row)
             curvature, target = _quadratic(side * (inner(row, fit.direction) + intercept), logistic)
             active.weights[count], active.scratch[count] = sample.weights[i] * curvature, side * target
             count += curvature > 0

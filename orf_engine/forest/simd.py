@@ -29,6 +29,7 @@ from .vector_code import (
     set_bits_first,
     shuffle,
     splat,
+    steps_to,
     summed_products,
 )
 
@@ -225,8 +226,8 @@ def block_above(_: Any, values: Any, at: Any, starts: Any, weights: Any, terms: 
             row = rows.load(builder.add(places.element(term), given[1]))
             return multiply(builder, splat(builder, factors.element(term), BLOCK), builder.bitcast(row, factors.type))
 
-        total, one = cgutils.alloca_once_value(builder, product(first)), first.type(1)
-        with cgutils.for_range_slice(builder, builder.add(first, one), stop, one) as (term, _):
+        total = cgutils.alloca_once_value(builder, product(first))
+        with steps_to(builder, stop, start=builder.add(first, first.type(1))) as term:
             builder.store(add(builder, builder.load(total), product(term)), total)
         return bits_above(builder, builder.load(total), given[5])
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..runtime.compiled import subroutine
+from .counting_sort import counting_sort
 from .simd import dot
 
 _MAX_BINS = 1024
@@ -35,7 +36,7 @@ def workspace(rows: int, total_count: int, n_classes: int, gini: bool) -> Cutter
 
 @subroutine(forceinline=True)
 def project(subspace: np.ndarray, rows: np.ndarray, weights: np.ndarray, scores: np.ndarray) -> None:
-    """Score the rows with the same sum as prediction uses."""
+    """Score the rows along a direction."""
     for i in range(len(rows)):
         scores[i] = dot(weights, 0, subspace, rows[i] * len(weights), len(weights))
 
@@ -123,18 +124,10 @@ def _sort_into_bins(cutter: Cutter, size: int) -> bool:
     if highest == lowest:
         return False
     starts = cutter.bin_starts[: min(4 * size + 32, _MAX_BINS) + 1]
-    starts[:] = 0
     per_unit = (len(starts) - 1.5) / (highest - lowest)
     for i in range(size):
         cutter.bins[i] = np.int32((cutter.scores[i] - lowest) * per_unit)
-    for i in range(size):
-        starts[cutter.bins[i]] += 1
-    before = 0
-    for i in range(len(starts)):
-        starts[i], before = before, before + starts[i]
-    for i in range(size):
-        cutter.order[starts[cutter.bins[i]]] = i
-        starts[cutter.bins[i]] += 1
+    counting_sort(cutter.bins[:size], starts, cutter.order)
     return True
 
 

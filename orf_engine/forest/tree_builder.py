@@ -31,7 +31,7 @@ class Grown(NamedTuple):
 
     arrays: TreeArrays
     sizes: np.ndarray  # trees x (splits, leaves, leaf entries, votes)
-    gains: np.ndarray  # trees x subspaces of its group x lanes: the gain in purity that each band has brought
+    gains: np.ndarray  # trees x subspaces of its group x bands: the gain in purity that each band has brought
     close: np.ndarray  # by class, as in `Data`, for all the trees
 
     @classmethod
@@ -141,6 +141,8 @@ def _grow_batch(
             gather(source, group_subspaces[spec.tree_group], work.table)
         np.random.seed(spec.seed)
         bag, held = draw_rows(rows, plan.published, spec.on_bands or spec.on_trial, spec.on_trial, draw)
+        # A spectrum's tilt can be an error or a sign of its class, so half the trees may use it.
+        tilted = spec.seed % 2 == 0
         data = Data(
             work.table,
             spec.tree_group * len(work.table),
@@ -149,8 +151,7 @@ def _grow_batch(
             draw.bag[:bag],
             draw.held[:held],
             spec.on_bands,
-            spec.seed % 2
-            == 0,  # A spectrum's tilt can be an error or a sign of its class, so half the trees may use it.
+            tilted,
             grown.gains[number],
             grown.close,
         )

@@ -109,8 +109,8 @@ def _is_whole(vector: Any) -> bool:
 def summed_products(builder: Any, left: Vectors, right: Vectors, pairs: list[Pair], length: Any) -> list[Any]:
     """For each pair, the products of `length` values of `left` and `right`, summed into one vector."""
     firsts = (multiply(builder, left.load(a), right.load(b)) for a, b in pairs)
-    totals, step = [cgutils.alloca_once_value(builder, first) for first in firsts], length.type(left.type.count)
-    with cgutils.for_range_slice(builder, step, length, step) as (offset, _):
+    totals, step = [cgutils.alloca_once_value(builder, first) for first in firsts], left.type.count
+    with steps_to(builder, length, step, length.type(step)) as offset:
         for (a, b), total in zip(pairs, totals, strict=True):
             factors = left.load(builder.add(a, offset)), right.load(builder.add(b, offset))
             builder.store(multiply_add(builder, *factors, builder.load(total)), total)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..runtime.compiled import subroutine
+from .counting_sort import counting_sort
 from .simd import aligned_empty
 
 _MOST_BITS = 13
@@ -42,15 +43,7 @@ def sort_pixels(sorter: Sorter, count: int) -> None:
         row = sorter.bands[sorter.turns[bits % len(sorter.turns)]]
         _add_bit(row[:count], np.float32(2 << bits // len(sorter.turns)), keys)
         bits += 1
-    starts, before = sorter.starts[: 1 << bits], 0
-    starts[:] = 0
-    for i in range(count):
-        starts[keys[i]] += 1
-    for key in range(len(starts)):
-        starts[key], before = before, before + starts[key]
-    for i in range(count):
-        sorter.order[starts[keys[i]]] = i
-        starts[keys[i]] += 1
+    counting_sort(keys, sorter.starts[: 1 << bits], sorter.order)
 
 
 @subroutine(fastmath={"reassoc"})
