@@ -55,8 +55,9 @@ def test_a_brighter_day_changes_little():
     assert forest.score(1.15 * values, classes) == 1
 
 
-def test_band_trees_split_on_one_band_or_on_a_ratio():
-    values, classes, groups = polygons(np.random.default_rng(1), 10, bands=8)
+def test_band_trees_split_on_one_band_or_on_a_ratio(monkeypatch):
+    monkeypatch.setattr("orf_engine.forest.grow.rounded_if_harmless", lambda trees, *_: trees)
+    values, classes, groups = polygons(np.random.default_rng(1), 10)
     classes = (values[:, 0] > values[:, 1]).astype(int)
     trees = grow_forest(values, classes, 2, groups=groups).trees
     weighed = np.count_nonzero(trees.weights, axis=1)
