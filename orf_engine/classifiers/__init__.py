@@ -37,17 +37,20 @@ def fit_classifier(
     n_classes: int,
     *,
     groups: np.ndarray | None = None,
+    copies: int = 1,
     seed: int = 0,
     threads: int | None = None,
     progress: Progress = SILENT,
 ) -> Fit:
     """Fit the chosen classifier to finite rows x features, whose classes are `index` in 0..n_classes-1.
 
-    Rows with the same value in `groups` stay on one side of the folds that a search uses.
+    Rows with the same value in `groups` stay on one side of the folds that a search uses. `copies` says how many
+    rows were made from each spectrum.
     """
     name = options.classifier
     groups = np.arange(len(index)) if groups is None else groups
-    problem = Problem(np.asarray(features, np.float32), np.asarray(index), n_classes, groups, options, seed, threads)
+    features, index = np.asarray(features, np.float32), np.asarray(index)
+    problem = Problem(features, index, n_classes, groups, options, seed, threads, copies)
     if name in ROW_LIMITS:
         problem = problem.at_most(options.row_limit or ROW_LIMITS[name])
     if len(problem) < len(index):

@@ -26,6 +26,7 @@ def fit_oblique_forest(problem: Problem, progress: Progress) -> Fit:
         weights=equal_class_weights(problem.index) if by_weights else None,
         groups=problem.groups,
         balance="none" if by_weights else options.balance,
+        copies=problem.copies,
         seed=problem.seed,
         threads=problem.threads,
         progress=progress,

@@ -34,6 +34,7 @@ class Problem:
     options: ClassifierOptions
     seed: int
     threads: int | None
+    copies: int = 1  # of each spectrum among the rows, altered at random
 
     def __len__(self) -> int:
         return len(self.index)

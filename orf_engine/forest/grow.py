@@ -48,6 +48,7 @@ def grow_forest(
     weights: np.ndarray | None = None,
     groups: np.ndarray | None = None,
     balance: str = "none",
+    copies: int = 1,
     seed: int = 0,
     threads: int | None = None,
     progress: Progress = SILENT,
@@ -56,7 +57,8 @@ def grow_forest(
 
     `max_features` is the number of bands that a split weighs. Rows with the same value in `groups`, such as the
     pixels of a polygon, are drawn and held out together. `balance` re-samples the classes inside each tree, "up" to the
-    largest or "down" to the smallest. The result does not depend on `threads`.
+    largest or "down" to the smallest. If the rows are several altered `copies` of each spectrum, the default recipe
+    spends no split on up to half that many strays. The result does not depend on `threads`.
     """
     _check_options(n_trees, node_model, max_features, recipe, balance)
     features, classes, weights = _checked_data(features, classes, n_classes, weights)
@@ -74,7 +76,8 @@ def grow_forest(
     shape = min(n_trees, _TREE_GROUPS[recipe]), subspaces_in_cache(width), width
     group_subspaces = draw_subspaces(chances, shape[0] * shape[1], width, rng).reshape(shape)
 
-    builder = TreeBuilder(rows, statistics, group_subspaces, n_classes, node_model, published, threads)
+    strays = 0 if published else copies // 2
+    builder = TreeBuilder(rows, statistics, group_subspaces, n_classes, node_model, published, strays, threads)
     if published:
         specs = mixture.tree_specs(np.arange(n_trees) * shape[0] // n_trees, rng.integers(2**32, size=n_trees))
         grown = builder.grow(specs, progress)

@@ -26,7 +26,7 @@ from .node_models import (
     pool_sides,
     summarise,
 )
-from .splitter import Cutter, best_cut, gain_at, partition, project
+from .splitter import Cutter, best_cut, class_end, gain_at, partition, project
 
 
 class NodeSettings(NamedTuple):
@@ -35,6 +35,7 @@ class NodeSettings(NamedTuple):
     model: int
     settings: np.ndarray  # the penalties to choose from, or for PLS the numbers of components
     published: bool
+    strays: int  # a node is a leaf of one class if the others have no more rows than this
     step: np.float32  # to which the values may be rounded in prediction, or 0
     priors: np.ndarray  # subspaces x lanes x lanes, added to every node's scatter; none in the published recipe
     zeros: np.ndarray  # subspaces x bands: a spectrum of zeros, standardised
@@ -106,6 +107,9 @@ def grow_tree(
         node = stack[waiting]
         first, stop, held_first, held_stop, place = node[0], node[1], node[2], node[3], node[4]
         rows, held, weights = data.bag[first:stop], data.held[held_first:held_stop], tree.weights[splits]
+        if plan.strays:
+            kept = _without_strays(rows, data.labels, data.counts, plan.strays)
+            rows = rows[kept[0] : kept[1]]
         gain, threshold, subspace = -1.0, np.float32(0), 0
         if data.labels[rows[0]] != data.labels[rows[-1]]:
             # If the model finds no cut in any subspace, as when the class means coincide, random directions may.
@@ -245,6 +249,20 @@ def _normalise(direction: np.ndarray, weights: np.ndarray) -> None:
     factor = 1 / np.sqrt(inner(direction, direction))
     for j in range(len(weights)):
         weights[j] = direction[j] * factor
+
+
+@subroutine(forceinline=True)
+def _without_strays(rows: np.ndarray, labels: np.ndarray, counts: np.ndarray, strays: int) -> tuple[int, int]:
+    """The range of the commonest class, if the others count for no more than `strays`. Otherwise that of all."""
+    commonest, most, total, first = (0, len(rows)), 0, 0, 0
+    while first < len(rows) and total - most <= strays:
+        stop, count = class_end(rows, labels, first), 0
+        for i in range(first, stop):
+            count += counts[rows[i]]
+        if count > most:
+            commonest, most = (first, stop), count
+        total, first = total + count, stop
+    return commonest if total - most <= strays else (0, len(rows))
 
 
 @subroutine(forceinline=True)

@@ -61,6 +61,7 @@ class TreeBuilder:
         n_classes: int,
         node_model: str,
         published: bool,
+        strays: int,
         threads: int | None,
     ) -> None:
         self.rows, self.group_subspaces = rows, group_subspaces
@@ -75,6 +76,7 @@ class TreeBuilder:
             model,
             settings,
             published,
+            strays,
             np.float32(self.step),
             priors,
             zeros.reshape(-1, width),

@@ -129,7 +129,8 @@ def adapt(
 
 def _fitted(model: Model, sample: TrainingSample, threads: int | None, progress: Progress) -> Model:
     data = Labelled(Spectra(sample.values, model.bands, groups=sample.groups), sample.index, model.classes)
-    again = fit_model(data, model.recipe.unscreened(), threads, progress.quiet())
+    copies = max(1, len(sample.index) // len(model.sample.index))
+    again = fit_model(data, model.recipe.unscreened(), threads, progress.quiet(), copies)
     return replace(model, preparation=again.preparation, fit=again.fit, sample=sample)
 
 

@@ -76,8 +76,10 @@ def set_aside(data: Labelled, recipe: Recipe) -> np.ndarray:
     return noisy
 
 
-def fit_model(data: Labelled, recipe: Recipe, threads: int | None = None, progress: Progress = SILENT) -> Model:
-    """Screen, prepare and fit. The model has no validation yet."""
+def fit_model(
+    data: Labelled, recipe: Recipe, threads: int | None = None, progress: Progress = SILENT, copies: int = 1
+) -> Model:
+    """Screen, prepare and fit. The model has no validation yet. The data may hold several `copies` of each spectrum."""
     if (noisy := set_aside(data, recipe)).any():
         data = data.take(~noisy)
     preparation = fit_preparation(recipe.steps, data.spectra, progress)
@@ -87,6 +89,7 @@ def fit_model(data: Labelled, recipe: Recipe, threads: int | None = None, progre
         data.index,
         len(data.classes),
         groups=data.scheme.groups,
+        copies=copies,
         seed=recipe.seed,
         threads=threads,
         progress=progress,
