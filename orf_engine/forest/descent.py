@@ -296,6 +296,9 @@ def _vote(leaves: Leaves, cursors: np.ndarray, row_length: int, votes: np.ndarra
     inverse = _inverse(row_length)
     for i in range(len(cursors)):
         leaf, column = np.uintp(~(cursors[i] >> 32)), np.uintp((cursors[i] & _LOW_HALF) * inverse >> 32)
+        if leaf < np.uintp(len(votes)):
+            votes[leaf, column] += np.float32(1)
+            continue
         entry, stop = leaves.bounds[leaf], leaves.bounds[leaf + np.uintp(1)]
         while entry < stop:
             votes[leaves.classes[entry], column] += leaves.shares[entry]

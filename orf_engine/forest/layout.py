@@ -51,11 +51,28 @@ class Splits(NamedTuple):
 
 
 class Leaves(NamedTuple):
-    """The leaves of `Trees`. Indices are unsigned, which spares numba its test for negative ones."""
+    """The leaves of `Trees`."""
 
     bounds: np.ndarray
     classes: np.ndarray
     shares: np.ndarray
+
+
+def with_sure_leaves_merged(splits: Splits, leaves: Leaves, n_classes: int) -> tuple[Splits, Leaves]:
+    """The same trees, in which leaf k stands for every leaf that is sure of class k. The other leaves follow.
+
+    Their indices are unsigned, which spares numba its test for negative ones.
+    """
+    firsts, sizes = leaves.bounds[:-1], np.diff(leaves.bounds)
+    unsure = (sizes > 1) | (leaves.shares[firsts] != 1)
+    numbers = ~np.where(unsure, n_classes + np.cumsum(unsure) - 1, leaves.classes[firsts]).astype(np.int32)
+    roots, children = (np.where(old < 0, numbers[~np.minimum(old, -1)], old) for old in (splits.roots, splits.children))
+    entries = leaves.bounds[0] + np.flatnonzero(unsure.repeat(sizes))
+    return splits._replace(roots=roots, children=children), Leaves(
+        np.append(np.arange(n_classes + 1), n_classes + np.cumsum(sizes[unsure])).astype(np.uint32),
+        np.append(np.arange(n_classes), leaves.classes[entries]).astype(np.uint32),
+        np.append(np.ones(n_classes, np.float32), leaves.shares[entries]),
+    )
 
 
 class Tile(NamedTuple):

@@ -6,10 +6,10 @@ import numpy as np
 
 from ..runtime.compiled import kernel, subroutine
 from .descent import Descent, DescentWorkspace, lay_out_descent, may_move
-from .layout import LARGEST_WHOLE, Leaves, Splits, Tile
+from .layout import LARGEST_WHOLE, Leaves, Splits, Tile, with_sure_leaves_merged
 from .simd import BLOCK, DOT_LANES, aligned_empty, aligned_zeros, padded
 from .sweep import MOST_BLOCKS, Sweep, SweepWorkspace, count_tree, lay_out_sweep
-from .tiles import Layout, load, pack, start_tile, store
+from .tiles import Layout, fold, load, pack, start_tile, store
 from .transposing import TransposeWorkspace
 from .z_order import Sorter, sort_pixels
 
@@ -32,7 +32,7 @@ class VoteCounter:
         subspaces = splits.subspaces[in_use if len(in_use) else [0]].astype(np.intp)
         used = np.unique(subspaces)
         splits = splits._replace(subspaces=np.searchsorted(used, subspaces), split_subspaces=split_subspaces)
-        leaves = Leaves(leaves.bounds.astype(np.uint32), leaves.classes.astype(np.uint32), leaves.shares.copy())
+        splits, leaves = with_sure_leaves_merged(splits, leaves, n_classes)
         largest, rounder = np.array((LARGEST_WHOLE, _ROUNDER) if splits.rounded else (_LARGEST, 0), np.float32)
         self._layout = Layout(len(splits.roots), used, centre[used], scale[used], largest, rounder, leaves)
         self._n_classes = n_classes
@@ -46,7 +46,7 @@ class VoteCounter:
         if on_one_page and subspaces.shape[1] > 1 and (packed == 1 or (np.diff(subspaces) > 0).all()):
             splits = splits.on_all_bands(len(used))
         self._descent = lay_out_descent(splits, len(used), self._stride)
-        self._sweep = lay_out_sweep(splits, leaves, len(used), self._descent.row_length, self._stride)
+        self._sweep = lay_out_sweep(splits, len(used), self._descent.row_length, self._stride)
         self._idle: list[_Workspace] = []  # Fresh memory is slow, so a thread leaves its workspace for the next.
 
     def shares(self, features: np.ndarray, stop_early: bool, stopping_z: float) -> np.ndarray:
@@ -141,10 +141,15 @@ def _count_tile(
     start: int,
 ) -> None:
     trees, undecided, work.run[0] = layout.n_trees, columns, -1
+    moved = True
     for tree in range(trees):
         if undecided < _PACK_BELOW * columns and may_move(descent, tree):
             store(tile, columns, result, start)
             columns, work.run[0] = pack(tile, columns), -1
+            moved = True
+        if moved and layout.rounder and len(sweep.term_starts):
+            fold(tile, columns)
+        moved = False
         count_tree(sweep, descent, layout.leaves, tree, tile, columns, masks, work)
         counted = tree + 1
         could_settle = 2 * counted > trees or counted >= stopping_z**2 * (1 - counted / trees)

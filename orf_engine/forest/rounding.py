@@ -13,7 +13,6 @@ from .layout import LARGEST_WHOLE
 from .subspaces import Source
 from .trees import MOST_WEIGHT, WIDEST_WHOLE, Trees
 
-_FEWEST_BANDS = 9  # Fewer would gain nothing.
 #: The 16 bits span this many times the range of the training spectra, and at least this many standard deviations.
 _HEADROOM, _LEAST_RANGE = 2, 16
 #: A tree may take this share of a class's spectra within one step of a threshold.
@@ -23,7 +22,7 @@ _CHUNK_ROWS = 4096
 
 def rounding_step(source: Source, width: int) -> float:
     """The step to which standardised values would be rounded, or 0 if a forest of this shape never is."""
-    if len(source.centre) < _FEWEST_BANDS or not 1 < width <= WIDEST_WHOLE:
+    if not 1 < width <= WIDEST_WHOLE:
         return 0.0
     extreme = 0.0
     for first in range(0, len(source.rows), _CHUNK_ROWS):

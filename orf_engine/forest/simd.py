@@ -23,6 +23,7 @@ from .vector_code import (
     greater,
     in_first_lane,
     joined,
+    lane_sum,
     multiply,
     paired,
     processor_has,
@@ -67,11 +68,7 @@ def dot(_: Any, left: Any, left_at: Any, right: Any, right_at: Any, length: Any)
         first = Vectors(context, builder, left, values[0], NARROW_LANES)
         second = Vectors(context, builder, right, values[2], NARROW_LANES)
         pair = values[1], values[3]
-        (sums,), half = summed_products(builder, first, second, [pair], values[4]), NARROW_LANES // 2
-        while half:
-            low, high = (shuffle(builder, sums, sums, range(start, start + half)) for start in (0, half))
-            sums, half = builder.fadd(low, high), half // 2
-        return builder.extract_element(sums, ir.IntType(32)(0))
+        return lane_sum(builder, *summed_products(builder, first, second, [pair], values[4]))
 
     return left.dtype(left, types.intp, right, types.intp, types.intp), emit
 
@@ -211,20 +208,36 @@ def deal_by_sign(_: Any, values: Any, at: Any, kept: Any, negatives: Any, negati
 
 
 @intrinsic
+def fold(_: Any, values: Any, at: Any) -> Any:
+    """Copy the lowest 16 bits of each value in the second half of a block to the highest of one in the first."""
+
+    def emit(context: Any, builder: Any, _: Any, given: Any) -> None:
+        halves = Vectors(context, builder, values, given[0], BLOCK // 2, ir.IntType(32))
+        second = halves.load(builder.add(given[1], given[1].type(BLOCK // 2)))
+        halves.store(given[1], paired(builder, halves.load(given[1]), second))
+
+    return types.none(values, types.intp), emit
+
+
+@intrinsic
 def block_above(_: Any, values: Any, at: Any, starts: Any, weights: Any, terms: Any, threshold: Any) -> Any:
     """Bit i says whether `sum(weights[t] * values.flat[starts[t] + at + i] for t in range(*terms)) > threshold`.
 
-    There is at least one term. Each product is rounded before it is added. Integer weights take the lowest 16 bits
-    of the values.
+    There is at least one term. Each product is rounded before it is added. Integer weights take a block that
+    has been through `fold`.
     """
 
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-        rows, places, factors = (Vectors(context, builder, signature.args[k], given[k], BLOCK) for k in (0, 2, 3))
+        halves = 2 if weights.dtype == types.int32 else 1
+        rows, places, factors = (
+            Vectors(context, builder, signature.args[k], given[k], BLOCK // halves) for k in (0, 2, 3)
+        )
         first, stop = cgutils.unpack_tuple(builder, given[4])
 
         def product(term: Any) -> Any:
-            row = rows.load(builder.add(places.element(term), given[1]))
-            return multiply(builder, splat(builder, factors.element(term), BLOCK), builder.bitcast(row, factors.type))
+            row = builder.bitcast(rows.load(builder.add(places.element(term), given[1])), factors.type)
+            sides = (factors.element(builder.add(builder.mul(term, term.type(halves)), term.type(k))) for k in range(halves))
+            return joined(builder, [multiply(builder, splat(builder, side, BLOCK // halves), row) for side in sides])
 
         total = cgutils.alloca_once_value(builder, product(first))
         with steps_to(builder, stop, start=builder.add(first, first.type(1))) as term:
@@ -266,6 +279,17 @@ def nonzero_bits(_: Any, values: Any) -> Any:
 def count_bits(_: Any, bits: Any) -> Any:
     """How many bits are set."""
     return types.int64(types.int64), lambda _, builder, __, given: builder.ctpop(given[0])
+
+
+@intrinsic
+def count_block_bits(_: Any, values: Any) -> Any:
+    """How many bits are set in the first BLOCK 64-bit values."""
+
+    def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        vector = Vectors(context, builder, values, given[0], BLOCK).load(ir.IntType(32)(0))
+        return lane_sum(builder, call_llvm(builder, f"llvm.ctpop.v{BLOCK}i64", vector))
+
+    return types.int64(values), emit
 
 
 @intrinsic

@@ -25,6 +25,7 @@ from .simd import (
     block_above,
     block_positive,
     count_bits,
+    count_block_bits,
     nonzero_bits,
     take_lowest_bit,
 )
@@ -49,7 +50,6 @@ class Sweep(NamedTuple):
     term_weights: np.ndarray
     depths: np.ndarray  # by tree: splits above this depth are swept, whichever pixels reach them
     least_pixels: np.ndarray  # by split: below that depth, it is swept if its blocks hold this many on average
-    pools: np.ndarray  # by leaf: the class that it is sure of, or -1
 
 
 class SweepWorkspace(NamedTuple):
@@ -66,7 +66,7 @@ class SweepWorkspace(NamedTuple):
         return cls(np.empty((_DEEPEST + 1, 2), np.intp), masks, pools)
 
 
-def lay_out_sweep(splits: Splits, leaves: Leaves, n_bands: int, row_length: int, band_stride: int) -> Sweep:
+def lay_out_sweep(splits: Splits, n_bands: int, row_length: int, band_stride: int) -> Sweep:
     """Arrange trees for this stage. `row_length` is that of their descent."""
     depths, least_pixels = np.zeros(len(splits.roots), np.intp), np.full(len(splits.weights), np.inf, np.float32)
     split = place = np.zeros(0, np.intp)
@@ -83,17 +83,14 @@ def lay_out_sweep(splits: Splits, leaves: Leaves, n_bands: int, row_length: int,
         levels *= (mean_terms > 2) & (not splits.rounded)
         depths[:] = np.where((mean_terms + _SPLIT_COST) * sizes <= _SMALL_TREE, _DEEPEST, levels)
     weights = splits.weights[split, place]
-    classes, shares = (array[leaves.bounds[:-1]] for array in (leaves.classes, leaves.shares))
-    sure = (np.diff(leaves.bounds) == 1) & (shares == 1) & (classes < _POOLED_CLASSES)
     return Sweep(
         splits.roots.astype(np.intp),
         splits.children.astype(np.intp),
         np.searchsorted(split, np.arange(len(splits.weights) + 1)),
         splits.subspaces[splits.split_subspaces[split], place] * band_stride,
-        weights.view(np.uint16).astype(np.int32) if splits.rounded else weights,
+        (weights[:, None] * np.array([1, 0, 0, 1], np.int16)).view(np.int32).ravel() if splits.rounded else weights,
         depths,
         least_pixels,
-        np.where(sure, classes.astype(np.intp), -1),
     )
 
 
@@ -121,7 +118,7 @@ def count_tree(
         if not blocks:
             continue
         if node < 0:
-            pooled |= _arrive(sweep, leaves, np.uintp(~node), masks, work.pools, tile.votes)
+            pooled |= _arrive(leaves, np.uintp(~node), masks, work.pools, tile.votes)
         elif depth < sweep.depths[tree] or (depth < _DEEPEST and _pays(masks, blocks, sweep.least_pixels[node])):
             split, above = np.uintp(node), top + np.uintp(1)
             _divide(sweep, split, descent.thresholds[split], tile.bands, blocks, masks, work.masks[above])
@@ -142,10 +139,7 @@ def count_tree(
 
 @subroutine(forceinline=True)
 def _pays(masks: np.ndarray, blocks: int, least_pixels: float) -> bool:
-    pixels = 0
-    for block in range(MOST_BLOCKS):
-        pixels += count_bits(masks[block])
-    return bool(pixels >= least_pixels * count_bits(blocks))
+    return bool(count_block_bits(masks) >= least_pixels * count_bits(blocks))
 
 
 @subroutine(forceinline=True)
@@ -162,12 +156,11 @@ def _divide(
 
 
 @subroutine(forceinline=True)
-def _arrive(sweep: Sweep, leaves: Leaves, leaf: int, masks: np.ndarray, pools: np.ndarray, votes: np.ndarray) -> int:
+def _arrive(leaves: Leaves, leaf: int, masks: np.ndarray, pools: np.ndarray, votes: np.ndarray) -> int:
     """Pool a leaf's pixels, and return the pool's bit; or else add its votes."""
-    label = sweep.pools[leaf]
-    if label >= 0:
-        _add_masks(pools[np.uintp(label)], masks)
-        return 1 << label
+    if leaf < np.uintp(min(len(votes), _POOLED_CLASSES)):
+        _add_masks(pools[leaf], masks)
+        return 1 << np.intp(leaf)
     for entry in range(leaves.bounds[leaf], leaves.bounds[leaf + np.uintp(1)]):
         _vote(masks, np.int64(leaves.classes[entry]), leaves.shares[entry], votes)
     return 0

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..runtime.compiled import subroutine
+from . import simd
+from .simd import BLOCK
 from .layout import Leaves, Tile, keep_undecided
 from .transposing import TransposeWorkspace, pick_bands
 from .z_order import Sorter
@@ -83,6 +85,13 @@ def pack(tile: Tile, columns: int) -> int:
     for i in range(columns):
         tile.undecided[i] = i < kept
     return kept
+
+
+@subroutine
+def fold(tile: Tile, columns: int) -> None:
+    for place in range(len(tile.bands)):
+        for first in range(0, columns, BLOCK):
+            simd.fold(tile.bands[place], first)
 
 
 @subroutine

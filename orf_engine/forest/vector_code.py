@@ -106,6 +106,15 @@ def _is_whole(vector: Any) -> bool:
     return isinstance(vector.type.element, ir.IntType)
 
 
+def lane_sum(builder: Any, vector: Any) -> Any:
+    """The sum of a vector's lanes, whose number is a power of two, by adding its halves again and again."""
+    half = vector.type.count // 2
+    if not half:
+        return builder.extract_element(vector, ir.IntType(32)(0))
+    low, high = (shuffle(builder, vector, vector, range(start, start + half)) for start in (0, half))
+    return lane_sum(builder, add(builder, low, high))
+
+
 def summed_products(builder: Any, left: Vectors, right: Vectors, pairs: list[Pair], length: Any) -> list[Any]:
     """For each pair, the products of `length` values of `left` and `right`, summed into one vector."""
     firsts = (multiply(builder, left.load(a), right.load(b)) for a, b in pairs)

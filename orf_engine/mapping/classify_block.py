@@ -43,9 +43,8 @@ def classify_block(model: Model, block: Block, record: np.dtype, check: Callable
     records = np.zeros(len(block), record)
     records["index"] = NO_CLASS
     fields = {name: records[name].T for name in names}
-    for places, values in block.chunks():
+    for places, values in block.corrected(*model.correction).chunks():
         check()
-        values = model.in_training_units(values)
         probabilities = model.block_probabilities(values, winner_only)
         index, confidence = most_probable(probabilities)
         steps = np.ceil(np.minimum(model.novelty.score(values), 5) * NOVELTY_STEPS)

@@ -64,9 +64,8 @@ def make_cover(
     def unmix(window: Window) -> tuple[np.ndarray, int, int]:
         block, pixels, novel = cube.block(window, columns), 0, 0
         fractions = np.full((len(block), n_classes), np.nan, np.float32)
-        for places, values in block.chunks():
+        for places, values in block.corrected(*model.correction).chunks():
             progress.check()
-            values = model.in_training_units(values)
             unlike = model.novelty.score(values) > 1
             fractions[places] = np.where(unlike & hide_novel, np.nan, unmixer.probabilities(values)).T
             pixels, novel = pixels + len(unlike), novel + int(unlike.sum())

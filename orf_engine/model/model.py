@@ -140,13 +140,20 @@ class Model:
         """The weights of `preparation.columns` in which smoothing looks for edges."""
         return fit_discriminants(self.sample.values[:, self.preparation.columns], self.sample.index)
 
+    @property
+    def correction(self) -> tuple[np.ndarray, np.ndarray]:
+        """The float32 gain and offset that bring each of `preparation.columns` from the input to the training units."""
+        lines = np.array([[1], [0]], np.float32) if self.normalisation is None else self.normalisation
+        gain, offset = np.broadcast_to(lines, (2, len(self.bands)))[:, self.preparation.columns]
+        return gain * np.float32(self.input_scale), offset
+
     def in_training_units(self, block: np.ndarray) -> np.ndarray:
         """Input values as the preparation and the novelty detector take them."""
-        if self.normalisation is not None:
-            gain, offset = self.normalisation[:, self.preparation.columns, None]
-            block = np.multiply(block, gain * np.float32(self.input_scale), dtype=np.float32, order="C")
-            return np.add(block, offset, out=block)
-        return np.require(block if self.input_scale == 1 else block * np.float32(self.input_scale), np.float32, "C")
+        if self.normalisation is None and self.input_scale == 1:
+            return np.require(block, np.float32, "C")
+        gain, offset = self.correction
+        block = np.multiply(block, gain[:, None], dtype=np.float32, order="C")
+        return np.add(block, offset[:, None], out=block)
 
     def block_probabilities(self, block: np.ndarray, winner_only: bool = False) -> np.ndarray:
         """Classes x pixels, from `preparation.columns` x pixels in the training units."""

@@ -11,8 +11,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..preparation.components import principal_components
-
 #: Two images show the same ground if their detail correlates this well; through a veil of haze, this well.
 SAME_GROUND, SEEN_THROUGH_HAZE = 0.05, 0.25
 #: Change is looked for in this many principal components of each date.
@@ -42,23 +40,28 @@ class Normalisation:
         shares = np.bincount(classes, weights) / weights.sum()
         left_out = [-1, *np.flatnonzero((shares > 0.05) & (shares < 0.95))]
         lines = [(np.ones(old.shape[1]), np.zeros(old.shape[1]))]
-        lines += [_orthogonal_regression(old, new, weights * (classes != k)) for k in left_out]
+        lines += zip(*_orthogonal_regressions(old, new, weights * (classes != np.c_[left_out])), strict=True)
         bands = slice(None, None, 1 + old.shape[1] // 50)
         likelihood = _class_likelihood(old[:, bands], classes)
+        some = np.ascontiguousarray(new[::2, bands])
         best = np.argmax(
-            [likelihood((gain * new + offset)[:, bands]) + np.log(gain[bands]).sum() for gain, offset in lines]
+            [likelihood(gain[bands] * some + offset[bands]) + np.log(gain[bands]).sum() for gain, offset in lines]
         )
         return cls(*lines[best], weights > _SIGNIFICANCE) if best else None
 
 
-def _orthogonal_regression(old: np.ndarray, new: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    old_mean, new_mean = (np.average(side, 0, weights) for side in (old, new))
-    y, x = old - old_mean, new - new_mean
-    ratio = np.sqrt((weights @ (y * y).sum(axis=1) + 1e-60) / (weights @ (x * x).sum(axis=1) + 1e-60))
-    x *= ratio  # The errors of the two dates count alike, whatever their units.
-    slope = np.tan(np.arctan2(2 * weights @ (x * y), weights @ (x * x - y * y)) / 2)
-    gain = ratio * np.where((slope > 0.1) & (slope < 10), slope, 1)  # A band of mere noise has no slope.
-    return gain, old_mean - gain * new_mean
+def _orthogonal_regressions(old: np.ndarray, new: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The gains and the offsets of the bands, for each row of weights."""
+    weights = weights / weights.sum(axis=1, keepdims=True)
+    old_means, new_means = weights @ old, weights @ new
+    y, x = old - old_means[0], new - new_means[0]
+    dy, dx = old_means - old_means[0], new_means - new_means[0]
+    xx, xy, yy = weights @ (x * x) - dx * dx, weights @ (x * y) - dx * dy, weights @ (y * y) - dy * dy
+    # The errors of the two dates count alike, whatever their units.
+    ratios = np.sqrt(np.divide(*(np.abs(side).sum(axis=1, keepdims=True) + 1e-60 for side in (yy, xx))))
+    slopes = np.tan(np.arctan2(2 * ratios * xy, ratios**2 * xx - yy) / 2)
+    gains = ratios * np.where((slopes > 0.1) & (slopes < 10), slopes, 1)  # A band of mere noise has no slope.
+    return gains, old_means - gains * new_means
 
 
 def _class_likelihood(old: np.ndarray, classes: np.ndarray) -> Callable[[np.ndarray], float]:
@@ -67,7 +70,8 @@ def _class_likelihood(old: np.ndarray, classes: np.ndarray) -> Callable[[np.ndar
     A class is a multivariate Student's t with 5 degrees of freedom, whose scatter is shrunk towards that of all.
     """
     count, members = old.shape[1], [old[classes == k] for k in np.unique(classes)]
-    scatters = [(rows - rows.mean(axis=0)).T @ (rows - rows.mean(axis=0)) for rows in members]
+    means = [rows.mean(axis=0) for rows in members]
+    scatters = [(rows - mean).T @ (rows - mean) for rows, mean in zip(members, means, strict=True)]
     pooled = sum(scatters) / len(old) + np.diag(1e-8 * old.var(axis=0) + 1e-30)
     whitenings = [
         np.linalg.inv(np.linalg.cholesky((scatter + pooled * count / 5) / (len(rows) + count / 5)))
@@ -76,8 +80,9 @@ def _class_likelihood(old: np.ndarray, classes: np.ndarray) -> Callable[[np.ndar
 
     def likelihood(values: np.ndarray) -> float:
         densities = []
-        for rows, whitening in zip(members, whitenings, strict=True):
-            squares = (((values[::2] - rows.mean(axis=0)) @ whitening.T) ** 2).sum(axis=1)
+        for mean, whitening in zip(means, whitenings, strict=True):
+            white = (values - mean) @ whitening.T
+            squares = np.einsum("ij,ij->i", white, white)
             densities.append(np.log(np.diag(whitening)).sum() - (count + 5) / 2 * np.log1p(squares / 5))
         return float(np.max(densities, axis=0).mean())
 
@@ -100,25 +105,35 @@ def detail_correlation(old: np.ndarray, new: np.ndarray) -> float:
 
 def no_change_probability(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     """IR-MAD on places x bands of two dates. No gain or offset of a band affects it."""
-    from scipy.special import chdtrc, chdtri
-
     sides, weights = [_scores(old), _scores(new)], np.ones(len(old))
-    count = min(side.shape[1] for side in sides)
+    squares, tails = _chi_square_tails(min(side.shape[1] for side in sides))
+    median = np.interp(-0.5, -tails, squares)
     for _ in range(_ITERATIONS):
         y, x = (_whitened(side, weights) for side in sides)
         left, correlations, right = np.linalg.svd((y.T * weights) @ x / weights.sum(), full_matrices=False)
         chi_square = ((y @ left - x @ right.T) ** 2 / (2 * np.maximum(1 - correlations, 1e-9))).sum(axis=1)
         # Weighting shrinks the variances. Left uncorrected, a sample's weight ends up on a handful of pixels.
-        weights = chdtrc(count, chi_square * chdtri(count, 0.5) / max(np.median(chi_square), 1e-3))
+        weights = np.interp(chi_square * median / max(np.median(chi_square), 1e-3), squares, tails)
     return np.asarray(weights)
 
 
+def _chi_square_tails(freedom: int) -> tuple[np.ndarray, np.ndarray]:
+    """Ascending values of chi-square, and the chance of exceeding each. Importing SciPy would outlast all of IR-MAD."""
+    edges = np.linspace(0, 12, 2401)
+    middles = (edges[1:] + edges[:-1]) / 2
+    tails = np.append(np.cumsum((middles ** (freedom - 1) * np.exp(-(middles**2) / 2))[::-1])[::-1], 0)
+    return edges**2, tails / tails[0]
+
+
 def _scores(values: np.ndarray) -> np.ndarray:
-    standard = (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-30)
-    return np.asarray(standard @ principal_components(standard, _COMPONENTS).weights.T)
+    """The leading principal components of the standardised bands."""
+    standard = values - values.mean(axis=0)
+    standard /= np.sqrt(np.einsum("ij,ij->j", standard, standard) / len(values)) + 1e-30
+    variances, axes = np.linalg.eigh(standard.T @ standard)
+    return np.asarray(standard @ axes[:, variances >= 1e-13 * variances[-1]][:, -_COMPONENTS:])
 
 
 def _whitened(scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    centred = scores - np.average(scores, 0, weights)
+    centred = scores - weights @ scores / weights.sum()
     variances, axes = np.linalg.eigh((centred.T * weights) @ centred / weights.sum())
     return np.asarray(centred @ axes / np.sqrt(np.maximum(variances, 1e-9)))

@@ -13,7 +13,7 @@ _TILE = 256  # pixels whose bands stay in the cache together
 _LARGEST = np.float32(1e30)
 
 
-@kernel
+@kernel(_nrt=False)
 def weigh(block: np.ndarray, taps: np.ndarray, weights: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
     """out[f] = offsets[f] + the sum over t of weights[f, t] * block[taps[f, t]]; 0 where that overflows."""
     width = taps.shape[1]

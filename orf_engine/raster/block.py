@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -34,6 +34,10 @@ class Block:
 
     def __len__(self) -> int:
         return self.shape[0] * self.shape[1]
+
+    def corrected(self, gain: np.ndarray, offset: np.ndarray) -> Block:
+        """The block whose values are `gain * value + offset`, band by band. That takes no further pass over them."""
+        return replace(self, gain=gain * self.gain, offset=gain * self.offset + offset)
 
     def values(self) -> np.ndarray:
         """Bands x pixels, with NaN for no-data."""
