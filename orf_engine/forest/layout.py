@@ -78,18 +78,19 @@ def with_sure_leaves_merged(splits: Splits, leaves: Leaves, n_classes: int) -> t
 class Tile(NamedTuple):
     """Workspace for the pixels that go through the forest together. Each has a column. Values are float32."""
 
-    bands: np.ndarray  # the features that some split weighs x columns, standardised; if rounded, in the lowest bits
+    bands: np.ndarray  # the features that some split weighs x columns, standardised; int16 if the trees are
     votes: np.ndarray  # classes x columns
     counted: np.ndarray  # the number of trees that have voted
     undecided: np.ndarray  # 1 while more trees are to vote, otherwise 0
     leading: np.ndarray  # 2 x columns: the two highest votes
     pixels: np.ndarray  # the column's place in the result, counted from the first of its span
-    transposing: TransposeWorkspace  # for an input that is stored pixel by pixel
+    turned: np.ndarray  # the rows of `bands` x a few pixels, for an input that is stored pixel by pixel
+    transposing: TransposeWorkspace
 
 
 @subroutine
 def keep_undecided(row: np.ndarray, undecided: np.ndarray, columns: int) -> int:
-    """Move the undecided columns of a row of 32-bit values to its start. Returns their number."""
+    """Move the undecided columns of a row to its start. Returns their number."""
     kept = 0
     for first in range(0, columns, DOT_LANES):
         kept += pack(row, first, lanes_positive(undecided, first), kept)

@@ -9,15 +9,16 @@ from .descent import Descent, DescentWorkspace, lay_out_descent, may_move
 from .layout import LARGEST_WHOLE, Leaves, Splits, Tile, with_sure_leaves_merged
 from .simd import BLOCK, DOT_LANES, aligned_empty, aligned_zeros, padded
 from .sweep import MOST_BLOCKS, Sweep, SweepWorkspace, count_tree, lay_out_sweep
-from .tiles import Layout, fold, load, pack, start_tile, store
+from .tiles import Layout, load, pack, start_tile, store
 from .transposing import TransposeWorkspace
 from .z_order import Sorter, sort_pixels
 
 _TILE, _TILE_ON_FEW_BANDS = 1024, MOST_BLOCKS * BLOCK  # pixels
 _SORTED = 2**14 + DOT_LANES  # pixels at a time, where blocks of them are swept
+_TURNED = 15 * DOT_LANES  # pixels at a time, from an input that is stored pixel by pixel
 _MOST_TILE_VALUES = 2**22  # A tile on thousands of bands has fewer pixels.
 _LARGEST = np.finfo(np.float32).max
-_ROUNDER = 1.5 * 2**23  # Added to a float32, it leaves the nearest whole number in the lowest bits.
+_ROUNDER = 1.5 * 2**23  # Added to a float32, it leaves no bits for a fraction.
 _CHECK_EVERY = 4  # trees
 _PACK_BELOW = 0.5  # The columns are packed once less than this share of them is undecided.
 
@@ -35,13 +36,13 @@ class VoteCounter:
         splits, leaves = with_sure_leaves_merged(splits, leaves, n_classes)
         largest, rounder = np.array((LARGEST_WHOLE, _ROUNDER) if splits.rounded else (_LARGEST, 0), np.float32)
         self._layout = Layout(len(splits.roots), used, centre[used], scale[used], largest, rounder, leaves)
-        self._n_classes = n_classes
+        self._n_classes, self._dtype = n_classes, splits.weights.dtype.type
         fitting = _MOST_TILE_VALUES // (len(subspaces) * padded(subspaces.shape[1], DOT_LANES) + n_classes)
         packed = 2 if splits.rounded else 1  # bands in 32 bits
         on_one_page = len(used) <= DOT_LANES * packed
         wanted = _TILE_ON_FEW_BANDS if on_one_page else _TILE * packed
         self._columns = max(1, min(fitting, wanted) // BLOCK) * BLOCK
-        self._stride = self._columns + DOT_LANES  # The odd length spreads the rows over the cache.
+        self._stride = self._columns + DOT_LANES * packed  # The odd length spreads the rows over the cache.
         # The weights of a band that a subspace repeats could add up to more than 16 bits hold.
         if on_one_page and subspaces.shape[1] > 1 and (packed == 1 or (np.diff(subspaces) > 0).all()):
             splits = splits.on_all_bands(len(used))
@@ -72,15 +73,16 @@ class VoteCounter:
 
     def _workspace(self, n_features: int) -> _Workspace:
         tile = Tile(
-            aligned_zeros((len(self._layout.used), self._stride), np.float32),
+            aligned_zeros((len(self._layout.used), self._stride), self._dtype),
             aligned_empty((self._n_classes, self._stride), np.float32),
             aligned_empty((self._stride,), np.float32),
             aligned_empty((self._stride,), np.float32),
             aligned_empty((2, self._stride), np.float32),
             np.empty(self._columns, np.uint32),
+            aligned_empty((len(self._layout.used), _TURNED), np.float32),
             TransposeWorkspace.of(n_features, np.float32),
         )
-        sorter = Sorter.of(len(tile.bands), _SORTED if len(self._sweep.term_starts) else 0)
+        sorter = Sorter.of(len(tile.bands), _SORTED if len(self._sweep.term_starts) else 0, self._dtype)
         return SweepWorkspace.empty(), self._descent.workspace(tile), sorter, tile
 
 
@@ -116,7 +118,7 @@ def _count(
     spans = -(-result.shape[1] // (len(sorter.order) if is_sorted else len(tile.pixels)))
     for span in range(spans):
         start, size = _part(result.shape[1], span, spans)
-        load(layout, values, by_pixel, start, size, sorter.bands if is_sorted else tile.bands, tile.transposing)
+        load(layout, values, by_pixel, start, size, sorter.bands if is_sorted else tile.bands, tile)
         if is_sorted:
             sort_pixels(sorter, size)
         tiles = -(-size // len(tile.pixels))
@@ -141,15 +143,10 @@ def _count_tile(
     start: int,
 ) -> None:
     trees, undecided, work.run[0] = layout.n_trees, columns, -1
-    moved = True
     for tree in range(trees):
         if undecided < _PACK_BELOW * columns and may_move(descent, tree):
             store(tile, columns, result, start)
             columns, work.run[0] = pack(tile, columns), -1
-            moved = True
-        if moved and layout.rounder and len(sweep.term_starts):
-            fold(tile, columns)
-        moved = False
         count_tree(sweep, descent, layout.leaves, tree, tile, columns, masks, work)
         counted = tree + 1
         could_settle = 2 * counted > trees or counted >= stopping_z**2 * (1 - counted / trees)

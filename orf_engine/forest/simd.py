@@ -24,14 +24,15 @@ from .vector_code import (
     in_first_lane,
     joined,
     lane_sum,
+    load_as,
     multiply,
-    paired,
     processor_has,
     set_bits_first,
     shuffle,
     splat,
     steps_to,
     summed_products,
+    widened,
 )
 
 intrinsic: Any = extending.intrinsic  # Kernels call an intrinsic without its first parameter.
@@ -138,25 +139,27 @@ above_narrow, above_wide = _listed_above(NARROW_LANES), _listed_above(DOT_LANES)
 
 @intrinsic
 def pack(_: Any, array: Any, source_at: Any, bits: Any, target_at: Any) -> Any:
-    """Of DOT_LANES 32-bit values from `source_at`, write those whose bit is set at `target_at`. Returns their number.
+    """Of DOT_LANES values of up to 32 bits from `source_at`, write those whose bit is set at `target_at`. Returns their number.
 
     Up to DOT_LANES places are written.
     """
 
     def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        index = given[1].type
+        index, lane = given[1].type, ir.IntType(array.dtype.bitwidth)
         if processor_has(context, "avx512f"):
-            vectors = Vectors(context, builder, array, given[0], DOT_LANES, ir.IntType(32))
-            values = vectors.load(given[1])
+            vectors = Vectors(context, builder, array, given[0], DOT_LANES, lane)
+            values = widened(builder, vectors.load(given[1]))
             mask = builder.bitcast(
                 builder.trunc(given[2], ir.IntType(DOT_LANES)), ir.VectorType(ir.IntType(1), DOT_LANES)
             )
-            vectors.store(given[3], call_llvm(builder, "llvm.x86.avx512.mask.compress.v16i32", values, values, mask))
+            packed = call_llvm(builder, "llvm.x86.avx512.mask.compress.v16i32", values, values, mask)
+            vectors.store(given[3], builder.trunc(packed, vectors.type))
         else:
-            vectors, target = Vectors(context, builder, array, given[0], 8, ir.IntType(32)), given[3]
+            vectors, target = Vectors(context, builder, array, given[0], 8, lane), given[3]
             for half in (index(0), index(8)):
                 byte = builder.and_(builder.lshr(given[2], half), index(255))
-                vectors.store(target, set_bits_first(context, builder, vectors.load(builder.add(given[1], half)), byte))
+                values = widened(builder, vectors.load(builder.add(given[1], half)))
+                vectors.store(target, builder.trunc(set_bits_first(context, builder, values, byte), vectors.type))
                 target = builder.add(target, builder.ctpop(byte))
         return builder.ctpop(given[2])
 
@@ -208,36 +211,20 @@ def deal_by_sign(_: Any, values: Any, at: Any, kept: Any, negatives: Any, negati
 
 
 @intrinsic
-def fold(_: Any, values: Any, at: Any) -> Any:
-    """Copy the lowest 16 bits of each value in the second half of a block to the highest of one in the first."""
-
-    def emit(context: Any, builder: Any, _: Any, given: Any) -> None:
-        halves = Vectors(context, builder, values, given[0], BLOCK // 2, ir.IntType(32))
-        second = halves.load(builder.add(given[1], given[1].type(BLOCK // 2)))
-        halves.store(given[1], paired(builder, halves.load(given[1]), second))
-
-    return types.none(values, types.intp), emit
-
-
-@intrinsic
 def block_above(_: Any, values: Any, at: Any, starts: Any, weights: Any, terms: Any, threshold: Any) -> Any:
     """Bit i says whether `sum(weights[t] * values.flat[starts[t] + at + i] for t in range(*terms)) > threshold`.
 
-    There is at least one term. Each product is rounded before it is added. Integer weights take a block that
-    has been through `fold`.
+    There is at least one term. Each product is rounded before it is added. An int32 weight holds those of two rows of
+    int16 values, and has two starts.
     """
 
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-        halves = 2 if weights.dtype == types.int32 else 1
-        rows, places, factors = (
-            Vectors(context, builder, signature.args[k], given[k], BLOCK // halves) for k in (0, 2, 3)
-        )
+        rows, places, factors = (Vectors(context, builder, signature.args[k], given[k], BLOCK) for k in (0, 2, 3))
         first, stop = cgutils.unpack_tuple(builder, given[4])
 
         def product(term: Any) -> Any:
-            row = builder.bitcast(rows.load(builder.add(places.element(term), given[1])), factors.type)
-            sides = (factors.element(builder.add(builder.mul(term, term.type(halves)), term.type(k))) for k in range(halves))
-            return joined(builder, [multiply(builder, splat(builder, side, BLOCK // halves), row) for side in sides])
+            row = load_as(builder, factors.type, rows, places, term, given[1])
+            return multiply(builder, splat(builder, factors.element(term), BLOCK), row)
 
         total = cgutils.alloca_once_value(builder, product(first))
         with steps_to(builder, stop, start=builder.add(first, first.type(1))) as term:
@@ -334,15 +321,13 @@ def _transposing(lanes: int) -> Any:
     def transpose(_: Any, source: Any, starts: Any, source_at: Any, target: Any, target_at: Any, stride: Any) -> Any:
         """`target.flat[target_at + i * stride + j] = source.flat[starts[j] + source_at + i]`, for i, j < `lanes`.
 
-        From float32 to int32, each number gets the lowest 16 bits of the values at two of the starts, as its halves.
+        From int16 to int32, each number gets the values at two of the starts, as its halves.
         """
 
         def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
             reader, places, writer = (Vectors(context, builder, signature.args[k], given[k], lanes) for k in (0, 1, 3))
             index, half = given[2].type, lanes // 2
-            count = lanes if source.dtype == target.dtype else 2 * lanes
-            rows = [reader.load(builder.add(places.element(index(j)), given[2])) for j in range(count)]
-            rows = rows if count == lanes else [paired(builder, *rows[j : j + 2]) for j in range(0, count, 2)]
+            rows = [load_as(builder, writer.type, reader, places, index(j), given[2]) for j in range(lanes)]
             zips = [[first + i // 2 + i % 2 * lanes for i in range(lanes)] for first in (0, half)]
             for _ in range(half.bit_length()):
                 rows = [shuffle(builder, rows[i], rows[i + half], picks) for i in range(half) for picks in zips]

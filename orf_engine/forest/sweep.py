@@ -46,7 +46,7 @@ class Sweep(NamedTuple):
     roots: np.ndarray
     children: np.ndarray
     term_bounds: np.ndarray  # split s has the terms `term_bounds[s]:term_bounds[s + 1]`
-    term_starts: np.ndarray  # where the term's band starts in `Tile.bands`
+    term_starts: np.ndarray  # where each band of the terms starts in `Tile.bands`
     term_weights: np.ndarray
     depths: np.ndarray  # by tree: splits above this depth are swept, whichever pixels reach them
     least_pixels: np.ndarray  # by split: below that depth, it is swept if its blocks hold this many on average
@@ -82,13 +82,18 @@ def lay_out_sweep(splits: Splits, n_bands: int, row_length: int, band_stride: in
         levels = np.log2(BLOCK * _PIXEL_COST / (mean_terms + _SPLIT_COST + _LISTING_COST)) + 2
         levels *= (mean_terms > 2) & (not splits.rounded)
         depths[:] = np.where((mean_terms + _SPLIT_COST) * sizes <= _SMALL_TREE, _DEEPEST, levels)
+    starts = splits.subspaces[splits.split_subspaces[split], place] * band_stride
     weights = splits.weights[split, place]
+    if splits.rounded:  # Two bands make one term. A band that is left over is repeated, without a weight.
+        odd = np.cumsum(np.bincount(split))[np.bincount(split) % 2 == 1]
+        split, starts = np.insert(split, odd, split[odd - 1])[::2], np.insert(starts, odd, starts[odd - 1])
+        weights = np.insert(weights, odd, 0).view(np.int32)
     return Sweep(
         splits.roots.astype(np.intp),
         splits.children.astype(np.intp),
         np.searchsorted(split, np.arange(len(splits.weights) + 1)),
-        splits.subspaces[splits.split_subspaces[split], place] * band_stride,
-        (weights[:, None] * np.array([1, 0, 0, 1], np.int16)).view(np.int32).ravel() if splits.rounded else weights,
+        starts,
+        weights,
         depths,
         least_pixels,
     )

@@ -7,10 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..runtime.compiled import subroutine
-from . import simd
-from .simd import BLOCK
 from .layout import Leaves, Tile, keep_undecided
-from .transposing import TransposeWorkspace, pick_bands
+from .transposing import pick_bands
 from .z_order import Sorter
 
 
@@ -22,31 +20,22 @@ class Layout(NamedTuple):
     centre: np.ndarray  # of those
     scale: np.ndarray
     largest: np.float32  # of the standardised values; never infinite, so that a weight of zero is the same as none
-    rounder: np.float32  # added to them
+    rounder: np.float32  # added to them, and taken off again
     leaves: Leaves
 
 
 @subroutine
-def load(
-    layout: Layout,
-    values: np.ndarray,
-    by_pixel: bool,
-    start: int,
-    size: int,
-    bands: np.ndarray,
-    transposing: TransposeWorkspace,
-) -> None:
+def load(layout: Layout, values: np.ndarray, by_pixel: bool, start: int, size: int, bands: np.ndarray, tile: Tile) -> None:
     """Write `size` pixels of `values` to `bands`, standardised."""
-    if by_pixel:
-        pick_bands(values[start : start + size], layout.used, bands, transposing)
-    for place in range(len(layout.used)):
-        row, centre, scale = bands[place], layout.centre[place], layout.scale[place]
+    step = tile.turned.shape[1] if by_pixel else size
+    for done in range(0, size, step):
+        first, count = start + done, min(step, size - done)
         if by_pixel:
-            for i in range(size):
-                row[i] = _standard(row[i], centre, scale, layout.largest, layout.rounder)
-        else:
-            source = values[layout.used[place], start:]
-            for i in range(size):
+            pick_bands(values[first : first + count], layout.used, tile.turned, tile.transposing)
+        for place in range(len(layout.used)):
+            source = tile.turned[place] if by_pixel else values[layout.used[place], first:]
+            row, centre, scale = bands[place, done:], layout.centre[place], layout.scale[place]
+            for i in range(count):
                 row[i] = _standard(source[i], centre, scale, layout.largest, layout.rounder)
 
 
@@ -71,7 +60,7 @@ def start_tile(sorter: Sorter, first: int, columns: int, trees: int, tile: Tile)
 def _standard(
     value: np.float32, centre: np.float32, scale: np.float32, largest: np.float32, rounder: np.float32
 ) -> np.float32:
-    return min(max((value - centre) * scale, -largest), largest) + rounder
+    return min(max((value - centre) * scale, -largest), largest) + rounder - rounder
 
 
 @subroutine
@@ -85,13 +74,6 @@ def pack(tile: Tile, columns: int) -> int:
     for i in range(columns):
         tile.undecided[i] = i < kept
     return kept
-
-
-@subroutine
-def fold(tile: Tile, columns: int) -> None:
-    for place in range(len(tile.bands)):
-        for first in range(0, columns, BLOCK):
-            simd.fold(tile.bands[place], first)
 
 
 @subroutine

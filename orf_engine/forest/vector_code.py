@@ -89,12 +89,18 @@ def multiply(builder: Any, left: Any, right: Any) -> Any:
     return builder.add(*(shuffle(builder, products, products, range(half, wide.count, 2)) for half in (0, 1)))
 
 
-def paired(builder: Any, low: Any, high: Any) -> Any:
-    """The lowest 16 bits of the lanes of two vectors, as the halves of one vector's lanes."""
-    lanes = low.type.count
-    words = ir.VectorType(ir.IntType(32), lanes)
-    low, high = (builder.bitcast(side, words) for side in (low, high))
-    return builder.or_(builder.and_(low, words([0xFFFF] * lanes)), builder.shl(high, words([16] * lanes)))
+def load_as(builder: Any, kind: Any, rows: Vectors, starts: Vectors, number: Any, at: Any) -> Any:
+    """The vector at `starts[number] + at`. If `kind` has wider lanes, each holds those of two starts as its halves."""
+    if rows.type == kind:
+        return rows.load(builder.add(starts.element(number), at))
+    even, lanes = builder.add(number, number), kind.count
+    low, high = (load_as(builder, rows.type, rows, starts, builder.add(even, even.type(k)), at) for k in (0, 1))
+    return builder.bitcast(shuffle(builder, low, high, [i // 2 + i % 2 * lanes for i in range(2 * lanes)]), kind)
+
+
+def widened(builder: Any, vector: Any) -> Any:
+    """The same numbers in lanes of 32 bits."""
+    return builder.sext(vector, ir.VectorType(ir.IntType(32), vector.type.count)) if _is_whole(vector) else vector
 
 
 def greater(builder: Any, left: Any, right: Any) -> Any:

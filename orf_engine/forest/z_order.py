@@ -21,17 +21,17 @@ _GOLDEN_RATIO = 0.618
 class Sorter(NamedTuple):
     """Workspace for the pixels that are sorted together."""
 
-    bands: np.ndarray  # bands x pixels, float32
+    bands: np.ndarray  # bands x pixels
     turns: np.ndarray  # the bands in the order in which they give a bit: neighbours are alike, so far apart in it
     keys: np.ndarray
     starts: np.ndarray  # by key
     order: np.ndarray
 
     @classmethod
-    def of(cls, bands: int, pixels: int) -> Sorter:
+    def of(cls, bands: int, pixels: int, dtype: type = np.float32) -> Sorter:
         """Room for this many."""
         turns, (keys, order) = np.argsort(np.arange(bands) * _GOLDEN_RATIO % 1), np.empty((2, pixels), np.uint32)
-        return cls(aligned_empty((bands, pixels), np.float32), turns, keys, np.empty(2**_MOST_BITS, np.uint32), order)
+        return cls(aligned_empty((bands, pixels), dtype), turns, keys, np.empty(2**_MOST_BITS, np.uint32), order)
 
 
 @subroutine
@@ -50,7 +50,7 @@ def sort_pixels(sorter: Sorter, count: int) -> None:
 def _add_bit(row: np.ndarray, cells: np.float32, keys: np.ndarray) -> None:
     """Divide the band's range into cells, and append to each key whether its pixel lies in an odd one."""
     zero, one = np.float32(0), np.float32(1)
-    first, total, squares = row[0], zero, zero
+    first, total, squares = np.float32(row[0]), zero, zero
     for i in range(len(row)):
         total += row[i] - first
         squares += (row[i] - first) * (row[i] - first)
