@@ -40,7 +40,7 @@ intrinsic: Any = extending.intrinsic  # Kernels call an intrinsic without its fi
 DOT_LANES = 16
 NARROW_LANES = 8
 BLOCK = 64  # pixels, as many as a mask has bits
-_CACHE_LINE = 64
+CACHE_LINE = 64
 
 
 def padded(length: int, multiple: int) -> int:
@@ -50,8 +50,8 @@ def padded(length: int, multiple: int) -> int:
 
 def aligned_empty(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     """An array that starts on a cache line, where vector loads are fastest."""
-    memory = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + _CACHE_LINE, np.uint8)
-    return np.ndarray(shape, dtype, memory.data, -memory.ctypes.data % _CACHE_LINE)
+    memory = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, memory.data, -memory.ctypes.data % CACHE_LINE)
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..runtime.compiled import subroutine
-from .simd import DOT_LANES, copy_lanes, transpose_wide
+from .simd import CACHE_LINE, DOT_LANES, copy_lanes, prefetch, transpose_wide
 
 _MOST_BANDS_A_PICK = 4  # Where fewer of the bands are wanted, they are picked out one value at a time.
 
@@ -33,6 +33,8 @@ def pick_bands(by_pixel: np.ndarray, picks: np.ndarray, by_band: np.ndarray, wor
         for i in range(DOT_LANES):
             work.starts[i] = (start + i) * bands
         for band in range(0, bands, DOT_LANES):
+            for ahead in range(0, DOT_LANES * DOT_LANES, CACHE_LINE // by_pixel.itemsize):
+                prefetch(by_pixel, (start + DOT_LANES) * bands + band * DOT_LANES + ahead)
             at = min(band, bands - DOT_LANES)
             transpose_wide(by_pixel, work.starts, at, work.by_band, at * DOT_LANES, DOT_LANES)
         for place in range(len(picks)):

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..runtime.compiled import kernel, subroutine
 
-_TILE = 256  # pixels whose bands stay in the cache together
+_TILE, _ROWS = 1024, 4  # pixels, and rows of the result, that stay in the cache together
 _LARGEST = np.float32(1e30)
 
 
@@ -19,22 +19,26 @@ def weigh(block: np.ndarray, taps: np.ndarray, weights: np.ndarray, offsets: np.
     width = taps.shape[1]
     for start in range(0, block.shape[1], _TILE):
         stop = min(start + _TILE, block.shape[1])
-        for f in range(len(taps)):
-            total = out[f, start:stop]
-            for p in range(len(total)):
-                total[p] = offsets[f]
+        for first in range(0, len(taps), _ROWS):
+            rows = range(first, min(first + _ROWS, len(taps)))
+            for f in rows:
+                out[f, start:stop] = offsets[f]
             for t in range(0, width - 3, 4):
-                a, b = block[taps[f, t], start:stop], block[taps[f, t + 1], start:stop]
-                c, d = block[taps[f, t + 2], start:stop], block[taps[f, t + 3], start:stop]
-                wa, wb, wc, wd = weights[f, t], weights[f, t + 1], weights[f, t + 2], weights[f, t + 3]
+                for f in rows:
+                    total = out[f, start:stop]
+                    a, b = block[taps[f, t], start:stop], block[taps[f, t + 1], start:stop]
+                    c, d = block[taps[f, t + 2], start:stop], block[taps[f, t + 3], start:stop]
+                    wa, wb, wc, wd = weights[f, t], weights[f, t + 1], weights[f, t + 2], weights[f, t + 3]
+                    for p in range(len(total)):
+                        total[p] += (wa * a[p] + wb * b[p]) + (wc * c[p] + wd * d[p])
+            for f in rows:
+                total = out[f, start:stop]
+                for t in range(width - width % 4, width):
+                    a, wa = block[taps[f, t], start:stop], weights[f, t]
+                    for p in range(len(total)):
+                        total[p] += wa * a[p]
                 for p in range(len(total)):
-                    total[p] += (wa * a[p] + wb * b[p]) + (wc * c[p] + wd * d[p])
-            for t in range(width - width % 4, width):
-                a, wa = block[taps[f, t], start:stop], weights[f, t]
-                for p in range(len(total)):
-                    total[p] += wa * a[p]
-            for p in range(len(total)):
-                total[p] = total[p] if abs(total[p]) < _LARGEST else np.float32(0)
+                    total[p] = total[p] if abs(total[p]) < _LARGEST else np.float32(0)
 
 
 @kernel
