@@ -56,7 +56,8 @@ class Descent(NamedTuple):
         lists = np.zeros((_PARTS, columns + 2 * _SPARE), np.uint32)
         lists[-1] = np.arange(lists.shape[1]) * self.row_length
         queues = np.empty((2, columns // _LONG + 2, 3), np.int64)
-        return DescentWorkspace(table, np.full(1, -1, np.intp), lists.ravel(), queues, cursors, arrived)
+        sides = np.zeros(columns // DOT_LANES + 1, np.uint16)
+        return DescentWorkspace(table, np.full(1, -1, np.intp), lists.ravel(), queues, sides, cursors, arrived)
 
 
 class DescentWorkspace(NamedTuple):
@@ -66,6 +67,7 @@ class DescentWorkspace(NamedTuple):
     run: np.ndarray  # one number: the run whose pages the table holds, or -1
     lists: np.ndarray  # of rows' starts, in parts: the pixels as they enter, each side of two levels, and every row
     queues: np.ndarray  # 2 levels x entries x (node, start of its list, length)
+    sides: np.ndarray  # of one list: a bit for each pixel, set if it is above the split
     cursors: np.ndarray
     arrived: np.ndarray  # the cursors that have reached a leaf, filled from the end
 
@@ -183,12 +185,14 @@ def _deal_lists(
         low, high, queued = (2 * level + 1) * room, (2 * level + 2) * room, 0
         for entry in range(waiting):
             node, start, length = current[entry, 0], current[entry, 1], current[entry, 2]
+            rows = lists[np.uintp(start) : np.uintp(start + length)]
             if node < 0:
-                _vote_list(leaves, np.uintp(~(node >> 32)), lists[start : start + length], descent.row_length, votes)
+                _vote_list(leaves, np.uintp(~(node >> 32)), rows, descent.row_length, votes)
                 continue
             split = np.uintp(node >> 32)
-            lows = _deal(descent, split, work.table[node & _LOW_HALF :], lists, start, length, low, high)
-            to_low, to_high, highs = node + descent.steps[split, 0], node + descent.steps[split, 1], length - lows
+            _weigh(descent, split, work.table[node & _LOW_HALF :], rows, work.sides)
+            highs = _deal(lists, start, length, work.sides, low, high)
+            to_low, to_high, lows = node + descent.steps[split, 0], node + descent.steps[split, 1], length - highs
             queued, moving = _hand_on(descent, work, following, queued, moving, to_low, low, lows)
             queued, moving = _hand_on(descent, work, following, queued, moving, to_high, high, highs)
             low, high = low + lows, high + highs
@@ -197,25 +201,34 @@ def _deal_lists(
 
 
 @subroutine(forceinline=True)
-def _deal(
-    descent: Descent, split: int, table: np.ndarray, lists: np.ndarray, start: int, length: int, low: int, high: int
-) -> int:
-    """Copy a list's pixels to `low` or `high`, as the split sends them. Returns how many are low."""
+def _weigh(descent: Descent, split: int, table: np.ndarray, rows: np.ndarray, sides: np.ndarray) -> None:
+    """Set a bit of `sides` for each of the listed rows that is above the split."""
     weights, threshold, lanes = descent.weights[split], descent.thresholds[split], descent.weights.shape[1]
-    lows = 0
-    for done in range(0, length, DOT_LANES):
+    for done in range(0, len(rows), DOT_LANES):
         if lanes >= DOT_LANES:
-            above = simd.above_wide(lists, start + done, table, weights, threshold, lanes)
+            above = simd.above_wide(rows, done, table, weights, threshold, lanes)
         elif lanes == NARROW_LANES:
-            above = simd.above_narrow(lists, start + done, table, weights, threshold, NARROW_LANES)
+            above = simd.above_narrow(rows, done, table, weights, threshold, NARROW_LANES)
         else:
             above = 0
             for i in range(DOT_LANES):
-                above |= (weights[0] * table[lists[np.uintp(start + done + i)]] > threshold) << i
-        present = (1 << min(length - done, DOT_LANES)) - 1
-        simd.pack(lists, start + done, above & present, high + done - lows)
-        lows += simd.pack(lists, start + done, ~above & present, low + lows)
-    return lows
+                above |= (weights[0] * table[rows[np.uintp(done + i)]] > threshold) << i
+        sides[np.uintp(done // DOT_LANES)] = above
+    sides[np.uintp(len(rows) // DOT_LANES)] &= (1 << len(rows) % DOT_LANES) - 1
+
+
+@subroutine(forceinline=True)
+def _deal(lists: np.ndarray, start: int, length: int, sides: np.ndarray, low: int, high: int) -> int:
+    """Copy a list's pixels to `low` or `high`, as `sides` says. Returns how many are high.
+
+    In one loop with the weighing, the processor would wait to learn where each batch is written.
+    """
+    highs = 0
+    for done in range(0, length, DOT_LANES):
+        above = np.intp(sides[np.uintp(done // DOT_LANES)])
+        simd.pack(lists, start + done, ~above & (1 << DOT_LANES) - 1, low + done - highs)
+        highs += simd.pack(lists, start + done, above, high + highs)
+    return highs
 
 
 @subroutine(forceinline=True)

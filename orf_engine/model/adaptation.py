@@ -129,8 +129,7 @@ def adapt(
 
 def _fitted(model: Model, sample: TrainingSample, threads: int | None, progress: Progress) -> Model:
     data = Labelled(Spectra(sample.values, model.bands, groups=sample.groups), sample.index, model.classes)
-    copies = max(1, len(sample.index) // len(model.sample.index))
-    again = fit_model(data, model.recipe.unscreened(), threads, progress.quiet(), copies)
+    again = fit_model(data, model.recipe.unscreened(), threads, progress.quiet(), _copy_count(model, sample))
     return replace(model, preparation=again.preparation, fit=again.fit, sample=sample)
 
 
@@ -212,9 +211,10 @@ def _normalised(model: Model, pair: _Pair, name: str, steps: list[str]) -> tuple
         return model, None
     steps.append("The model was then fitted again, to ignore the differences that remain within each class.")
     sample, rng = _copies(model, _AUGMENTED_ROWS // 2), np.random.default_rng(model.recipe.seed)
+    differences = corrected - old
     for k in np.unique(sample.index):
         rows, alike = np.flatnonzero(sample.index == k), steady & (before == k)
-        residuals = rng.choice((corrected - old)[alike if alike.sum() > 10 else steady], len(rows))
+        residuals = rng.choice(differences[alike if alike.sum() > 10 else steady], len(rows))
         sample.values[np.ix_(rows, columns)] += residuals * rng.choice([-1, 1], (len(rows), 1))
     return model, sample
 
@@ -255,6 +255,11 @@ def _copies(model: Model, rows: int = _AUGMENTED_ROWS) -> TrainingSample:
     return sample.repeated(min(rows // len(sample.index), _MOST_COPIES) or 1)
 
 
+def _copy_count(model: Model, sample: TrainingSample) -> int:
+    """How many rows of a sample were made from each of the model's own spectra."""
+    return max(1, len(sample.index) // len(model.sample.index))
+
+
 def _augmented(model: Model, shift: DomainShift | None, profile: Profile, steps: list[str]) -> TrainingSample:
     """The spectra to fit the model on again."""
     mixed, rng = _is_library_on_image(model, profile), np.random.default_rng(model.recipe.seed)
@@ -263,7 +268,9 @@ def _augmented(model: Model, shift: DomainShift | None, profile: Profile, steps:
         sample = synthetic_mixtures(sample, len(sample.index), rng)
         steps.append("The model was fitted again on mixtures of its spectra, since a pixel often holds two covers.")
     if shift:
-        sample.values[:, columns] = shift.augmented(sample.values[:, columns], rng)
+        copies = 1 if mixed else _copy_count(model, sample)  # Mixtures all differ.
+        originals = sample.values[: len(sample.index) // copies, columns]
+        sample.values[:, columns] = shift.augmented(originals, rng, copies)
         how = ["differ in shape or noise"] * (shift.shape_ratio > 1)
         how += [f"are {shift.brightness:.2g} times as bright"] * (not 0.95 < shift.brightness < 1.05)
         steps.append(

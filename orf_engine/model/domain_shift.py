@@ -78,15 +78,21 @@ class DomainShift:
         brightness = float(np.exp(np.median(found.log_gain)))
         return cls(excess, float(np.sqrt(shape_ratio)) if reshaped else 1.0, brightness)
 
-    def augmented(self, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Training spectra x bands, each with a gain and a residual drawn from the input spectra that resemble it."""
+    def augmented(self, values: np.ndarray, rng: np.random.Generator, copies: int = 1) -> np.ndarray:
+        """Training spectra x bands, each with a gain and a residual drawn from the input spectra that resemble it.
+
+        Further `copies` of them all follow, with other draws.
+        """
         log_gain, fitted, rest = (part.astype(np.float32) for part in self.excess)
         near = _nearest(values, fitted, max(8 * _NEIGHBOURS, len(fitted) // 8))
-        first, second = near[np.arange(len(values)), rng.integers(near.shape[1], size=(2, len(values)))]
-        # Turning two residuals into each other keeps their covariance, and makes new ones from a few.
-        mean, angle = _means(rest, near), rng.uniform(0, 2 * np.pi, (len(values), 1))
-        added = mean + np.cos(angle) * (rest[first] - mean) + np.sin(angle) * (rest[second] - mean)
-        return np.asarray((values + added) * np.exp(log_gain[first]), np.float32)
+        mean, shape = _means(rest, near), (copies, len(values))
+        firsts, seconds = near[np.arange(len(values)), rng.integers(near.shape[1], size=(2, *shape))]
+        angles, result = rng.uniform(0, 2 * np.pi, (*shape, 1)).astype(np.float32), []
+        for first, second, angle in zip(firsts, seconds, angles, strict=True):
+            # Turning two residuals into each other keeps their covariance, and makes new ones from a few.
+            added = mean + np.cos(angle) * (rest[first] - mean) + np.sin(angle) * (rest[second] - mean)
+            result.append((values + added) * np.exp(log_gain[first]))
+        return np.concatenate(result, dtype=np.float32)
 
 
 def synthetic_mixtures(sample: TrainingSample, count: int, rng: np.random.Generator) -> TrainingSample:
