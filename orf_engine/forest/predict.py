@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..runtime.compiled import kernel, subroutine
+from ..runtime.threads import Spares
 from .descent import Descent, DescentWorkspace, lay_out_descent, may_move
 from .layout import LARGEST_WHOLE, Leaves, Splits, Tile, with_sure_leaves_merged
 from .simd import BLOCK, DOT_LANES, aligned_empty, aligned_zeros, padded
@@ -48,7 +49,7 @@ class VoteCounter:
             splits = splits.on_all_bands(len(used))
         self._descent = lay_out_descent(splits, len(used), self._stride)
         self._sweep = lay_out_sweep(splits, len(used), self._descent.row_length, self._stride)
-        self._idle: list[_Workspace] = []  # Fresh memory is slow, so a thread leaves its workspace for the next.
+        self._workspaces: Spares[_Workspace] = Spares()
 
     def shares(self, features: np.ndarray, stop_early: bool, stopping_z: float) -> np.ndarray:
         """Classes x pixels shares of the vote, from features x pixels. A transposed row-major array is read in place.
@@ -58,18 +59,11 @@ class VoteCounter:
         by_pixel = features.flags.f_contiguous
         values = np.ascontiguousarray(features.T if by_pixel else features, np.float32).view()
         values.flags.writeable = False  # One compiled version then serves read-only arrays too.
-        try:
-            work = self._idle.pop()
-        except IndexError:
-            work = self._workspace(len(features))
         result = np.empty((self._n_classes, features.shape[1]), np.float32)
         rule = bool(stop_early), np.float32(stopping_z or np.inf)
-        _count(self._layout, self._sweep, self._descent, values, by_pixel, *rule, *work, result)
-        self._idle.append(work)
+        with self._workspaces.borrowed(lambda: self._workspace(len(features))) as work:
+            _count(self._layout, self._sweep, self._descent, values, by_pixel, *rule, *work, result)
         return result
-
-    def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_idle": []}
 
     def _workspace(self, n_features: int) -> _Workspace:
         tile = Tile(

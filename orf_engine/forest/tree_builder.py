@@ -8,7 +8,7 @@ import numpy as np
 
 from ..runtime.compiled import kernel
 from ..runtime.progress import Progress
-from ..runtime.threads import thread_count, thread_map
+from ..runtime.threads import Spares, thread_count, thread_map
 from . import node_models, splitter
 from .algebra import LANES
 from .bootstrap import Draw, Rows, draw_rows
@@ -83,6 +83,7 @@ class TreeBuilder:
             tilts.reshape(-1, width),
         )
         self._total_count = int(np.ceil(rows.counts).sum()) + len(rows.counts)
+        self._workspaces: Spares[_Workspace] = Spares()
 
     def grow(self, specs: np.ndarray, progress: Progress) -> Grown:
         """The trees of an array of `mixture.SPEC`. Those of one tree group should follow each other."""
@@ -98,19 +99,26 @@ class TreeBuilder:
         rows = len(self.rows.labels)
         return np.bincount(grown.arrays.votes, minlength=2 * rows * self._n_classes).reshape(2, rows, -1)
 
+    def _workspace(self) -> _Workspace:
+        (_, subspaces, width), size = self.group_subspaces.shape, len(self.rows.labels)
+        return _Workspace(
+            aligned_zeros((subspaces, size, padded(width, LANES)), np.float32),
+            np.full(1, -1, np.int64),
+            Draw.of(self.rows),
+            *node_models.workspace(width, self._n_classes),
+            splitter.workspace(size, self._total_count, self._n_classes, self._plan.published),
+            np.empty((size + 1, 5), np.intp),
+        )
+
     def _grow(self, specs: np.ndarray) -> Grown:
         (_, subspaces, width), size, plan = self.group_subspaces.shape, len(self.rows.labels), self._plan
-        table = aligned_zeros((subspaces, size, padded(width, LANES)), np.float32)
-        sample, fit = node_models.workspace(width, self._n_classes)
         plain_ridge = plan.model == node_models.RIDGE and not plan.published
         active = None if plain_ridge else node_models.workspace(width, self._n_classes)[0]
-        cutter = splitter.workspace(size, self._total_count, self._n_classes, plan.published)
-        work = _Workspace(table, Draw.of(self.rows), sample, fit, cutter, np.empty((size + 1, 5), np.intp))
         sizes, gains = np.empty((len(specs), 4), np.intp), np.zeros((len(specs), subspaces, width))
-        grown = Grown(
-            TreeArrays.empty(len(specs) * size, table.shape[2]), sizes, gains, np.zeros(self._n_classes, np.int64)
-        )
-        _grow_batch(specs, self.rows, self._source, self.group_subspaces, plan, work, active, grown)
+        arrays = TreeArrays.empty(len(specs) * size, padded(width, LANES))
+        grown = Grown(arrays, sizes, gains, np.zeros(self._n_classes, np.int64))
+        with self._workspaces.borrowed(self._workspace) as work:
+            _grow_batch(specs, self.rows, self._source, self.group_subspaces, plan, work, active, grown)
         totals = sizes.sum(axis=0).tolist()
         kept = (array[: totals[kind]].copy() for array, kind in zip(grown.arrays, KINDS, strict=True))
         return Grown(TreeArrays(*kept), sizes, gains, grown.close)
@@ -118,6 +126,7 @@ class TreeBuilder:
 
 class _Workspace(NamedTuple):
     table: np.ndarray  # the `Data.subspaces` of one tree group
+    tree_group: np.ndarray  # one number: which that is, or -1
     draw: Draw
     sample: NodeWorkspace
     fit: NodeModel
@@ -139,7 +148,8 @@ def _grow_batch(
     ends, draw = (0, 0, 0, 0), work.draw
     for number in range(len(specs)):
         spec = specs[number]
-        if number == 0 or spec.tree_group != specs[number - 1].tree_group:
+        if work.tree_group[0] != spec.tree_group:
+            work.tree_group[0] = spec.tree_group
             gather(source, group_subspaces[spec.tree_group], work.table)
         np.random.seed(spec.seed)
         bag, held = draw_rows(rows, plan.published, spec.on_bands or spec.on_trial, spec.on_trial, draw)

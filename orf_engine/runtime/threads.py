@@ -6,7 +6,8 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import TypeVar
+from contextlib import contextmanager
+from typing import Generic, TypeVar
 
 from .progress import SILENT, Progress
 
@@ -14,6 +15,26 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _CANCEL_POLL_SECONDS = 0.1
+
+
+class Spares(Generic[T]):
+    """Workspaces that one thread leaves for the next, because fresh memory is slow. A pickled copy has none."""
+
+    def __init__(self) -> None:
+        self._idle: list[T] = []
+
+    @contextmanager
+    def borrowed(self, make: Callable[[], T]) -> Iterator[T]:
+        """One that no other thread is using. It is made if there is none."""
+        try:
+            spare = self._idle.pop()
+        except IndexError:
+            spare = make()
+        yield spare
+        self._idle.append(spare)
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Spares, ()
 
 
 def thread_count(requested: int | None = None) -> int:
