@@ -35,7 +35,7 @@ class NodeSettings(NamedTuple):
     model: int
     settings: np.ndarray  # the penalties to choose from, or for PLS the numbers of components
     published: bool
-    strays: int  # a node is a leaf of one class if the others have no more rows than this
+    strays: np.ndarray  # by class, or empty: how many of its rows a leaf of another class may hold
     step: np.float32  # to which the values may be rounded in prediction, or 0
     priors: np.ndarray  # subspaces x lanes x lanes, added to every node's scatter; none in the published recipe
     zeros: np.ndarray  # subspaces x bands: a spectrum of zeros, standardised
@@ -107,7 +107,7 @@ def grow_tree(
         node = stack[waiting]
         first, stop, held_first, held_stop, place = node[0], node[1], node[2], node[3], node[4]
         rows, held, weights = data.bag[first:stop], data.held[held_first:held_stop], tree.weights[splits]
-        if plan.strays:
+        if len(plan.strays):
             kept = _without_strays(rows, data.labels, data.counts, plan.strays)
             rows = rows[kept[0] : kept[1]]
         gain, threshold, subspace = -1.0, np.float32(0), 0
@@ -252,17 +252,21 @@ def _normalise(direction: np.ndarray, weights: np.ndarray) -> None:
 
 
 @subroutine(forceinline=True)
-def _without_strays(rows: np.ndarray, labels: np.ndarray, counts: np.ndarray, strays: int) -> tuple[int, int]:
-    """The range of the commonest class, if the others count for no more than `strays`. Otherwise that of all."""
-    commonest, most, total, first = (0, len(rows)), 0, 0, 0
-    while first < len(rows) and total - most <= strays:
+def _without_strays(rows: np.ndarray, labels: np.ndarray, counts: np.ndarray, strays: np.ndarray) -> tuple[int, int]:
+    """The range of the commonest class if the other rows are strays, and otherwise that of all the rows.
+
+    They are if their counts, each as a share of its class's `strays`, add up to no more than 1.
+    """
+    commonest, most, its_share, others, first = (0, len(rows)), 0, 0.0, 0.0, 0
+    while first < len(rows) and others <= 1:
         stop, count = class_end(rows, labels, first), 0
         for i in range(first, stop):
             count += counts[rows[i]]
+        share = count / strays[labels[rows[first]]]
         if count > most:
-            commonest, most = (first, stop), count
-        total, first = total + count, stop
-    return commonest if total - most <= strays else (0, len(rows))
+            commonest, most, its_share, share = (first, stop), count, share, its_share
+        others, first = others + share, stop
+    return commonest if others <= 1 else (0, len(rows))
 
 
 @subroutine(forceinline=True)

@@ -41,7 +41,8 @@ def rounded_if_harmless(trees: Trees, step: float, close: np.ndarray, labels: np
     if not step or (close > allowed).any() or float(trees.scale.max()) / step > np.finfo(np.float32).max:
         return trees
     # A split's weights have a length of 1, and rounding adds at most a half to each.
-    factors = np.minimum((MOST_WEIGHT - WIDEST_WHOLE) / np.abs(trees.weights).sum(axis=1), LARGEST_WHOLE - 1)
+    sizes = np.einsum("ij->i", np.abs(trees.weights))  # `sum` is slow along a short last axis.
+    factors = np.minimum((MOST_WEIGHT - WIDEST_WHOLE) / sizes, LARGEST_WHOLE - 1)
     return replace(
         trees,
         scale=trees.scale / np.float32(step),

@@ -139,9 +139,9 @@ above_narrow, above_wide = _listed_above(NARROW_LANES), _listed_above(DOT_LANES)
 
 @intrinsic
 def pack(_: Any, array: Any, source_at: Any, bits: Any, target_at: Any) -> Any:
-    """Of DOT_LANES values of up to 32 bits from `source_at`, write those whose bit is set at `target_at`. Returns their number.
+    """Of DOT_LANES values from `source_at`, write those whose bit is set at `target_at`. Returns their number.
 
-    Up to DOT_LANES places are written.
+    The values have 16 or 32 bits. Up to DOT_LANES places are written.
     """
 
     def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:

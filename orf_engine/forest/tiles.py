@@ -25,7 +25,9 @@ class Layout(NamedTuple):
 
 
 @subroutine
-def load(layout: Layout, values: np.ndarray, by_pixel: bool, start: int, size: int, bands: np.ndarray, tile: Tile) -> None:
+def load(
+    layout: Layout, values: np.ndarray, by_pixel: bool, start: int, size: int, bands: np.ndarray, tile: Tile
+) -> None:
     """Write `size` pixels of `values` to `bands`, standardised."""
     step = tile.turned.shape[1] if by_pixel else size
     for done in range(0, size, step):

@@ -23,7 +23,7 @@ _PRIOR_ROWS = 5.0  # The whole training set's covariance counts as this many row
 _PENALTY = 1e-4
 _MAX_COMPONENTS = 20
 _BATCH_VALUES = 400_000  # A thread takes trees in batches of about this many values, so that a cancel is answered soon.
-_THREAD_VALUES = 200_000  # Fewer are not worth starting a thread for.
+_THREAD_VALUES = 100_000  # Fewer are not worth starting a thread for.
 
 
 class Grown(NamedTuple):
@@ -61,7 +61,7 @@ class TreeBuilder:
         n_classes: int,
         node_model: str,
         published: bool,
-        strays: int,
+        strays: np.ndarray,
         threads: int | None,
     ) -> None:
         self.rows, self.group_subspaces = rows, group_subspaces

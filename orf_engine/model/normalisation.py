@@ -106,7 +106,7 @@ def detail_correlation(old: np.ndarray, new: np.ndarray) -> float:
 def no_change_probability(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     """IR-MAD on places x bands of two dates. No gain or offset of a band affects it."""
     sides, weights = [_scores(old), _scores(new)], np.ones(len(old))
-    squares, tails = _chi_square_tails(min(side.shape[1] for side in sides))
+    squares, tails = chi_square_tails(min(side.shape[1] for side in sides))
     median = np.interp(-0.5, -tails, squares)
     for _ in range(_ITERATIONS):
         y, x = (_whitened(side, weights) for side in sides)
@@ -117,7 +117,7 @@ def no_change_probability(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     return np.asarray(weights)
 
 
-def _chi_square_tails(freedom: int) -> tuple[np.ndarray, np.ndarray]:
+def chi_square_tails(freedom: int) -> tuple[np.ndarray, np.ndarray]:
     """Ascending values of chi-square, and the chance of exceeding each. Importing SciPy would outlast all of IR-MAD."""
     edges = np.linspace(0, 12, 2401)
     middles = (edges[1:] + edges[:-1]) / 2

@@ -15,7 +15,7 @@ from typing import Any
 from .progress import Progress
 
 _PACKAGE = __name__.rsplit(".", 2)[0]
-_CHECKED_NUMBA = (0, 68)
+CHECKED_NUMBA = (0, 68)
 _ANNOUNCEMENT = "Compiling the fast routines for this computer. This takes some seconds and happens only once."
 #: By the thread that runs a job: its progress, until that has heard the announcement.
 _unannounced: dict[int, list[Progress]] = {}
@@ -96,7 +96,7 @@ def _cache_class() -> type:
             with self._guard_against_spurious_io_errors():
                 return self._load_overload(sig, target_context)
 
-    return QuickCache if numba.version_info.short <= _CHECKED_NUMBA else FunctionCache
+    return QuickCache if numba.version_info.short <= CHECKED_NUMBA else FunctionCache
 
 
 @cache

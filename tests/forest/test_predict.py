@@ -63,6 +63,7 @@ def random_trees(rng, bands, width, splits, count, classes=4):
     leaves, subspaces = splits + 1, 11
     later = np.arange(splits)[:, None] + rng.integers(1, 6, (splits, 2))
     sizes = rng.integers(1, 3, leaves)
+    shares = np.where(rng.random(leaves) < 0.1, 0.25, 1 / sizes)
     return Trees.from_arrays(
         {
             "n_classes": np.array(classes),
@@ -76,7 +77,7 @@ def random_trees(rng, bands, width, splits, count, classes=4):
             "children": np.where(later < splits, later, ~rng.integers(leaves, size=(splits, 2))),
             "leaf_bounds": np.append(0, np.cumsum(sizes)),
             "leaf_classes": rng.integers(classes, size=sizes.sum()),
-            "leaf_shares": np.repeat(1 / sizes, sizes),
+            "leaf_shares": np.repeat(shares, sizes),
         }
     )
 
@@ -152,6 +153,7 @@ PATHS = {
     "16 bits": (200, 32, 100),
     "16 bits, narrow": (50, 15, 100),
     "16 bits, swept": (13, 7, 400),
+    "16 bits, swept in even pairs": (8, 4, 400),
     "16 bits, on all bands": (30, 12, 400),
 }
 

@@ -18,11 +18,12 @@ def accuracy(trees, values, classes):
     return np.mean(trees.probabilities(values.T).argmax(axis=0) == classes)
 
 
+@pytest.mark.parametrize("bands", [4, 60])
 @pytest.mark.parametrize("gain", [1, 1.8])
-def test_rounding_changes_less_than_a_vote_a_pixel(monkeypatch, gain):
-    rounded = Trees.from_arrays(grow.grow_forest(*spectra(1), 3).trees.arrays())
+def test_rounding_changes_less_than_a_vote_a_pixel(monkeypatch, gain, bands):
+    rounded = Trees.from_arrays(grow.grow_forest(*spectra(1, bands), 3).trees.arrays())
     monkeypatch.setattr(grow, "rounded_if_harmless", lambda trees, *_: trees)
-    plain, new = grow.grow_forest(*spectra(1), 3).trees, gain * spectra(2)[0].T
+    plain, new = grow.grow_forest(*spectra(1, bands), 3).trees, gain * spectra(2, bands)[0].T
     assert (rounded.weights.dtype, plain.weights.dtype) == (np.int16, np.float32)
     assert np.abs(rounded.probabilities(new) - plain.probabilities(new)).sum(axis=0).mean() / 2 < 0.01
 
@@ -45,6 +46,6 @@ def test_two_small_dark_classes_keep_their_detail_beside_bright_ones():
     assert accuracy(grow.grow_forest(*with_dark(1), 5).trees, values[:20], classes[:20]) > 0.9
 
 
-@pytest.mark.parametrize(("bands", "options"), [(8, {}), (60, {"recipe": "published"}), (60, {"max_features": 40})])
+@pytest.mark.parametrize(("bands", "options"), [(60, {"max_features": 1}), (60, {"recipe": "published"}), (60, {"max_features": 40})])
 def test_other_forests_are_not_rounded(bands, options):
     assert grow.grow_forest(*spectra(1, bands), 3, n_trees=6, **options).trees.weights.dtype == np.float32

@@ -21,3 +21,4 @@ def test_bands_are_picked_from_pixels_as_numpy_picks_them(seed, dtype, bands, sh
     nodata, gain, offset = (np.full(len(picks), value, np.float32) for value in (np.nan, 2, 1))
     block = Block(raw, picks, (1, pixels), None, nodata, gain, offset)
     np.testing.assert_array_equal(np.hstack([values for _, values in block.chunks()]), 2.0 * raw.T[picks] + 1)
+    np.testing.assert_array_equal(block.corrected(gain + 1, -offset).values(), 3 * block.values() - 1)
