@@ -11,7 +11,7 @@ import platform
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from importlib import import_module
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,7 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _LIBRARIES = ("numpy", "scipy", "sklearn", "numba", "rasterio", "matplotlib")
+_DISTRIBUTIONS = {"sklearn": "scikit-learn"}  # Importing it for its version would take longer than a short job.
 #: A column with any such cell is set flush right.
 _FIGURE = re.compile(r"(?!\d{4}-\d\d)[-+\u2212<]?\d[\d.,]*(%|\s|$)|n/a$")
 _TAIL_BYTES = 4096
@@ -106,7 +107,7 @@ class Report:
             raise OrfError(f"The report is a web page: name it {Path(path).stem}.html. The JSON is written beside it.")
         settings = job.settings()
         versions = {"Oblique Forest": __version__, "Python": platform.python_version()}
-        versions |= {name: import_module(name).__version__ for name in _LIBRARIES}
+        versions |= {name: metadata.version(_DISTRIBUTIONS.get(name, name)) for name in _LIBRARIES}
         shown = [(spec, text) for spec in job.options() if (text := _shown(settings[spec.name]))]
         untouched = [spec for spec, _ in shown if spec.advanced and settings[spec.name] == spec.default]
         page = _TEMPLATES.get_template("report.html").render(
