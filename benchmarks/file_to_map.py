@@ -51,6 +51,7 @@ ORFEO_ENVIRONMENT = {"PATH": os.defpath, "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS":
 WITHOUT_AVX512 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt"}
 #: Simulated noise, in the counts of Indian Pines, to which a model has to be adapted.
 NOISE = 100
+DRY_SEASON = DATA / "scenes/chiapas/chiapas_cube_2002-04-16.tif"
 
 
 def train_all(name: str, share: float, folder: Path) -> Spectra:
@@ -123,7 +124,8 @@ def races(folder: Path, side: int, few_side: int) -> Iterator[list[str]]:
     orfeo = train_orfeo(train_all("indian_pines", 0.1, folder), folder)
     yield race("Indian Pines itself, 21,025 pixels x 200 bands", folder / "small.tif", folder, orfeo, 3)
     yield race("repeated, and shuffled", large(pines, side, shuffled=True), folder)
-    yield race("repeated, with noise: an adapted model", large(pines, side, noise=NOISE), folder)
+    yield race("with noise: adapted to another date", large(pines, side, noise=NOISE), folder)
+    yield race("shuffled, with noise: adapted to another place", large(pines, side, noise=NOISE, shuffled=True), folder)
     yield race(f"repeated to {side**2 / 1e6:.0f} million pixels", scene := large(pines, side), folder, orfeo)
     save_model(replace(load_model(folder / "model.orf"), smoothing=None), folder / "model.orf")
     yield race("the same, without smoothing", scene, folder)
@@ -133,8 +135,8 @@ def races(folder: Path, side: int, few_side: int) -> Iterator[list[str]]:
     orfeo = train_orfeo(train_all("chiapas", 1, folder), folder)
     yield race(f"Chiapas, {few_side**2 / 1e6:.0f} million pixels x 6 bands", large(chiapas, few_side), folder, orfeo)
     yield race("the same, shuffled", large(chiapas, few_side, shuffled=True), folder)
-    dry_season = DATA / "scenes/chiapas/chiapas_cube_2002-04-16.tif"
-    yield race("another season: an adapted model", large(dry_season, few_side), folder)
+    yield race("the dry season: adapted to another date", large(DRY_SEASON, few_side), folder)
+    yield race("the same, shuffled: adapted to another place", large(DRY_SEASON, few_side, shuffled=True), folder)
     for name, title in OTHER_SCENES.items():
         train_all(name, 1, folder)
         yield race(title, large(scene_paths(name)[0], few_side), folder)

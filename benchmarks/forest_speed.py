@@ -3,14 +3,28 @@
 from __future__ import annotations
 
 import sys
+import tempfile
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
+from rasterio.windows import Window
 
-from .datasets import FEW_BANDS, PANEL, SCENES, best_time, load, load_scene, print_table, splits
+from orf_engine.forest.predict import most_probable
+from orf_engine.mapping.image_profile import image_profile
+from orf_engine.model.adaptation import adapt
+from orf_engine.model.model import Model
+from orf_engine.model.storage import load_model
+from orf_engine.raster.block import Block
+from orf_engine.raster.cube import Cube
+from orf_engine.runtime.threads import thread_count, thread_map
+
+from .datasets import FEW_BANDS, PANEL, SCENES, best_time, load, load_scene, print_table, scene_paths, splits
+from .file_to_map import DRY_SEASON, NOISE, train_all
 from .peers import CLASSIFIERS, FORESTS, OURS
+from .scenes import write_scene
 
 SCENE_PIXELS = 200_000
 #: Each timing is the best of this many, or of as many as start within this many seconds.
@@ -52,6 +66,41 @@ def prediction() -> Iterator[list[str]]:
         yield _race("the same, shuffled", large, scene[np.random.default_rng(0).permutation(rows)])
 
 
+def adapted() -> Iterator[list[str]]:
+    """Models that were fitted again for an image, beside peers that were trained on the same spectra and left alone."""
+    side, pines = int(SCENE_PIXELS**0.5) + 1, {"source": scene_paths("indian_pines")[0], "noise": NOISE}
+    scenes = {
+        "indian_pines with noise": ("indian_pines", 0.1, pines),
+        "chiapas, dry season": ("chiapas", 1, {"source": DRY_SEASON}),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        for title, (name, share, changes) in scenes.items():
+            spectra, model = train_all(name, share, Path(folder)), load_model(Path(folder, "model.orf"))
+            peers = fitted(spectra.values, np.asarray(spectra.labels, int))[0][1:]
+            for shuffled, words in ((False, f"{title}: another date"), (True, "the same, shuffled: another place")):
+                with Cube(write_scene(Path(folder, "new.tif"), side, side, shuffled, **changes)) as cube:
+                    ours = _AsInAMap(adapt(model, image_profile(cube, model)).model)
+                    pixels = cube.read(Window(0, 0, side, side)).reshape(len(cube.bands), -1).T[:SCENE_PIXELS]
+                yield _race(words, [ours, *peers], np.ascontiguousarray(pixels))
+
+
+class _AsInAMap(NamedTuple):
+    """A model that takes its pixels as it does those of a file."""
+
+    model: Model
+
+    def predict(self, pixels: np.ndarray) -> np.ndarray:
+        columns = self.model.preparation.columns
+        nodata = np.full(len(columns), np.nan, np.float32)
+
+        def classes(rows: np.ndarray) -> list[np.ndarray]:
+            block = Block(rows, columns, (1, len(rows)), None, nodata, *self.model.correction)
+            return [most_probable(self.model.block_probabilities(values, True))[0] for _, values in block.chunks()]
+
+        parts = np.array_split(pixels, min(len(pixels), thread_count()))
+        return np.concatenate([found for part in thread_map(classes, parts) for found in part])
+
+
 def _timed(method: Any, *arguments: np.ndarray) -> float:
     return best_time(partial(method, *arguments), REPEATS, ENOUGH_SECONDS)
 
@@ -72,7 +121,9 @@ def main(parts: Sequence[str]) -> None:
         print_table(["training", "seconds", *FORESTS], training())
     if "prediction" in parts:
         print_table([f"predicting {SCENE_PIXELS:,} pixels", "seconds", *FORESTS], prediction())
+    if "adapted" in parts:
+        print_table(["an adapted model", "seconds", *FORESTS], adapted())
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ("training", "prediction"))
+    main(sys.argv[1:] or ("training", "prediction", "adapted"))

@@ -48,25 +48,28 @@ def _draw(
 ) -> np.ndarray:
     """Each pixel has a fixed pseudo-random ticket, and those with the lowest tickets are drawn."""
 
+    tickets, values = np.empty(0, np.uint64), np.empty((0, bands), np.float32)
+    highest = np.uint64(2**64 - 1)  # that can still be drawn
+
     def candidates(window: Window) -> tuple[np.ndarray, np.ndarray]:
         block = read(window)
         if block.keep is not None and not block.keep.any():
-            return np.empty(0, np.uint64), np.empty((0, bands), np.float32)
-        values = block.values()
-        present = np.flatnonzero(np.isfinite(np.fmax.reduce(values, axis=0)))
-        rows, columns = np.divmod(present, window.width)
-        tickets = _tickets((rows + window.row_off) * width + columns + window.col_off)
-        lowest = np.sort(np.argpartition(tickets, min(_PIXELS, len(tickets)) - 1)[:_PIXELS])
-        return tickets[lowest], values[:, present[lowest]].T
+            return tickets[:0], values[:0]
+        rows, columns = (np.arange(*ends) for ends in window.toranges())
+        own, stored = np.add.outer(_tickets(rows * width), _tickets(columns)).ravel(), block.values()
+        pixels = np.flatnonzero(own <= highest)
+        pixels = pixels[np.isfinite(np.fmax.reduce(stored.take(pixels, axis=1), axis=0))]
+        pixels = pixels[np.argpartition(own[pixels], min(_PIXELS, len(pixels)) - 1)[:_PIXELS]]
+        return own[pixels], stored[:, pixels].T
 
-    tickets, values = np.empty(0, np.uint64), np.empty((0, bands), np.float32)
     for more_tickets, more_values in thread_map(candidates, windows, progress=progress.part(0, 0)):
         tickets = np.concatenate([tickets, more_tickets])
-        lowest = np.argsort(tickets)[:_PIXELS]
-        tickets, values = tickets[lowest], np.concatenate([values, more_values])[lowest]
+        lowest = np.argsort(tickets, kind="stable")[:_PIXELS]
+        tickets, values = tickets[lowest], np.concatenate([values, more_values]).take(lowest, axis=0)
+        highest = tickets[-1] if len(tickets) == _PIXELS else highest
     return values
 
 
 def _tickets(places: np.ndarray) -> np.ndarray:
-    """Fibonacci hashing, which spreads the lowest tickets evenly over any stretch of places."""
+    """Fibonacci hashing, which spreads the lowest tickets evenly over any stretch of places. It is additive."""
     return places.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)

@@ -46,6 +46,8 @@ def test_two_small_dark_classes_keep_their_detail_beside_bright_ones():
     assert accuracy(grow.grow_forest(*with_dark(1), 5).trees, values[:20], classes[:20]) > 0.9
 
 
-@pytest.mark.parametrize(("bands", "options"), [(60, {"max_features": 1}), (60, {"recipe": "published"}), (60, {"max_features": 40})])
+@pytest.mark.parametrize(
+    ("bands", "options"), [(60, {"max_features": 1}), (60, {"recipe": "published"}), (60, {"max_features": 40})]
+)
 def test_other_forests_are_not_rounded(bands, options):
     assert grow.grow_forest(*spectra(1, bands), 3, n_trees=6, **options).trees.weights.dtype == np.float32
