@@ -76,9 +76,9 @@ def with_sure_leaves_merged(splits: Splits, leaves: Leaves, n_classes: int) -> t
 
 
 class Tile(NamedTuple):
-    """Workspace for the pixels that go through the forest together. Each has a column. Values are float32."""
+    """Workspace for the pixels that go through the forest together. Each has a column."""
 
-    bands: np.ndarray  # the features that some split weighs x columns, standardised; int16 if the trees are
+    bands: np.ndarray  # the features that some split weighs x columns, standardised, of the weights' type
     votes: np.ndarray  # classes x columns
     counted: np.ndarray  # the number of trees that have voted
     undecided: np.ndarray  # 1 while more trees are to vote, otherwise 0

@@ -34,7 +34,7 @@ MOST_BLOCKS = BLOCK  # in a tile: one number has a bit for each
 _MOST_BANDS = 32
 _DEEPEST = 64
 _POOLED_CLASSES = 64
-#: Costs, in units of one term on one block: a split beside its terms, listing the block's pixels, and taking one listed
+#: Costs, in units of one band on one block: a split beside its bands, listing the block's pixels, and taking one listed
 #: pixel through a split.
 _SPLIT_COST, _LISTING_COST, _PIXEL_COST = 1, 1, 0.45
 _SMALL_TREE = 300  # A tree whose splits cost no more than this in all is swept whole.
@@ -84,10 +84,8 @@ def lay_out_sweep(splits: Splits, n_bands: int, row_length: int, band_stride: in
         depths[:] = np.where((mean_terms + _SPLIT_COST) * sizes <= _SMALL_TREE, _DEEPEST, levels)
     starts = splits.subspaces[splits.split_subspaces[split], place] * band_stride
     weights = splits.weights[split, place]
-    if splits.rounded:  # Two bands make one term. A band that is left over is repeated, without a weight.
-        odd = np.cumsum(np.bincount(split))[np.bincount(split) % 2 == 1]
-        split, starts = np.insert(split, odd, split[odd - 1])[::2], np.insert(starts, odd, starts[odd - 1])
-        weights = np.insert(weights, odd, 0).view(np.int32)
+    if splits.rounded:
+        split, starts, weights = _in_pairs(split, starts, weights)
     return Sweep(
         splits.roots.astype(np.intp),
         splits.children.astype(np.intp),
@@ -97,6 +95,14 @@ def lay_out_sweep(splits: Splits, n_bands: int, row_length: int, band_stride: in
         depths,
         least_pixels,
     )
+
+
+def _in_pairs(split: np.ndarray, starts: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Terms of two 16-bit weights each. A split's band that is left over is repeated, with a weight of zero."""
+    sizes = np.bincount(split)
+    ends = np.cumsum(sizes)[sizes % 2 == 1]
+    split, starts = (np.insert(array, ends, array[ends - 1]) for array in (split, starts))
+    return split[::2], starts, np.insert(weights, ends, 0).view(np.int32)
 
 
 @subroutine(forceinline=True)
@@ -165,7 +171,7 @@ def _arrive(leaves: Leaves, leaf: int, masks: np.ndarray, pools: np.ndarray, vot
     """Pool a leaf's pixels, and return the pool's bit; or else add its votes."""
     if leaf < np.uintp(min(len(votes), _POOLED_CLASSES)):
         _add_masks(pools[leaf], masks)
-        return 1 << np.intp(leaf)
+        return int(1 << np.intp(leaf))
     for entry in range(leaves.bounds[leaf], leaves.bounds[leaf + np.uintp(1)]):
         _vote(masks, np.int64(leaves.classes[entry]), leaves.shares[entry], votes)
     return 0
