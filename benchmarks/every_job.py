@@ -27,8 +27,6 @@ from .scenes import ORF, timed, train_on_tenth, training_tenth, write_scene
 
 Cases = Iterator[tuple[str, Job]]
 LARGE_SIDE, LARGE_BAND_STEP = 6325, 4
-#: A job that takes this many seconds is not run a second time.
-LONG_SECONDS = 12
 
 
 def given(job: Job) -> Iterator[tuple[Option, list[str]]]:
@@ -152,10 +150,9 @@ def through_each(title: str, job: Job, profile: Profile, folder: Path) -> list[s
     """Seconds in a running Python, and as whole processes. A first run of each compiles."""
     resumes = isinstance(job, jobs.BatchClassify | jobs.Monitor)  # These would find their work done.
     fresh = (replace(job, output=folder / f"{job.id}{k}") if resumes else job for k in range(6))
-    python = best_time(lambda: next(fresh).run(), 2, LONG_SECONDS)
+    python = best_time(lambda: next(fresh).run(), 2)
     command = timed(as_command(next(fresh))).seconds
-    repeats = 2 if python < LONG_SECONDS else 1
-    processing = min(timed(as_processing(next(fresh)), 1, profile.environment).seconds for _ in range(repeats))
+    processing = min(timed(as_processing(next(fresh)), 1, profile.environment).seconds for _ in range(2))
     return [title, *(f"{seconds:.1f}" for seconds in (python, command, processing))]
 
 
