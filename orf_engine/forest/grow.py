@@ -58,8 +58,8 @@ def grow_forest(
 
     `max_features` is the number of bands that a split weighs. Rows with the same value in `groups`, such as the
     pixels of a polygon, are drawn and held out together. `balance` re-samples the classes inside each tree, "up" to the
-    largest or "down" to the smallest. If the rows are several altered `copies` of each spectrum, the default recipe
-    spends no split on a few strays among them. The result does not depend on `threads`.
+    largest or "down" to the smallest. If the rows are several altered `copies` of each spectrum, the default recipe's
+    oblique trees spend no split on a few strays among them. The result does not depend on `threads`.
     """
     _check_options(n_trees, node_model, max_features, recipe, balance)
     features, classes, weights = _checked_data(features, classes, n_classes, weights)
