@@ -49,8 +49,8 @@ SCRIPT = (sys.executable, Path(__file__).with_name("peer_script.py"))
 #: Orfeo is the system's program, and must not be pointed at this environment's GDAL.
 ORFEO_ENVIRONMENT = {"PATH": os.defpath, "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS": str(thread_count())}
 WITHOUT_AVX512 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt"}
-#: Simulated noise, in the counts of Indian Pines, to which a model has to be adapted.
-NOISE = 100
+#: Simulated noise, in the counts of Indian Pines and of the dry season, to which a model has to be adapted.
+NOISE, DRY_NOISE = 100, 200
 DRY_SEASON = DATA / "scenes/chiapas/chiapas_cube_2002-04-16.tif"
 
 
@@ -136,7 +136,8 @@ def races(folder: Path, side: int, few_side: int) -> Iterator[list[str]]:
     yield race(f"Chiapas, {few_side**2 / 1e6:.0f} million pixels x 6 bands", large(chiapas, few_side), folder, orfeo)
     yield race("the same, shuffled", large(chiapas, few_side, shuffled=True), folder)
     yield race("the dry season: adapted to another date", large(DRY_SEASON, few_side), folder)
-    yield race("the same, shuffled: adapted to another place", large(DRY_SEASON, few_side, shuffled=True), folder)
+    scene = large(DRY_SEASON, few_side, noise=DRY_NOISE, shuffled=True)
+    yield race("shuffled, with noise: adapted to another place", scene, folder)
     for name, title in OTHER_SCENES.items():
         train_all(name, 1, folder)
         yield race(title, large(scene_paths(name)[0], few_side), folder)

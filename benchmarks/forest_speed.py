@@ -22,7 +22,7 @@ from orf_engine.raster.cube import Cube
 from orf_engine.runtime.threads import thread_count, thread_map
 
 from .datasets import FEW_BANDS, PANEL, SCENES, best_time, load, load_scene, print_table, scene_paths, splits
-from .file_to_map import DRY_SEASON, NOISE, train_all
+from .file_to_map import DRY_NOISE, DRY_SEASON, NOISE, train_all
 from .peers import CLASSIFIERS, FORESTS, OURS
 from .scenes import write_scene
 
@@ -69,19 +69,24 @@ def prediction() -> Iterator[list[str]]:
 def adapted() -> Iterator[list[str]]:
     """Models that were fitted again for an image, beside peers that were trained on the same spectra and left alone."""
     side, pines = int(SCENE_PIXELS**0.5) + 1, {"source": scene_paths("indian_pines")[0], "noise": NOISE}
+    dry_season, shuffled = {"source": DRY_SEASON}, {"shuffled": True}
     scenes = {
-        "indian_pines with noise": ("indian_pines", 0.1, pines),
-        "chiapas, dry season": ("chiapas", 1, {"source": DRY_SEASON}),
+        ("indian_pines", 0.1): {"with noise: another date": pines, "shuffled too: another place": pines | shuffled},
+        ("chiapas", 1): {
+            "the dry season: another date": dry_season,
+            "shuffled, with noise: another place": dry_season | shuffled | {"noise": DRY_NOISE},
+        },
     }
     with tempfile.TemporaryDirectory() as folder:
-        for title, (name, share, changes) in scenes.items():
+        for (name, share), images in scenes.items():
             spectra, model = train_all(name, share, Path(folder)), load_model(Path(folder, "model.orf"))
             peers = fitted(spectra.values, np.asarray(spectra.labels, int))[0][1:]
-            for shuffled, words in ((False, f"{title}: another date"), (True, "the same, shuffled: another place")):
-                with Cube(write_scene(Path(folder, "new.tif"), side, side, shuffled, **changes)) as cube:
-                    ours = _AsInAMap(adapt(model, image_profile(cube, model)).model)
+            for title, changes in images.items():
+                with Cube(write_scene(Path(folder, "new.tif"), side, side, **changes)) as cube:
+                    again = adapt(model, image_profile(cube, model)).model
                     pixels = cube.read(Window(0, 0, side, side)).reshape(len(cube.bands), -1).T[:SCENE_PIXELS]
-                yield _race(words, [ours, *peers], np.ascontiguousarray(pixels))
+                assert again.fit is not model.fit, f"{name} was not fitted again"
+                yield _race(f"{name}, {title}", [_AsInAMap(again), *peers], np.ascontiguousarray(pixels))
 
 
 class _AsInAMap(NamedTuple):
