@@ -9,7 +9,7 @@ from ..runtime.threads import Spares
 from .descent import Descent, DescentWorkspace, lay_out_descent, may_move
 from .layout import LARGEST_WHOLE, Leaves, Splits, Tile, with_sure_leaves_merged
 from .simd import BLOCK, DOT_LANES, aligned_empty, aligned_zeros, padded
-from .sweep import MOST_BLOCKS, Sweep, SweepWorkspace, count_tree, lay_out_sweep
+from .sweep import FEW_BANDS, MOST_BLOCKS, Sweep, SweepWorkspace, count_tree, lay_out_sweep
 from .tiles import Layout, load, pack, start_tile, store
 from .transposing import TransposeWorkspace
 from .z_order import Sorter, sort_pixels
@@ -76,7 +76,8 @@ class VoteCounter:
             aligned_empty((len(self._layout.used), _TURNED), np.float32),
             TransposeWorkspace.of(n_features, np.float32),
         )
-        sorter = Sorter.of(len(tile.bands), _SORTED if len(self._sweep.term_starts) else 0, self._dtype)
+        is_sorted = len(tile.bands) <= FEW_BANDS and len(self._sweep.term_starts) > 0
+        sorter = Sorter.of(len(tile.bands), _SORTED if is_sorted else 0, self._dtype)
         return SweepWorkspace.empty(), self._descent.workspace(tile), sorter, tile
 
 

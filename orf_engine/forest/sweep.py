@@ -31,7 +31,8 @@ from .simd import (
 )
 
 MOST_BLOCKS = BLOCK  # in a tile: one number has a bit for each
-_MOST_BANDS = 32
+#: A tile on no more bands than these stays in the cache. On more, only whole splits of one or two bands are swept.
+FEW_BANDS = 32
 _DEEPEST = 64
 _POOLED_CLASSES = 64
 #: Costs, in units of one band on one block: a split beside its bands, listing the block's pixels, and taking one listed
@@ -70,18 +71,16 @@ def lay_out_sweep(splits: Splits, n_bands: int, row_length: int, band_stride: in
     """Arrange trees for this stage. `row_length` is that of their descent."""
     depths, least_pixels = np.zeros(len(splits.roots), np.intp), np.full(len(splits.weights), np.inf, np.float32)
     split = place = np.zeros(0, np.intp)
-    if n_bands <= _MOST_BANDS and row_length <= DOT_LANES and (bounds := splits.tree_bounds()) is not None:
+    few = n_bands <= FEW_BANDS
+    if (few or splits.rounded) and row_length <= DOT_LANES and (bounds := splits.tree_bounds()) is not None:
         weighed = splits.weights != 0
         weighed[:, 0] |= ~weighed.any(axis=1)
-        (split, place), terms = np.nonzero(weighed), weighed.sum(axis=1)
-        free = (terms <= 2) | splits.rounded
+        terms = weighed.sum(axis=1)
+        free = (terms <= 2) | (few and splits.rounded)
         least_pixels[free] = (terms[free] + _SPLIT_COST + _LISTING_COST) / _PIXEL_COST
-        sizes = np.maximum(np.diff(bounds), 1)
-        mean_terms = np.diff(np.searchsorted(split, bounds)) / sizes
-        # The pixels halve at every level, but blocks are skipped too, which makes up for one.
-        levels = np.log2(BLOCK * _PIXEL_COST / (mean_terms + _SPLIT_COST + _LISTING_COST)) + 2
-        levels *= (mean_terms > 2) & (not splits.rounded)
-        depths[:] = np.where((mean_terms + _SPLIT_COST) * sizes <= _SMALL_TREE, _DEEPEST, levels)
+        split, place = np.nonzero(weighed & (few | free)[:, None])
+        if few:
+            depths[:] = _depths(terms, bounds, splits.rounded)
     starts = splits.subspaces[splits.split_subspaces[split], place] * band_stride
     weights = splits.weights[split, place]
     if splits.rounded:
@@ -95,6 +94,16 @@ def lay_out_sweep(splits: Splits, n_bands: int, row_length: int, band_stride: in
         depths,
         least_pixels,
     )
+
+
+def _depths(terms: np.ndarray, bounds: np.ndarray, rounded: bool) -> np.ndarray:
+    """`Sweep.depths`, from the number of bands in each split and the bounds of the trees."""
+    sizes = np.maximum(np.diff(bounds), 1)
+    mean_terms = np.diff(np.append(0, np.cumsum(terms))[bounds]) / sizes
+    # The pixels halve at every level, but blocks are skipped too, which makes up for one.
+    levels = np.log2(BLOCK * _PIXEL_COST / (mean_terms + _SPLIT_COST + _LISTING_COST)) + 2
+    levels *= (mean_terms > 2) & (not rounded)
+    return np.where((mean_terms + _SPLIT_COST) * sizes <= _SMALL_TREE, _DEEPEST, levels)
 
 
 def _in_pairs(split: np.ndarray, starts: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -101,7 +101,8 @@ def separate_trees(rng, bands, width, splits, count):
 
 def in_16_bits(trees):
     """With the largest weights that are allowed. Values fall on halves, and some beyond the range."""
-    weights = trees.weights[:, :32]
+    weights = trees.weights[:, :32].copy()
+    weights[::3, 2:] = 0  # as in a band tree
     factors = np.minimum(2**16 // np.abs(weights).sum(axis=1).clip(1), 10_000)
     distinct = (
         np.random.default_rng(0).random((len(trees.subspaces), trees.n_features)).argsort()[:, : weights.shape[1]]
@@ -152,6 +153,7 @@ PATHS = {
     "wide descent": (200, 40, 100),
     "16 bits": (200, 32, 100),
     "16 bits, narrow": (50, 15, 100),
+    "16 bits, swept on many bands": (200, 2, 400),
     "16 bits, swept": (13, 7, 400),
     "16 bits, swept in even pairs": (8, 4, 400),
     "16 bits, on all bands": (30, 12, 400),
