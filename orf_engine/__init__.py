@@ -8,7 +8,7 @@ from typing import Any
 
 from .errors import OrfError
 
-__version__ = "1.3.0"
+__version__ = "1.3.1"
 __all__ = ["ObliqueForestClassifier", "OrfError", "Spectra", "read_spectra"]
 
 _HOMES = {

@@ -58,8 +58,8 @@ def grow_forest(
 
     `max_features` is the number of bands that a split weighs. Rows with the same value in `groups`, such as the
     pixels of a polygon, are drawn and held out together. `balance` re-samples the classes inside each tree, "up" to the
-    largest or "down" to the smallest. If the rows are several altered `copies` of each spectrum, the default recipe's
-    oblique trees spend no split on a few strays among them. The result does not depend on `threads`.
+    largest or "down" to the smallest. If the rows are several altered `copies` of each spectrum, the default recipe
+    spends no split on a few strays among them. The result does not depend on `threads`.
     """
     _check_options(n_trees, node_model, max_features, recipe, balance)
     features, classes, weights = _checked_data(features, classes, n_classes, weights)
@@ -77,7 +77,7 @@ def grow_forest(
     shape = min(n_trees, _TREE_GROUPS[recipe]), subspaces_in_cache(width), width
     group_subspaces = draw_subspaces(chances, shape[0] * shape[1], width, rng).reshape(shape)
 
-    strays = np.zeros(0) if published or copies == 1 else _strays(rows, copies)
+    strays = np.zeros((2, 0)) if published or copies == 1 else _strays(rows, copies)
     builder = TreeBuilder(rows, statistics, group_subspaces, n_classes, node_model, published, strays, threads)
     if published:
         specs = mixture.tree_specs(np.arange(n_trees) * shape[0] // n_trees, rng.integers(2**32, size=n_trees))
@@ -111,8 +111,8 @@ def _grow_mixture(
 
 
 def _strays(rows: Rows, copies: int) -> np.ndarray:
-    """By class, the rows that noise may carry into another class's leaf. A rare class has none to spare."""
-    return np.minimum(copies, _STRAY_SHARE * np.bincount(rows.labels, rows.counts))
+    """`NodeSettings.strays`. A rare class has no rows to spare, and more than one costs band trees their accuracy."""
+    return np.minimum([[copies], [1]], _STRAY_SHARE * np.bincount(rows.labels, rows.counts))
 
 
 def _usual_width(bands: int, published: bool) -> int:

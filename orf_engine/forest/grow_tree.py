@@ -35,7 +35,7 @@ class NodeSettings(NamedTuple):
     model: int
     settings: np.ndarray  # the penalties to choose from, or for PLS the numbers of components
     published: bool
-    strays: np.ndarray  # by class, or empty: how many of its rows an oblique tree's leaf of another class may hold
+    strays: np.ndarray  # (oblique trees, band trees) x classes, or empty: the rows that another class's leaf may hold
     step: np.float32  # to which the values may be rounded in prediction, or 0
     priors: np.ndarray  # subspaces x lanes x lanes, added to every node's scatter; none in the published recipe
     zeros: np.ndarray  # subspaces x bands: a spectrum of zeros, standardised
@@ -107,8 +107,8 @@ def grow_tree(
         node = stack[waiting]
         first, stop, held_first, held_stop, place = node[0], node[1], node[2], node[3], node[4]
         rows, held, weights = data.bag[first:stop], data.held[held_first:held_stop], tree.weights[splits]
-        if len(plan.strays) and not data.on_bands:  # Band trees need their last splits.
-            kept = _without_strays(rows, data.labels, data.counts, plan.strays)
+        if plan.strays.size:
+            kept = _without_strays(rows, data.labels, data.counts, plan.strays[1 if data.on_bands else 0])
             rows = rows[kept[0] : kept[1]]
         gain, threshold, subspace = -1.0, np.float32(0), 0
         if data.labels[rows[0]] != data.labels[rows[-1]]:
