@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from queue import Empty, SimpleQueue
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from rasterio.windows import Window
 from ..errors import OrfError
 from ..geo.grid import Grid
 from ..options.fields import PathLike, source_name
+from ..runtime.threads import Spares
 from .bands import read_bands
 from .dataset import is_plain, open_raster, reading
 from .envi_header import dataset_files
@@ -46,7 +46,7 @@ class RasterFile:
         self.direct = is_plain(dataset)
         self.by_pixel = self.direct and self.block_bands > 1  # GDAL copies whole pixels fast, and picks bands slowly.
         self._one_type = len(set(dataset.dtypes)) == 1
-        self._idle: SimpleQueue[Any] = SimpleQueue()
+        self._handles: Spares[Any] = Spares()
 
     def read(self, indexes: np.ndarray, window: Window, shape: Shape) -> np.ndarray:
         """Bands x rows x columns."""
@@ -64,20 +64,13 @@ class RasterFile:
     @contextmanager
     def dataset(self) -> Iterator[Any]:
         """A handle that no other thread is using."""
-        try:
-            dataset = self._idle.get_nowait()
-        except Empty:
-            dataset = open_raster(self.path, name=self.name)
-        try:
-            with reading(self.name):
-                yield dataset
-        finally:
-            self._idle.put(dataset)
+        with self._handles.borrowed(lambda: open_raster(self.path, name=self.name)) as dataset, reading(self.name):
+            yield dataset
 
     def close(self) -> None:
         """Release the file. A later read opens it again."""
-        while not self._idle.empty():
-            self._idle.get().close()
+        for dataset in self._handles.drain():
+            dataset.close()
 
 
 class _MaskBand(RasterFile):

@@ -6,7 +6,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Generic, TypeVar
 
 from .progress import SILENT, Progress
@@ -18,7 +18,7 @@ _CANCEL_POLL_SECONDS = 0.1
 
 
 class Spares(Generic[T]):
-    """Workspaces that one thread leaves for the next, because fresh memory is slow. A pickled copy has none."""
+    """Things that one thread leaves for the next, such as workspaces and open files. A pickled copy has none."""
 
     def __init__(self) -> None:
         self._idle: list[T] = []
@@ -30,8 +30,16 @@ class Spares(Generic[T]):
             spare = self._idle.pop()
         except IndexError:
             spare = make()
-        yield spare
-        self._idle.append(spare)
+        try:
+            yield spare
+        finally:
+            self._idle.append(spare)
+
+    def drain(self) -> Iterator[T]:
+        """Hand over those that are not in use."""
+        with suppress(IndexError):
+            while True:
+                yield self._idle.pop()
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Spares, ()
