@@ -175,14 +175,15 @@ def _settle(tile: Tile, columns: int, counted: int, trees: int, stopping_z: floa
         votes = tile.votes[label]
         for i in range(columns):
             best, vote = first[i], votes[i]
-            second[i], first[i] = np.fmax(second[i], np.fmin(best, vote)), np.fmax(best, vote)
+            second[i] = np.fmin(best, np.fmax(second[i], vote))
+            first[i] = np.fmax(best, vote)
     beyond_reach = np.float32(trees - counted + 0.5)
     squared_limit = np.float32(stopping_z**2 * max(1 - counted / trees, 1e-9))
-    undecided = 0
+    undecided = np.int32(0)
     for i in range(columns):
         lead = first[i] - second[i]
         settled = (lead >= beyond_reach) | (lead * lead >= squared_limit * (first[i] + second[i]))
-        tile.counted[i] = np.float32(counted) if tile.undecided[i] > 0 else tile.counted[i]
-        tile.undecided[i] = np.float32(0) if settled else tile.undecided[i]
-        undecided += tile.undecided[i] > 0
-    return undecided
+        tile.counted[i] += tile.undecided[i] * (np.float32(counted) - tile.counted[i])
+        tile.undecided[i] = np.fmax(tile.undecided[i] - np.float32(settled), np.float32(0))
+        undecided = np.int32(undecided + np.int32(tile.undecided[i]))  # In 32 bits, a vector holds twice as many.
+    return int(undecided)

@@ -302,7 +302,8 @@ def add_where(_: Any, values: Any, at: Any, mask: Any, amount: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, given: Any) -> None:
         vectors = Vectors(context, builder, values, given[0], BLOCK)
         block, chosen = vectors.load(given[1]), builder.bitcast(given[2], ir.VectorType(ir.IntType(1), BLOCK))
-        vectors.store(given[1], builder.select(chosen, builder.fadd(block, splat(builder, given[3], BLOCK)), block))
+        amounts = builder.select(chosen, splat(builder, given[3], BLOCK), ir.Constant(vectors.type, None))
+        vectors.store(given[1], builder.fadd(block, amounts))
 
     return types.none(values, types.intp, types.int64, types.float32), emit
 

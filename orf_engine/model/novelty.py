@@ -166,7 +166,7 @@ def _angles(
         weight = one / (limits[k] * limits[k])
         for i in range(n):
             row[i] = max((row[i] + lift) * factors[i], zero)
-            scores[i] = min(scores[i], (one - row[i] * row[i]) * weight)
+            scores[i] = min(scores[i], (one - row[i] * row[i]) * weight) + zero  # See `kernel` for why.
     for i in range(n):
         scores[i] = np.sqrt(max(scores[i], zero))
     for i in range(n):

@@ -11,6 +11,7 @@ from ..runtime.compiled import kernel, subroutine
 
 _TILE, _ROWS = 1024, 4  # pixels, and rows of the result, that stay in the cache together
 _LARGEST = np.float32(1e30)
+_ZERO = np.float32(0)
 
 
 @kernel(_nrt=False)
@@ -38,7 +39,7 @@ def weigh(block: np.ndarray, taps: np.ndarray, weights: np.ndarray, offsets: np.
                     for p in range(len(total)):
                         total[p] += wa * a[p]
                 for p in range(len(total)):
-                    total[p] = total[p] if abs(total[p]) < _LARGEST else np.float32(0)
+                    total[p] = (total[p] if abs(total[p]) < _LARGEST else _ZERO) + _ZERO  # See `kernel` for why.
 
 
 @kernel

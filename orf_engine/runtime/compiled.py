@@ -24,6 +24,8 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """Decorator: `numba.njit` without the GIL, cached on disk. Use it bare, or with njit's options.
 
     Kernels must not call `np.dot` or `np.linalg`, for which numba loads SciPy.
+    A hot loop should not choose between an element's own value and another, as `a[i] = max(a[i], b)` does. LLVM makes
+    that a masked store, which takes AMD's Zen 3 twelve times as long. Arithmetic avoids it, even adding a zero.
     """
     if function is None:
         return partial(kernel, **options)
