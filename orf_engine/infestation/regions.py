@@ -90,14 +90,6 @@ class Regions:
         return shared / np.bincount(region, stop - start, len(self)).clip(1)
 
 
-def bounds(runs: Runs, width: int) -> Window:
-    """The smallest window that holds these runs, of which there is at least one."""
-    rows, columns = np.divmod(runs.start, width)
-    left = int(columns.min())
-    right = int((columns + runs.stop - runs.start).max())
-    return Window(left, int(rows[0]), right - left, int(rows[-1] - rows[0]) + 1)
-
-
 def runs_in(runs: Runs, window: Window, width: int) -> Runs:
     """The parts of runs that lie in a window, with their pixels numbered within it."""
     limits = np.searchsorted(runs.start, np.array([window.row_off, window.row_off + window.height]) * width)
