@@ -27,18 +27,18 @@ from ..season.corrections import Corrections
 from ..season.history import Edition, figures_in, read_history
 from ..season.layout import MAPS
 from ..season.review import maps_without_image
+from ..season.scene import Scene
 from ..season.season import HISTORY, Season
-from .batchclassify import batch_images, map_images
+from .batchclassify import batch_images, class_maps, layers_to_load, map_images, mapping_summary
 from .corrections import apply_corrections
 from .follow_amount import follow_amount, refuse_other_kind
-from .followed import Followed
 from .image_dates import ImageDates, image_dates
 from .infestation import class_roles, read_treatments, report_maps
 from .season_model import season_model
 from .unlabelled import Proposal, needs_proposal, with_proposal
 
 
-def follow(job: Monitor, outputs: Outputs, progress: Progress) -> Followed:
+def follow(job: Monitor, outputs: Outputs, progress: Progress) -> tuple[Result, list[Scene]]:
     """The model and each map are kept as soon as they are made, so a run that is stopped loses no work."""
     given = load_model(job.model) if job.model else None
     refuse_other_kind(job, is_amount=bool(given and given.amount))
@@ -70,7 +70,17 @@ def follow(job: Monitor, outputs: Outputs, progress: Progress) -> Followed:
 
     season = replace(season, caveats=[*proposal.caveats, *unused]).with_scenes(scenes)
     reported = _report(job, season, outputs, progress.part(0.85, 1))
-    return Followed(replace(reported, layers=proposal.layers), scenes)
+    return replace(reported, layers=proposal.layers), scenes
+
+
+def with_maps(reported: Result, scenes: list[Scene]) -> Result:
+    """The report's result, with the maps and what became of each image."""
+    return replace(
+        reported,
+        summary=f"{reported.summary} {mapping_summary(scenes)}",
+        values={**reported.values, "maps": class_maps(scenes)},
+        layers=layers_to_load(scenes) + reported.layers,
+    )
 
 
 def _read_corrections(job: Monitor, dates: ImageDates, progress: Progress) -> Corrections:

@@ -30,8 +30,8 @@ from ..runtime.progress import Progress
 from ..season.folder import keep_copy
 from ..season.layout import AMOUNTS, MAPS
 from ..season.records import RECORDS
+from ..season.scene import Scene
 from .batchclassify import class_maps, map_images
-from .followed import Followed
 
 _OF_CLASSES = (
     *OF_CLASS_MAPS,
@@ -51,7 +51,7 @@ def refuse_other_kind(job: Monitor, is_amount: bool) -> None:
         raise OrfError(f"{Path(job.output).name} holds a season of {held}. Give this model a folder of its own.")
 
 
-def follow_amount(job: Monitor, model: Model, outputs: Outputs, progress: Progress) -> Followed:
+def follow_amount(job: Monitor, model: Model, outputs: Outputs, progress: Progress) -> tuple[Result, list[Scene]]:
     """Each raster is kept as soon as it is made, as a class map is."""
     zones, zone_names = read_zones(job.zones, job.zone_field)
     batch = BatchClassify(
@@ -90,7 +90,7 @@ def follow_amount(job: Monitor, model: Model, outputs: Outputs, progress: Progre
     if zones is not None and job.output_zones:
         write_features(zone_layer(means, zones, model), job.output_zones, outputs)
     values = {"mean_amount": rows[last]["mean"], "left_out": len(left_out)}
-    return Followed(Result(report.summary[0], values), scenes)
+    return Result(report.summary[0], values), scenes
 
 
 def _by_date(rasters: Sequence[AmountRaster], given: Sequence[str]) -> tuple[dict[str, list[AmountRaster]], list[str]]:

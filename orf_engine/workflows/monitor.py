@@ -33,7 +33,7 @@ def _follow_if_changed(job: Monitor, outputs: Outputs, progress: Progress) -> Re
     last_run = LastRun(job, job.output)
     if answer := last_run.answer():
         return _repeated(answer, progress)
-    from .follow import follow
+    from .follow import follow, with_maps
 
     warnings = []
 
@@ -43,13 +43,14 @@ def _follow_if_changed(job: Monitor, outputs: Outputs, progress: Progress) -> Re
 
     noting = replace(progress, warn=warn)
     with Outputs(job, noting, outputs.layer_writer) as own:  # They must have their names before they are recorded.
-        followed = follow(job, own, noting)
+        reported, scenes = follow(job, own, noting)
         stage_options(job, Path(job.output), own)
         progress.update(1)
-    result = replace(followed.result, written=job.written_by(own.wrote))
-    if followed.is_final:
-        answer = {**vars(result), "summary": followed.later_summary, "written": sorted(result.written)}
-        last_run.save({**answer, "warnings": warnings}, followed.files)
+    result = replace(with_maps(reported, scenes), written=job.written_by(own.wrote))
+    if not any(scene.may_yet_map for scene in scenes):
+        kept = [replace(scene, was_mapped=False) for scene in scenes]  # as the next run would find them
+        answer = {**vars(result), "summary": with_maps(reported, kept).summary, "written": sorted(result.written)}
+        last_run.save({**answer, "warnings": warnings}, [file for scene in scenes for file in scene.image_files])
     return result
 
 
