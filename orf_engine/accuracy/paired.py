@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from .matrix import ErrorMatrix, clustered_interval, mcnemar, ratio
-from .splits import Split
+from .splits import Scheme, Split
 
 SIGNIFICANCE = 0.05
 _RESAMPLES = 1000
@@ -88,14 +88,13 @@ class Trials:
     and the wider interval and the larger p-value are given.
     """
 
-    def __init__(
-        self, index: np.ndarray, n_classes: int, groups: np.ndarray, splits: Sequence[Split], seed: int
-    ) -> None:
+    def __init__(self, scheme: Scheme, n_classes: int, splits: Sequence[Split], seed: int) -> None:
+        self.scheme = scheme
         self.splits, self.n_classes = splits, n_classes
         rows = np.concatenate([test for _, test in splits])
-        self.truth = index[rows]
+        self.truth = scheme.index[rows]
         self._split = np.repeat(np.arange(len(splits)), [len(test) for _, test in splits])
-        self._group = np.unique(groups[rows], return_inverse=True)[1]
+        self._group = np.unique(scheme.groups[rows], return_inverse=True)[1]
         self.n_rows, self.n_units = len(np.unique(rows)), int(self._group.max()) + 1
         self._repeated = self.n_rows < len(rows)
         self._test_to_training = len(rows) / sum(len(train) for train, _ in splits)

@@ -29,18 +29,18 @@ def comparison_report(found: Comparison, classes: Classes) -> Report:
     report = Report("Comparison of classifiers")
     report.headlines = [
         (best.name, f"most accurate: {TITLES[best.name]}"),
-        (percent(best.accuracy.value), f"its overall accuracy ({found.scheme.title})"),
+        (percent(best.accuracy.value), f"its overall accuracy ({trials.scheme.title})"),
         (number(best.kappa.value), "its kappa"),
     ]
-    groups = "" if found.scheme.kind == "random" else f" in {trials.n_units:,} groups or blocks"
+    groups = "" if trials.scheme.kind == "random" else f" in {trials.n_units:,} groups or blocks"
     report.summary = [
         _verdict(found),
         f"Every classifier was tested on the same {trials.n_rows:,} spectra{groups}, in "
-        f"{counted(len(trials.splits), 'fold')}. {found.scheme.description} Any search for settings saw only the "
+        f"{counted(len(trials.splits), 'fold')}. {trials.scheme.description} Any search for settings saw only the "
         "training part of a fold. The highest of several close figures is partly luck, so it flatters a little.",
     ]
     report.data = _data(found, classes)
-    caution_if_few_units(report, found.scheme, trials)
+    caution_if_few_units(report, trials)
     if untested := [name for k, name in enumerate(classes.names) if not best.matrix.counts[:, k].any()]:
         report.caution(f"Not tested, since they cannot be held out and still be learnt: {', '.join(untested)}.")
     report.figure(
@@ -85,7 +85,7 @@ def _data(found: Comparison, classes: Classes) -> dict[str, Any]:
         "best": best.name,
         "overall_accuracy": best.accuracy.value,
         "kappa": best.kappa.value,
-        "validation": found.scheme.title,
+        "validation": found.trials.scheme.title,
         "tested_spectra": found.trials.n_rows,
         "tested_units": found.trials.n_units,
         "classifiers": results,

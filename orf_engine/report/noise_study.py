@@ -35,7 +35,7 @@ def noise_study_report(
 ) -> Report:
     """Report the study for each value of the job's field, or for all the data under the name ''."""
     job = study.job
-    first = next(iter(findings.values()))
+    scheme = next(iter(findings.values())).trials.scheme
     noise = Noise.of(job.noise, job, data.spectra.values).description
     report = Report("Noise study")
     at_worst = {name: _mean_accuracy(findings, name, study.levels[-1]) for name in study.recipes}
@@ -47,7 +47,7 @@ def noise_study_report(
         f"With {noise} on {study.levels[-1]:g}% of the {_NOISY_SPECTRA[job.noise_on]}, the most accurate is "
         f"{_title(ranked[0])}, at {percent(at_worst[ranked[0]])} ({changes[ranked[0]]} from clean){over}.",
         f"The noise is simulated. Every classifier was given the same spectra in {counted(job.repeats, 'split')}, each "
-        f"with about {job.test_share:g}% held out for testing. {first.scheme.description} Only the plugin's default "
+        f"with about {job.test_share:g}% held out for testing. {scheme.description} Only the plugin's default "
         "forest sets noisy training spectra aside and adapts to noisy test spectra.",
     ]
     report.data = {"noise": noise, "noise_on": job.noise_on, "baseline": study.baseline, "results": []}
@@ -86,13 +86,14 @@ def _result(name: str, level: float, outcome: CaseResult, found: Findings) -> di
         "equalised_loss": outcome.equalised_loss,
         **columns("change_from_clean", outcome.change),
         **columns("lead_over_baseline", outcome.lead),
-        "validation": found.scheme.title,
+        "validation": found.trials.scheme.title,
         "tested_units": found.trials.n_units,
     }
 
 
 def _add_findings(report: Report, study: NoiseExperiment, found: Findings) -> None:
-    caution_if_few_units(report, found.scheme, found.trials)
+    trials = found.trials
+    caution_if_few_units(report, trials)
     harmed = [
         _title(name)
         for name in study.recipes
@@ -103,8 +104,8 @@ def _add_findings(report: Report, study: NoiseExperiment, found: Findings) -> No
     verdict = (
         f"is more than chance for: {', '.join(harmed)}" if harmed else "cannot be told from chance for any classifier"
     )
-    train, test = found.trials.splits[0]
-    groups = "" if found.scheme.kind == "random" else f" The tests cover {found.trials.n_units:,} groups or blocks."
+    train, test = trials.splits[0]
+    groups = "" if trials.scheme.kind == "random" else f" The tests cover {trials.n_units:,} groups or blocks."
     report.text(
         f"A split has about {len(train):,} training and {len(test):,} test spectra.{groups} "
         f"A loss of accuracy at {study.levels[-1]:g}% noise {verdict}."
@@ -121,7 +122,7 @@ def _add_findings(report: Report, study: NoiseExperiment, found: Findings) -> No
     header = ["Training accuracy", "Training kappa", "Out of bag", "Test accuracy", "Test kappa"]
     report.table(["Classifier", "Noise", *header, "Equalised loss"], figures, _TERMS)
     header = ["Change from clean", "p", f"Lead over {study.baseline}", "p"]
-    report.table(["Classifier", "Noise", *header], tests, tests_note(found.trials))
+    report.table(["Classifier", "Noise", *header], tests, tests_note(trials))
 
 
 def _curves(study: NoiseExperiment, found: Findings) -> Figure:

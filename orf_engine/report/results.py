@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from ..accuracy.paired import SIGNIFICANCE, Difference, Interval, Trials
-from ..accuracy.splits import Scheme
 from ..errors import OrfError
 from ..files.outputs import Outputs, write_rows
 from ..options.fields import PathLike
@@ -57,9 +56,9 @@ def tests_note(trials: Trials) -> str:
     )
 
 
-def caution_if_few_units(report: Report, scheme: Scheme, trials: Trials) -> None:
+def caution_if_few_units(report: Report, trials: Trials) -> None:
     """Say so if the data cannot support narrow intervals."""
-    if scheme.kind != "random" and trials.n_units < _FEW_UNITS:
+    if trials.scheme.kind != "random" and trials.n_units < _FEW_UNITS:
         report.caution(
             f"The test spectra come from only {trials.n_units} separate groups or blocks. The intervals are wide and "
             "rough, and even a large difference may not pass the tests. More groups help; more spectra in each do not."

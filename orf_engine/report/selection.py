@@ -89,7 +89,7 @@ def _data(features: FeatureSet) -> dict[str, Any]:
 
 def _add_accuracy(report: Report, study: SelectionStudy, found: OuterValidation, noun: str) -> None:
     trials = found.trials
-    scheme = study.data.scheme
+    scheme = trials.scheme
     accuracy = {entry: trials.accuracy(predicted) for entry, predicted in found.predicted.items()}
     chosen, everything, even = (accuracy[SubsetScore(kind)].value for kind in ("chosen", "all", "even"))
     report.headlines += [
@@ -108,7 +108,7 @@ def _add_accuracy(report: Report, study: SelectionStudy, found: OuterValidation,
             f"The folds chose between {min(found.counts):,} and {max(found.counts):,} {noun}s, and the figures are for "
             "those choices. The curve below gives the accuracy of fixed numbers."
         )
-    caution_if_few_units(report, scheme, trials)
+    caution_if_few_units(report, trials)
     if even > chosen:
         report.caution("Evenly spaced bands did better here than the selection, so it has not shown its worth.")
     if untested := [study.data.classes.names[k] for k in np.setdiff1d(study.data.index, trials.truth)]:

@@ -44,13 +44,13 @@ def sensors_report(found: SensorComparison, classes: Classes, job: SensorStudyOp
         _verdict(found, enough, classes, target),
         _FLATTERY,
         f"Every sensor was tested on the same {found.trials.n_rows:,} spectra, in "
-        f"{counted(len(found.trials.splits), 'fold')}. {found.scheme.description}",
+        f"{counted(len(found.trials.splits), 'fold')}. {found.trials.scheme.description}",
     ]
     report.data = {
         "best": best.sensor.name,
         "would_do": [entry.sensor.name for entry in enough],
         "left_out": found.left_out,
-        "validation": found.scheme.title,
+        "validation": found.trials.scheme.title,
         **columns("library_accuracy", found.library),
         "results": [_result(entry, entry in enough, classes) for entry in found.entries],
     }
@@ -121,7 +121,7 @@ def _result(entry: SensorScore, would_do: bool, classes: Classes) -> dict[str, A
 
 
 def _add_cautions(report: Report, found: SensorComparison, classes: Classes) -> None:
-    caution_if_few_units(report, found.scheme, found.trials)
+    caution_if_few_units(report, found.trials)
     if untested := [name for k, name in enumerate(classes.names) if k not in found.trials.truth]:
         report.caution(f"Not tested, since they cannot be held out and still be learnt: {', '.join(untested)}.")
     if found.left_out:

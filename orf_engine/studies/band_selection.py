@@ -104,7 +104,7 @@ class SelectionStudy:
                 if key not in answers:
                     answers[key] = classes[self._predict(task, subset, entry, held, step)]
                 predicted[entry].append(answers[key])
-        trials = Trials(self.data.index, len(self.data.classes), self.data.scheme.groups, splits, self._seed)
+        trials = Trials(self.data.scheme, len(self.data.classes), splits, self._seed)
         whole = {entry: np.concatenate(parts) for entry, parts in predicted.items() if len(parts) == len(splits)}
         return OuterValidation(trials, whole, features)
 

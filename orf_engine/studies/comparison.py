@@ -55,7 +55,6 @@ class Comparison:
     #: For each pair of names, the more accurate first. The p-values allow for the number of pairs.
     differences: dict[tuple[str, str], Difference]
     trials: Trials
-    scheme: Scheme
 
 
 class _Run(NamedTuple):
@@ -88,21 +87,17 @@ def compare(
         progress.info(f"{TITLES[entry.name]}: {percent(entry.accuracy.value)}.")
     entries.sort(key=lambda entry: -entry.accuracy.value)
     pairs = {(a.name, b.name): trials.difference(a.predicted, b.predicted) for a, b in combinations(entries, 2)}
-    return Comparison(entries, holm(pairs), trials, scheme)
+    return Comparison(entries, holm(pairs), trials)
 
 
 def trials_of(data: Labelled, scheme: Scheme, folds: int, seed: int) -> Trials:
-    """The folds of a cross-validation. Raises OrfError if nothing can be tested."""
-    splits = _learnable(scheme.folds(folds, seed), data.index)
+    """Make folds that test only the classes that they train on. Raises OrfError if nothing can be tested."""
+    index = data.index
+    learnable = [(train, test[np.isin(index[test], index[train])]) for train, test in scheme.folds(folds, seed)]
+    splits = [(train, test) for train, test in learnable if len(test)]
     if not splits:
         raise OrfError("Nothing can be held out for testing: each class needs at least two separate groups or areas.")
-    return Trials(data.index, len(data.classes), scheme.groups, splits, seed)
-
-
-def _learnable(splits: list[Split], index: np.ndarray) -> list[Split]:
-    """The splits without the test rows whose class is missing from training."""
-    kept = [(train, test[np.isin(index[test], index[train])]) for train, test in splits]
-    return [(train, test) for train, test in kept if len(test)]
+    return Trials(scheme, len(data.classes), splits, seed)
 
 
 def _run_folds(

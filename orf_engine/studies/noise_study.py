@@ -10,7 +10,7 @@ import numpy as np
 
 from ..accuracy.matrix import ErrorMatrix
 from ..accuracy.paired import Difference, Interval, Trials, equalised_loss, holm
-from ..accuracy.splits import Scheme, Split
+from ..accuracy.splits import Split
 from ..classifiers import load_classifier
 from ..model.adaptation import Profile, adapt
 from ..model.model import Model, Recipe
@@ -52,7 +52,6 @@ class Findings:
 
     outcomes: dict[Case, CaseResult]
     trials: Trials
-    scheme: Scheme
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,8 +92,8 @@ class NoiseExperiment:
         for (name, _, _), case_runs in zip(tasks, list(done), strict=True):
             for level, run in zip(self.levels, case_runs, strict=True):
                 runs.setdefault((name, level), []).append(run)
-        trials = Trials(data.index, len(data.classes), data.scheme.groups, splits, job.seed)
-        return Findings(self._outcomes(runs, trials), trials, data.scheme)
+        trials = Trials(data.scheme, len(data.classes), splits, job.seed)
+        return Findings(self._outcomes(runs, trials), trials)
 
     def noisy(self, data: Labelled, level: float, rng: np.random.Generator) -> Labelled:
         """The data with noise on this percentage of the spectra. Extra and dropped bands play no part."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..accuracy.paired import Interval, Trials
-from ..accuracy.splits import Scheme, Split
+from ..accuracy.splits import Split
 from ..errors import OrfError
 from ..infestation.roles import water_by_name
 from ..model.model import Recipe
@@ -77,7 +77,6 @@ class SensorComparison:
     left_out: dict[str, str]  # a sensor's name -> why
     has_own_water: bool
     trials: Trials
-    scheme: Scheme
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +117,7 @@ class SensorStudy:
         library = self.trials.accuracy(self._predicted(self.data.spectra, progress.part(0, 0.1)))
         entries = [self._try(*each, part) for each, part in progress.part(0.1, 1).steps(recordings)]
         entries.sort(key=lambda entry: -entry.expected.overall.value)
-        return SensorComparison(entries, library, left_out, bool(self._is_water.any()), self.trials, self.data.scheme)
+        return SensorComparison(entries, library, left_out, bool(self._is_water.any()), self.trials)
 
     @property
     def _is_water(self) -> np.ndarray:

@@ -33,7 +33,7 @@ def run(job: Compare, outputs: Outputs, progress: Progress) -> Result:
     best = found.entries[0]
     if job.model:
         model = train(data, best.recipe, 0, job.threads, progress.part(0.9, 0.97)).model
-        validation = Validation(best.matrix.counts, found.scheme.title)
+        validation = Validation(best.matrix.counts, found.trials.scheme.title)
         save_model(replace(model, validation=validation), outputs.stage(job.model))
     report = comparison_report(found, data.classes)
     report.summary[0] += lost_classes(data)

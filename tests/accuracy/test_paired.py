@@ -9,7 +9,7 @@ def trials(index, groups, repeats=0):
     """Five folds, or repeated splits; and the rows that they test."""
     scheme = Scheme.grouped(index, groups)
     splits = [scheme.holdout(0.3, seed) for seed in range(repeats)] or scheme.folds(5, 0)
-    return Trials(index, 2, groups, splits, 0), np.concatenate([test for _, test in splits])
+    return Trials(scheme, 2, splits, 0), np.concatenate([test for _, test in splits])
 
 
 def test_known_answers():
