@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import filecmp
 import math
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -12,6 +11,7 @@ from typing import Any
 
 from ..accuracy.paired import SIGNIFICANCE, Difference, Interval, Trials
 from ..errors import OrfError
+from ..files.companions import file_checksum
 from ..files.outputs import Outputs, write_rows
 from ..options.fields import PathLike
 from ..runtime.wording import NO_VALUE, number, percent
@@ -86,9 +86,15 @@ def _is_unedited(report: Path, table: Path) -> bool:
     figures = read_figures(report.with_suffix(".json")) or {}
     if not (results := figures.get("results") or figures.get("classifiers")):
         return False
+    return file_checksum(table) == table_checksum(results)
+
+
+def table_checksum(results: Sequence[Mapping[str, Any]]) -> str:
+    """The checksum that a table of these results had when it was written."""
     with tempfile.TemporaryDirectory(prefix="orf-") as folder:
-        write_results(Path(folder, table.name), results)
-        return filecmp.cmp(Path(folder, table.name), table, shallow=False)
+        table = Path(folder, "table.csv")
+        write_results(table, results)
+        return file_checksum(table)
 
 
 def write_results(path: Path, results: Sequence[Mapping[str, Any]]) -> None:

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import tempfile
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from ..errors import OrfError
-from ..files.companions import file_checksum
-from ..files.outputs import Outputs, write_rows
+from ..files.outputs import Outputs
 from ..infestation.roles import Legend
 from ..infestation.states import OTHER
 from ..infestation.thresholds import read_thresholds
@@ -22,6 +19,7 @@ from ..options.fields import PathLike, source_name
 from ..options.inputs import ImageOptions, Threaded
 from ..options.mapping import AdaptOptions, MapOptions
 from ..report.page import day_written, read_figures
+from ..report.results import table_checksum
 from ..runtime.progress import Progress
 from ..season.corrections import Corrections
 from ..season.history import Edition, figures_in, read_history
@@ -141,14 +139,6 @@ def _open_season(job: Monitor) -> Season:
             release=data["versions"]["Oblique Forest"],
             unit=data.get("area_unit", ""),
             figures=figures_in(data, maps={}),
-            checksums={table.name: _table_checksum(data["zones"])} if data.get("zones") else {},
+            checksums={table.name: table_checksum(data["zones"])} if data.get("zones") else {},
         )
     return Season(folder, files, [edition])
-
-
-def _table_checksum(rows: list[dict[str, Any]]) -> str:
-    """The checksum that a table of these rows had when it was written."""
-    with tempfile.TemporaryDirectory(prefix="orf-") as folder:
-        table = Path(folder, "table.csv")
-        write_rows(table, rows)
-        return file_checksum(table)
