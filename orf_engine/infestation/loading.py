@@ -51,7 +51,8 @@ class MapFiles(ExitStack):
             try:
                 _require_one_unit(self.rasters)
                 dates = map_dates(self.rasters, given_dates, self._left_out is not None, recorded_dates)
-                return _series(self.rasters, dates, roles_of)
+                roles = roles_of([Legend(raster.name, raster.classes) for raster in self.rasters])
+                return _dated_maps(self.rasters, dates, roles), dates is not None, roles
             except UnusableMapError as error:
                 if self._left_out is None:
                     raise
@@ -67,14 +68,11 @@ def _require_one_unit(rasters: list[ClassRaster]) -> None:
         raise UnusableMapError(place, f"{rasters[place].name} {problem}.")
 
 
-def _series(
-    rasters: list[ClassRaster], dates: list[str] | None, roles_of: Callable[[list[Legend]], Roles]
-) -> tuple[list[DatedMap], bool, Roles]:
-    roles = roles_of([Legend(raster.name, raster.classes) for raster in rasters])
+def _dated_maps(rasters: list[ClassRaster], dates: list[str] | None, roles: Roles) -> list[DatedMap]:
     tiles = [StateMap(raster, roles.states(raster.classes)) for raster in rasters]
     if dates is None:
-        return [DatedMap(tile.raster.name, [tile]) for tile in tiles], False, roles
+        return [DatedMap(tile.raster.name, [tile]) for tile in tiles]
     date_of = dict(zip(tiles, dates, strict=True))
     tiles.sort(key=lambda tile: tile.raster.name)
     days = sorted(set(dates), key=as_day)
-    return [DatedMap(day, [tile for tile in tiles if date_of[tile] == day]) for day in days], True, roles
+    return [DatedMap(day, [tile for tile in tiles if date_of[tile] == day]) for day in days]

@@ -65,8 +65,7 @@ def assessment_report(
         _add_zones(report, result, zones)
     report.heading("Accuracy")
     _add_accuracy(report, result)
-    if result.comparison:
-        _add_comparison(report, result, raster.name, second)
+    _add_comparison(report, result, raster.name, second)
     report.heading("Map")
     report.figure(*_map(result, raster))
     report.heading("Method")

@@ -73,7 +73,7 @@ def new_patch_style() -> str:
     return _style('type="singleSymbol"', "", _marker(0, "#f0e442", "triangle", 3.6))
 
 
-def zone_style(field: str, area_field: str = "", noun: str = "infested") -> str:
+def zone_style(field: str, area_field: str, noun: str) -> str:
     """Draw zones translucent, and darker the higher the percentage in `field`.
 
     A zone without plants keeps its outline. One with no figure in `area_field` is grey, for not seen.
@@ -83,11 +83,8 @@ def zone_style(field: str, area_field: str = "", noun: str = "infested") -> str:
     for upper, colour in _ZONE_STEPS:
         steps.append(_Step(lower, upper, f"{lower}-{upper}% {noun}", colour))
         lower = upper
-    value = f"coalesce({field}, -1)"
-    if area_field:
-        steps.append(_Step(-4, -3, "Not seen", UNKNOWN_COLOUR))
-        value = f"if({area_field} is null, -3, {value})"
-    return _graduated(value, steps)
+    steps.append(_Step(-4, -3, "Not seen", UNKNOWN_COLOUR))
+    return _graduated(f"if({area_field} is null, -3, coalesce({field}, -1))", steps)
 
 
 def amount_zone_style(field: str, limits: Sequence[float], colours: Sequence[str]) -> str:

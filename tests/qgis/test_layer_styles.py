@@ -40,5 +40,6 @@ def test_validation_points_are_labelled_from_a_list_without_seeing_the_map():
 
 
 def test_zones_darken_with_infestation_and_show_without_plants():
-    layer = styled("MultiPolygon?field=infest_pct:double", zone_style("infest_pct"))
-    assert [colour(layer, value) for value in (0.0, 100.0, None)] == ["#feedde", "#a63603", "#1d262d"]
+    style = zone_style("infest_pct", "infest_ha", "infested")
+    layer = styled("MultiPolygon?field=infest_pct:double&field=infest_ha:double", style)
+    assert [colour(layer, value, 1.0) for value in (0.0, 100.0, None)] == ["#feedde", "#a63603", "#1d262d"]
