@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from ..options.fields import REQUIRED, Group, Kind, PathLike, VectorSink, VectorSource, option
-from ..options.inputs import report_option
-from ..options.levels import levels_option
+from ..options.inputs import levels_option, report_option
 from ..options.reference import (
     LABEL_FIELD,
     ReferenceDesign,

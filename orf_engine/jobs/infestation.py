@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from ..options.fields import REQUIRED, Group, Kind, Options, PathLike, VectorSink, VectorSource, given, option
-from ..options.inputs import report_option
-from ..options.levels import levels_option
+from ..options.inputs import levels_option, report_option
 from ..options.reference import ReferenceDesign
 from .job import Job
 

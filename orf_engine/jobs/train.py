@@ -10,8 +10,7 @@ from ..errors import OrfError
 from ..options.amount import AMOUNT_FIGURES, refuse_class_options
 from ..options.classifier import ROW_LIMITS, ClassifierOptions
 from ..options.fields import REQUIRED, Group, Kind, Need, PathLike, VectorSource, option
-from ..options.inputs import ImageLabels, Seeded, Threaded, TrainingData, report_option
-from ..options.levels import levels_option
+from ..options.inputs import ImageLabels, Seeded, Threaded, TrainingData, levels_option, report_option
 from ..options.preparation import PreparationOptions
 from .job import Job
 

@@ -90,6 +90,12 @@ def rename_classes_option() -> Any:
     return option(Kind.TEXTS, "Rename or merge classes", help, (), advanced=True)
 
 
+def levels_option() -> Any:
+    """The classes that are levels of damage, for a job that does not find them by name."""
+    help = "Damaged classes, from the mildest to the worst. Names like Slight, Severe or Damage 2 need no list."
+    return option(Kind.TEXTS, "Levels of damage", help, (), advanced=True)
+
+
 def report_option(default: Any = None, suggested: bool = True) -> Any:
     """The HTML report of a job."""
     help = "An HTML page. A JSON file with the same figures is written beside it."
