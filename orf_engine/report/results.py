@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import filecmp
 import math
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -11,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from ..accuracy.paired import SIGNIFICANCE, Difference, Interval, Trials
-from ..accuracy.splits import Scheme
 from ..errors import OrfError
+from ..files.companions import file_checksum
 from ..files.outputs import Outputs, write_rows
 from ..options.fields import PathLike
 from ..runtime.wording import NO_VALUE, number, percent
@@ -57,9 +56,9 @@ def tests_note(trials: Trials) -> str:
     )
 
 
-def caution_if_few_units(report: Report, scheme: Scheme, trials: Trials) -> None:
+def caution_if_few_units(report: Report, trials: Trials) -> None:
     """Say so if the data cannot support narrow intervals."""
-    if scheme.kind != "random" and trials.n_units < _FEW_UNITS:
+    if trials.scheme.kind != "random" and trials.n_units < _FEW_UNITS:
         report.caution(
             f"The test spectra come from only {trials.n_units} separate groups or blocks. The intervals are wide and "
             "rough, and even a large difference may not pass the tests. More groups help; more spectra in each do not."
@@ -87,9 +86,15 @@ def _is_unedited(report: Path, table: Path) -> bool:
     figures = read_figures(report.with_suffix(".json")) or {}
     if not (results := figures.get("results") or figures.get("classifiers")):
         return False
+    return file_checksum(table) == table_checksum(results)
+
+
+def table_checksum(results: Sequence[Mapping[str, Any]]) -> str:
+    """The checksum that a table of these results had when it was written."""
     with tempfile.TemporaryDirectory(prefix="orf-") as folder:
-        write_results(Path(folder, table.name), results)
-        return filecmp.cmp(Path(folder, table.name), table, shallow=False)
+        table = Path(folder, "table.csv")
+        write_results(table, results)
+        return file_checksum(table)
 
 
 def write_results(path: Path, results: Sequence[Mapping[str, Any]]) -> None:
