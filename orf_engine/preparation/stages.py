@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, TypeAlias, get_args
 
 import numpy as np
 
@@ -140,12 +140,7 @@ class Formulas:
 
 
 Stage: TypeAlias = Linear | Brightness | Continuum | Formulas
-STAGES: dict[str, type[Stage]] = {
-    "linear": Linear,
-    "brightness": Brightness,
-    "continuum": Continuum,
-    "formulas": Formulas,
-}
+STAGES: dict[str, type[Stage]] = {stage.kind: stage for stage in get_args(Stage)}
 
 
 def rows_of(block: np.ndarray, rows: np.ndarray) -> np.ndarray:

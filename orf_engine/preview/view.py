@@ -10,8 +10,8 @@ import numpy as np
 from affine import Affine
 from rasterio.windows import Window
 
-from ..geo.alignment import is_bare
 from ..geo.grid import Grid
+from ..geo.overlay import placement
 from ..raster.pixels.block import Block
 from ..raster.pixels.cube import Cube
 from ..runtime.progress import Progress
@@ -33,14 +33,9 @@ class Extent(NamedTuple):
     height: int
 
 
-def _drawn_transform(grid: Grid) -> Affine:
-    """From column and row to where QGIS draws them."""
-    return Affine.scale(1, -1) if is_bare(grid) else grid.transform
-
-
 def pixel_window(grid: Grid, x: float, y: float) -> Window | None:
     """The one pixel that is drawn at a place; None outside the image."""
-    column, row = ~_drawn_transform(grid) * (x, y)
+    column, row = ~placement(grid) * (x, y)
     return Window(int(column), int(row), 1, 1) if 0 <= column < grid.width and 0 <= row < grid.height else None
 
 
@@ -59,7 +54,7 @@ class View:
         xs, ys = np.meshgrid([extent.left, extent.right], [extent.bottom, extent.top])
         if not (np.abs([xs, ys]) < 1e15).all():  # A failed reprojection gives NaN or the largest float.
             return None
-        columns, rows = ~_drawn_transform(cube.grid) * (xs, ys)
+        columns, rows = ~placement(cube.grid) * (xs, ys)
         top, bottom = np.clip([np.floor(rows.min()), np.ceil(rows.max())], 0, cube.grid.height).astype(int).tolist()
         left, right = (
             np.clip([np.floor(columns.min()), np.ceil(columns.max())], 0, cube.grid.width).astype(int).tolist()
@@ -74,7 +69,7 @@ class View:
 
     def transform(self, grid: Grid) -> Affine:
         """From the view's columns and rows to map coordinates."""
-        return _drawn_transform(grid) * Affine.translation(self.column, self.row) * Affine.scale(self.step)
+        return placement(grid) * Affine.translation(self.column, self.row) * Affine.scale(self.step)
 
     def pixel_at(self, grid: Grid, x: float, y: float) -> tuple[int, int] | None:
         """Find the view's row and column at a place; None outside the view."""

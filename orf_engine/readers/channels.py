@@ -47,7 +47,7 @@ def measured_spectra(titles: Sequence[str], values: np.ndarray, source: str) -> 
     reference = values[roles.index("reference")] if "reference" in roles else np.zeros(1)
     if not np.any(reference > 0):
         raise OrfError(f"{source} holds counts without a white reference. {NEEDS_REFERENCE}")
-    if "sample" not in roles and _bright(values[measured]) <= _MOST_PERCENT < _bright(reference) / 10:
+    if "sample" not in roles and brightness(values[measured]) <= _MOST_PERCENT < brightness(reference) / 10:
         return measured, values[measured]  # reflectance already, beside the counts that it was made from
     with np.errstate(all="ignore"):
         percent = 100 * (values[measured] - dark) / (reference - dark)
@@ -63,7 +63,7 @@ def _processed(columns: dict[str, np.ndarray], source: str) -> np.ndarray:
             share = (columns["sample"] - columns.get("dark", 0)) / columns["reference"]
         known = np.isfinite(share) & np.isfinite(result)
         is_absorbance = known.any() and _are_opposed(result[known], share[known])
-    if is_absorbance or _bright(result) > _MOST_PERCENT:
+    if is_absorbance or brightness(result) > _MOST_PERCENT:
         held = "absorbance" if is_absorbance else "counts"
         raise OrfError(f"The column 'Processed' of {source} holds {held}, not reflectance. {NEEDS_REFERENCE}")
     return result
@@ -74,6 +74,7 @@ def _are_opposed(first: np.ndarray, second: np.ndarray) -> bool:
     return bool(np.sign(first - np.median(first)) @ np.sign(second - np.median(second)) < -len(first) / 4)
 
 
-def _bright(values: np.ndarray) -> float:
+def brightness(values: np.ndarray) -> float:
+    """The upper quartile of the finite values, or 0 if there are none."""
     finite = values[np.isfinite(values)]
     return float(np.percentile(finite, 75)) if len(finite) else 0.0

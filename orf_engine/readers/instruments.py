@@ -17,7 +17,7 @@ from ..errors import OrfError
 from ..files.text import read_text
 from ..spectra.core import Bands, Spectra
 from ..spectra.wavelengths import are_wavelengths, to_nanometres
-from .channels import NEEDS_REFERENCE
+from .channels import NEEDS_REFERENCE, brightness
 from .header import text_columns
 from .limits import MAX_INSTRUMENT_BYTES, check_file
 
@@ -51,7 +51,8 @@ def read_asd(path: Path) -> Spectra:
         raise OrfError(
             f"{path.name} holds {_ASD_TYPES.get(kind, 'counts')} without a white reference. {NEEDS_REFERENCE}"
         )
-    return _spectrum(path, _even_bands(first, step, channels), _ratio(target, reference))
+    centres = np.round(round(first, 4) + round(step, 6) * np.arange(channels), 4)
+    return _spectrum(path, _bands(centres.tobytes()), _ratio(target, reference))
 
 
 def checked_asd_export(spectra: Spectra, path: Path) -> Spectra:
@@ -59,8 +60,7 @@ def checked_asd_export(spectra: Spectra, path: Path) -> Spectra:
     names = spectra.attributes.get("name", [""])
     if not all(_ASD_EXPORT.search(name) for name in names):
         return spectra
-    finite = spectra.values[np.isfinite(spectra.values)]
-    bright = np.percentile(finite, 75) if len(finite) else 0
+    bright = brightness(spectra.values)
     if bright > 150 or any(re.search(r"\.(rad|irr|raw|dn)\b", name.casefold()) for name in names):
         raise OrfError(f"{path.name} is an export of counts or radiance, not of reflectance. {NEEDS_REFERENCE}")
     values = spectra.values / 100 if bright > 1.5 else spectra.values
@@ -193,10 +193,6 @@ def _ascending(path: Path, centres: np.ndarray, values: np.ndarray) -> Spectra:
         raise OrfError(f"{path.name} is damaged: its wavelengths are out of order.")
     centres, first = np.unique(centres[keep], return_index=True)
     return _spectrum(path, _bands(centres.tobytes()), values[keep][first])
-
-
-def _even_bands(first: float, step: float, count: int) -> Bands:
-    return _bands(np.round(round(first, 4) + round(step, 6) * np.arange(count), 4).tobytes())
 
 
 @functools.lru_cache(maxsize=8)

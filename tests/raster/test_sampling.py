@@ -275,7 +275,7 @@ def test_label_rasters_on_an_image_without_georeferencing(sample, raster):
 
 def test_a_large_label_raster_keeps_its_rare_class(sample, raster, monkeypatch):
     monkeypatch.setattr(sampling, "MAX_PIXELS", 20)
-    monkeypatch.setattr("orf_engine.raster.maps.labels._WINDOW_PIXELS", 30)
+    monkeypatch.setattr("orf_engine.geo.grid.STRIP_PIXELS", 30)
     spectra = sample(label_raster=raster(CODES + 1, "full.tif"))
     assert places(spectra) == sorted(set(places(spectra)))
     assert spectra.labels.tolist() == [CODES[place] + 1 for place in places(spectra)]

@@ -13,7 +13,7 @@ from ...errors import OrfError
 from ...files.text import UNDECODED
 from ...geo.alignment import aligned, reproject
 from ...geo.features import Features
-from ...geo.grid import Grid
+from ...geo.grid import Grid, strips
 from ...geo.rasterize import Runs, footprints, spread
 from ...options.fields import PathLike, source_name
 from ...readers.amounts import ADVICE
@@ -27,8 +27,6 @@ from ...spectra.classes import MAX_CLASSES, Classes, clean_labels, is_unknown
 from ..formats.dataset import open_raster, reading
 from .legend import read_legend
 from .writing import refuse_amount_raster
-
-_WINDOW_PIXELS = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -255,7 +253,7 @@ def _coded_pixels(view: Any, skipped: set[int], limit: int, name: str, progress:
 
 def _strips(view: Any, skipped: set[int], name: str, progress: Progress) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """The labelled pixels and their codes, a strip at a time."""
-    for window, _ in progress.steps(Grid.of(view).windows(max(1, _WINDOW_PIXELS // view.width), view.width)):
+    for window, _ in progress.steps(strips(Grid.of(view))):
         with reading(name):
             block = view.read(1, window=window, masked=True).ravel()
         labelled = ~np.ma.getmaskarray(block) & np.isfinite(block.data)
