@@ -33,11 +33,9 @@ class AxisTable:
         self._values = np.asfortranarray(np.ldexp(features, self._exponents))
         self._index, self._present, self._n_classes = index, np.unique(index), n_classes
 
-    def grow(
-        self, weights: np.ndarray, criterion: str, seed: int, max_features: int | None = None
-    ) -> tuple[AxisTree, np.ndarray]:
+    def grow(self, weights: np.ndarray, seed: int, max_features: int | None = None) -> tuple[AxisTree, np.ndarray]:
         """A tree grown until its leaves are pure, and each feature's share of its gain in purity."""
-        learner = DecisionTreeClassifier(criterion=criterion, max_features=max_features, random_state=seed)
+        learner = DecisionTreeClassifier(criterion="gini", max_features=max_features, random_state=seed)
         nodes = learner.fit(self._values, self._index, weights, check_input=False).tree_
         shares = np.zeros((nodes.node_count, self._n_classes), np.float32)
         shares[:, self._present] = nodes.value[:, 0] / nodes.value[:, 0].sum(axis=1, keepdims=True)

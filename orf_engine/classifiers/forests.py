@@ -48,7 +48,7 @@ def fit_random_forest(problem: Problem, progress: Progress) -> Fit:
 
     def grow(seed: int) -> tuple[AxisTree, np.ndarray, np.ndarray, np.ndarray]:
         weights = _bootstrap(problem.index, problem.options.balance, seed)
-        tree, gains = table.grow(weights, "gini", seed, tried)
+        tree, gains = table.grow(weights, seed, tried)
         unseen = np.flatnonzero(weights == 0)
         return tree, gains, unseen, tree.shares[tree.leaves(problem.features, unseen)]
 

@@ -70,7 +70,7 @@ def test_a_tree_on_one_feature_starts_as_scikit_learns_and_cuts_wherever_the_cla
 def test_pruning_minimises_error_plus_price_times_leaves(seed, price):
     rng = np.random.default_rng(seed)
     values, index = rng.random((60, 2), np.float32), rng.integers(3, size=60)
-    tree, _ = AxisTable(values, index, 3).grow(np.ones(60), "gini", 0)
+    tree, _ = AxisTable(values, index, 3).grow(np.ones(60), 0)
     errors = rng.random(len(tree.left)) / 100
     for node in np.flatnonzero(tree.left >= 0)[::-1]:
         errors[node] = errors[tree.left[node]] + errors[tree.right[node]] + rng.random() ** 3 / 8

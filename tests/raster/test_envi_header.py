@@ -26,7 +26,7 @@ def test_a_header_is_read_past_a_very_long_line(write, place):
         np.testing.assert_allclose(cube.bands.wavelengths, CENTRES)
         assert (cube.grid.crs.to_epsg(), cube.grid.transform.c) == (32633, 500_000)
         assert cube.files == list(map(str, files))
-        assert sorted(cube.sample(6).values.tolist()) == VALUES.transpose(0, 2, 1).reshape(6, -1).tolist()
+        assert sorted(cube.sample().values.tolist()) == VALUES.transpose(0, 2, 1).reshape(6, -1).tolist()
 
 
 def test_an_image_with_a_long_header_that_is_cut_short_is_refused(write):

@@ -205,9 +205,9 @@ class Cube(Reader):
         self.indexes = bands + 1
         self.bands = self.declared.bands.take(bands)
 
-    def sample(self, count: int | None = None) -> Spectra:
+    def sample(self) -> Spectra:
         """Some thousands of pixels spread over the scene, the same however the file is laid out. Values may be NaN."""
-        return Spectra(self._sampled[:count], self.bands, grid=self.grid)
+        return Spectra(self._sampled, self.bands, grid=self.grid)
 
     def survey_all(self, progress: Progress = SILENT) -> Spectra:
         """Draw a sample of pixels from every part of the image, which takes a pass over the file."""

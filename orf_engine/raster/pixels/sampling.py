@@ -9,7 +9,6 @@ from rasterio.windows import Window
 
 from ...errors import OrfError
 from ...files.vectors import read_features
-from ...geo.features import Features
 from ...geo.grid import Grid
 from ...options.inputs import ImageLabels
 from ...runtime.progress import SILENT, Progress
@@ -63,11 +62,6 @@ def _neighbours(rows: np.ndarray, columns: np.ndarray, height: int, width: int) 
     return np.split(order, np.flatnonzero(apart) + 1)
 
 
-def _own_labels(features: Features, cube: Cube, progress: Progress) -> Features:
-    """Without the features that are dated for another image."""
-    return labels_by_image(features, {cube.name: date_of_image(cube.path, cube.date)}, progress)[cube.name]
-
-
 def sample_labels(cube: Cube, job: ImageLabels, progress: Progress = SILENT, continuous: bool = False) -> Spectra:
     """The labelled pixels of an image that have data, in row order.
 
@@ -83,14 +77,9 @@ def sample_labels(cube: Cube, job: ImageLabels, progress: Progress = SILENT, con
     elif job.label_raster is not None:
         found = raster_pixels(job.label_raster, grid, job.zero_is_class, limit, progress.part(0, 0.2))
     elif job.labels is not None:
-        found = layer_pixels(
-            _own_labels(read_features(job.labels), cube, progress),
-            grid,
-            job.label_field,
-            job.group_field,
-            limit,
-            progress,
-        )
+        dates = {cube.name: date_of_image(cube.path, cube.date)}
+        own_labels = labels_by_image(read_features(job.labels), dates, progress)[cube.name]
+        found = layer_pixels(own_labels, grid, job.label_field, job.group_field, limit, progress)
     else:
         raise OrfError(f"The image {cube.name} needs labels: points or polygons, or a label raster.")
     rows, columns = np.divmod(found.pixels, grid.width)

@@ -76,16 +76,16 @@ def _by_pattern(names: Sequence[str]) -> dict[str, list[str]]:
 def has_one_band(storage: Storage, path: Path) -> bool:
     """Whether a file opens, and has one band besides transparency."""
     with suppress(OrfError), open_raster(storage.peek(path)) as dataset:
-        return dataset.count == 1 or (dataset.count == 2 and _is_transparency(dataset, 2))
+        return dataset.count == 1 or (dataset.count == 2 and _has_transparency(dataset))
     return False
 
 
-def _is_transparency(dataset: Any, band: int) -> bool:
-    """Whether a band is marked so, or holds only 0 and 1, as the unnamed dataMask of a satellite browser does."""
-    if dataset.colorinterp[band - 1].name == "alpha":
+def _has_transparency(dataset: Any) -> bool:
+    """Whether the second band is alpha, or holds only 0 and 1, as the unnamed dataMask of a satellite browser does."""
+    if dataset.colorinterp[1].name == "alpha":
         return True
     with reading(source_name(dataset.name)):
-        return bool(np.isin(dataset.read(band, out_shape=_SAMPLE_SHAPE), (0, 1)).all())
+        return bool(np.isin(dataset.read(2, out_shape=_SAMPLE_SHAPE), (0, 1)).all())
 
 
 def is_class_map(storage: Storage, path: Path) -> bool:
