@@ -6,12 +6,14 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from scipy.ndimage import binary_opening, maximum_filter
 
 import orf_engine
 from orf_engine.jobs import Classify
+from orf_engine.model.model import Model
 from orf_engine.model.storage import load_model
 from orf_engine.raster.formats.dataset import open_raster
 from orf_engine.raster.maps.class_raster import ClassRaster
@@ -22,7 +24,7 @@ from .datasets import DATA, print_table
 SCENES = ("indian_pines", "nc_landsat", "chiapas", "amazon_s2", "carson_marsh", "slovenia", "enmap_potsdam")
 SITE = Path(orf_engine.__file__).parent / "sample_data"
 SITE_IMAGE, SITE_TRUTH = SITE / "image_2024-03-18.tif", SITE / "truth_2024-03-18.tif"
-WAYS = ("Not smoothed", "Default", "Radius 15")
+WAYS = ("Not smoothed", "Default", "Radius 15", "Default, every tree on every pixel")
 SEEDS = range(10, 14)
 
 
@@ -55,6 +57,9 @@ def maps(image: Path, model: Path, folder: Path) -> Iterator[np.ndarray]:
     for smoothing in (0, None, 15):
         Classify(raster=image, model=model, output=folder / "map.tif", smoothing=smoothing).run()
         yield read(folder / "map.tif")
+    with patch.object(Model, "halves", ()):
+        Classify(raster=image, model=model, output=folder / "map.tif").run()
+    yield read(folder / "map.tif")
 
 
 def scores(image: Path, labels: Path, polygons: Path | None, folder: Path) -> tuple[np.ndarray, list[int]]:

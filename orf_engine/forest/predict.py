@@ -39,7 +39,7 @@ class VoteCounter:
         splits = splits._replace(subspaces=np.searchsorted(used, subspaces), split_subspaces=split_subspaces)
         splits, leaves = with_sure_leaves_merged(splits, leaves, n_classes)
         largest, rounder = np.array((LARGEST_WHOLE, _ROUNDER) if splits.rounded else (_LARGEST, 0), np.float32)
-        self._layout = Layout(len(splits.roots), used, centre[used], scale[used], largest, rounder, leaves)
+        self._layout = Layout(0, len(splits.roots), used, centre[used], scale[used], largest, rounder, leaves)
         self._n_classes, self._dtype = n_classes, splits.weights.dtype.type
         fitting = _MOST_TILE_VALUES // (len(subspaces) * padded(subspaces.shape[1], DOT_LANES) + n_classes)
         packed = 2 if splits.rounded else 1  # bands in 32 bits
@@ -54,18 +54,20 @@ class VoteCounter:
         self._sweep = lay_out_sweep(splits, len(used), self._descent.row_length, self._stride)
         self._workspaces: Spares[_Workspace] = Spares()
 
-    def shares(self, features: np.ndarray, stop_early: bool, stopping_z: float) -> np.ndarray:
+    def shares(self, features: np.ndarray, voters: range, stop_early: bool, stopping_z: float) -> np.ndarray:
         """Classes x pixels shares of the vote, from features x pixels. A transposed row-major array is read in place.
 
-        With `stop_early`, they are shares of the trees that voted before the pixel was settled: see `_settle`.
+        `voters` is a run of trees. With `stop_early`, a pixel has shares of those that voted before `_settle` found it
+        settled.
         """
         by_pixel = features.flags.f_contiguous
         values = np.ascontiguousarray(features.T if by_pixel else features, np.float32).view()
         values.flags.writeable = False  # One compiled version then serves read-only arrays too.
         result = np.empty((self._n_classes, features.shape[1]), np.float32)
         rule = bool(stop_early), np.float32(stopping_z or np.inf)
+        layout = self._layout._replace(first_tree=voters.start, n_trees=len(voters))
         with self._workspaces.borrowed(lambda: self._workspace(len(features))) as work:
-            _count(self._layout, self._sweep, self._descent, values, by_pixel, *rule, *work, result)
+            _count(layout, self._sweep, self._descent, values, by_pixel, *rule, *work, result)
         return result
 
     def _workspace(self, n_features: int) -> _Workspace:
@@ -142,12 +144,12 @@ def _count_tile(
     start: int,
 ) -> None:
     trees, undecided, work.run[0] = layout.n_trees, columns, -1
-    for tree in range(trees):
+    for tree in range(layout.first_tree, layout.first_tree + trees):
         if undecided < _PACK_BELOW * columns and may_move(descent, tree):
             store(tile, columns, result, start)
             columns, work.run[0] = pack(tile, columns), -1
         count_tree(sweep, descent, layout.leaves, tree, tile, columns, masks, work)
-        counted = tree + 1
+        counted = tree + 1 - layout.first_tree
         could_settle = 2 * counted > trees or counted >= stopping_z**2 * (1 - counted / trees)
         if stop_early and could_settle and (counted % _CHECK_EVERY == 0 or counted == trees):
             undecided = _settle(tile, columns, counted, trees, stopping_z)

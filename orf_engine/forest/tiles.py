@@ -15,6 +15,7 @@ from .z_order import Sorter
 class Layout(NamedTuple):
     """What counting needs beside the splits."""
 
+    first_tree: int  # of those that vote
     n_trees: int
     used: np.ndarray  # the features that some split weighs
     centre: np.ndarray  # of those

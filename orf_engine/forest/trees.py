@@ -17,6 +17,7 @@ MAX_CLASSES = 65_535
 #: A split with int16 weights has at most this many, whose sizes sum to at most this much, so that 32 bits hold its sum.
 WIDEST_WHOLE, MOST_WEIGHT = 32, 2**16
 _MAX_SUBSPACE_BANDS = 2**22  # in all; the kernel's places in a tile have 32 bits
+_LEAST_HALF = 50  # trees
 _require = partial(require, what="trees")
 _REAL = {"centre", "scale", "weights", "thresholds", "leaf_shares", "stopping_z"}
 _NAMES_IN_FILES = {"subspaces": "windows", "split_subspaces": "split_windows"}
@@ -56,14 +57,21 @@ class Trees:
     def n_features(self) -> int:
         return len(self.centre)
 
-    def probabilities(self, features: np.ndarray, winner_only: bool = False) -> np.ndarray:
+    @property
+    def halves(self) -> tuple[range, ...]:
+        """The numbers of the trees in each half of the forest, or nothing if a half would not stand for the whole."""
+        count = len(self.roots)
+        return (range(count // 2), range(count // 2, count)) if self.stopping_z and count >= 2 * _LEAST_HALF else ()
+
+    def probabilities(self, features: np.ndarray, winner_only: bool = False, voters: range | None = None) -> np.ndarray:
         """Classes x pixels, float32, from finite features x pixels.
 
         With `winner_only`, they are the shares among the trees that it takes to settle each pixel's class.
+        `voters` is one of the `halves`, if no other trees are to vote.
         """
         if features.ndim != 2 or len(features) != self.n_features:
             raise ValueError(f"expected {self.n_features} features x pixels, not an array of shape {features.shape}")
-        return self._counter.shares(features, winner_only, self.stopping_z)
+        return self._counter.shares(features, voters or range(len(self.roots)), winner_only, self.stopping_z)
 
     def arrays(self) -> dict[str, np.ndarray]:
         """The fields, under their names in a model file."""

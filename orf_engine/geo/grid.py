@@ -76,6 +76,15 @@ class Grid:
         inner = Window(window.col_off - left, window.row_off - top, window.width, window.height)
         return Window(left, top, right - left, bottom - top), inner.toslices()
 
+    def chessboard(self, window: Window) -> np.ndarray:
+        """Colour the pixels of a window 0 and 1 in turn. Any crop of a raster gives its ground the same colours."""
+        corner = window.row_off + window.col_off
+        if not self.transform.is_degenerate:
+            # Origins lie on the corners or the centres of pixels, and rounding must not move one to the next.
+            corner += np.floor(np.nan_to_num(~self.transform * (0, 0)) + 0.25).sum() % 2
+        rows = (int(corner) + np.arange(window.height)) % 2
+        return rows.astype(np.uint8)[:, None] ^ (np.arange(window.width) % 2).astype(np.uint8)
+
     def digest(self) -> str:
         """Equal for rasters on the same grid, without telling where that is."""
         numbers = (self.width, self.height, *self.transform[:6], *self.control)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -21,12 +21,15 @@ NOVELTY_STEPS, DISCRIMINANT_STEPS = 50, 32
 #: A probability that is kept as a byte has this many steps, which hold the votes of 100 trees without rounding.
 _VOTE_STEPS = 200
 
+#: The flat places of some pixels, their values as bands x pixels, and the trees that vote on them, if not all.
+_Chunk = tuple[slice | np.ndarray, np.ndarray, range | None]
+
 
 def record_type(n_classes: int, confidence: bool = False, probabilities: bool = False, edges: bool = False) -> np.dtype:
     """What is kept of each pixel until the map is written. `edges` adds what smoothing within edges needs.
 
-    A confidence and probabilities come from every tree's vote: smoothing the shares of a vote that stopped early would
-    move a class's area by several percent. Where only smoothing reads them, the probabilities are bytes.
+    A confidence and probabilities come from a vote that does not stop early: smoothing the shares of one that did
+    would move a class's area by several percent. Where only smoothing reads them, the probabilities are bytes.
     """
     fields: list[tuple] = [("index", np.uint8), ("novelty", np.uint8), ("sky", np.uint8)]
     if confidence:
@@ -40,39 +43,67 @@ def record_type(n_classes: int, confidence: bool = False, probabilities: bool = 
     return np.dtype(fields)
 
 
-def classify_block(model: Model, block: Block, record: np.dtype, check: Callable[[], object] = bool) -> np.ndarray:
-    """Classify a block into rows x columns records. `check` is called often, and may raise to cancel."""
-    names = record.names or ()
-    winner_only = "confidence" not in names and "probabilities" not in names
+def classify_block(
+    model: Model,
+    block: Block,
+    record: np.dtype,
+    chessboard: np.ndarray | None = None,
+    check: Callable[[], object] = bool,
+) -> np.ndarray:
+    """Classify a block into rows x columns records. `check` is called often, and may raise to cancel.
+
+    Smoothing pools the votes of neighbours. So if the records are to be smoothed, half of the forest votes on each
+    colour of the `Grid.chessboard`. Without one, every tree votes on every pixel.
+    """
     records = np.zeros(len(block), record)
     records["index"] = NO_CLASS
-    fields = {name: records[name].T for name in names}
-    for places, values in block.corrected(*model.correction).chunks():
+    whole = np.dtype((np.void, record.itemsize))  # NumPy copies a record a field at a time, but these whole.
+    block = block.corrected(*model.correction)
+    is_smoothed = "discriminants" in (record.names or ())
+    if is_smoothed and model.halves and chessboard is not None:
+        chunks = _chunks_by_colour(block, chessboard, model.halves)
+    else:
+        chunks = ((places, values, None) for places, values in block.chunks())
+    for places, values, voters in chunks:
         check()
-        seen = model.recognise(values)
-        probabilities = model.pixel_probabilities(values, seen, winner_only)
-        index, confidence = most_probable(probabilities)
-        steps = np.ceil(np.minimum(seen.novelty, 5) * NOVELTY_STEPS)
-        found = {
-            "index": index.astype(np.uint8),
-            "novelty": steps.astype(np.uint8),
-            "sky": seen.sky,
-            "confidence": confidence,
-        }
-        if "probabilities" in names:
-            in_steps = record["probabilities"].base == np.uint8
-            found["probabilities"] = (probabilities * _VOTE_STEPS + 0.5).astype(np.uint8) if in_steps else probabilities
-        if "runner_up" in names:
-            found["runner_up"] = runner_up_codes(probabilities)
-        if "discriminants" in names:
-            found["discriminants"] = _project(values, model.discriminants)
-        for name, field in fields.items():
-            if field.ndim == 1:
-                field[places] = found[name]
-            else:  # Given all the planes at once, NumPy would loop over them innermost, which is far slower.
-                for plane, content in zip(field, found[name], strict=True):
-                    plane[places] = content
+        records.view(whole)[places] = _classify(model, values, voters, record).view(whole)
     return records.reshape(block.shape)
+
+
+def _chunks_by_colour(block: Block, chessboard: np.ndarray, halves: Sequence[range]) -> Iterator[_Chunk]:
+    for colour, voters in enumerate(halves):
+        places = np.flatnonzero((chessboard == colour) & (True if block.keep is None else block.keep))
+        for some, values in block.take(places).chunks():
+            yield places[some], values, voters
+
+
+def _classify(model: Model, values: np.ndarray, voters: range | None, record: np.dtype) -> np.ndarray:
+    """The records of bands x pixels."""
+    names = record.names or ()
+    winner_only = "confidence" not in names and "probabilities" not in names
+    seen = model.recognise(values)
+    probabilities = model.pixel_probabilities(values, seen, winner_only, voters)
+    index, confidence = most_probable(probabilities)
+    steps = np.ceil(np.minimum(seen.novelty, 5) * NOVELTY_STEPS)
+    found = {
+        "index": index.astype(np.uint8),
+        "novelty": steps.astype(np.uint8),
+        "sky": seen.sky,
+        "confidence": confidence,
+    }
+    if "probabilities" in names:
+        in_steps = record["probabilities"].base == np.uint8
+        found["probabilities"] = (probabilities * _VOTE_STEPS + 0.5).astype(np.uint8) if in_steps else probabilities
+    if "runner_up" in names:
+        found["runner_up"] = runner_up_codes(probabilities)
+    if "discriminants" in names:
+        found["discriminants"] = _project(values, model.discriminants)
+    records = np.empty(values.shape[1], record)
+    for name in names:
+        # Given all the planes at once, NumPy would loop over them innermost, which is far slower.
+        for plane, content in zip(np.atleast_2d(records[name].T), np.atleast_2d(found[name]), strict=True):
+            plane[:] = content
+    return records
 
 
 def is_novel(records: np.ndarray) -> np.ndarray:

@@ -43,7 +43,8 @@ def work(
         return f"A worker runs Oblique Forest {__version__}, and this job {version}. Install one release on all."
     try:
         with _reader(ImageSpec(*image), run) as reader:
-            return classify_block(_model(model), reader.stored(window, indexes, keep), record)
+            block = reader.stored(window, indexes, keep)
+            return classify_block(_model(model), block, record, reader.grid.chessboard(window))
     except OrfError as error:
         return f"On a worker: {error}"
 

@@ -57,7 +57,7 @@ def on_threads(threads: int | None) -> Engine:
     def run(plan: Plan, progress: Progress) -> Generator[np.ndarray, None, None]:
         def classify(window: Window) -> np.ndarray:
             block = plan.cube.stored(window, plan.indexes, plan.cube.inside(window))
-            return classify_block(plan.model, block, plan.record, progress.check)
+            return classify_block(plan.model, block, plan.record, plan.cube.grid.chessboard(window), progress.check)
 
         yield from thread_map(classify, plan.windows, threads, progress)
 
@@ -119,7 +119,8 @@ def make_map(
         classes = legend if (unlike and options.unknown) or options.min_confidence else model.classes
         # A map records the model's error matrix, for the least false change to expect. It says nothing of other ground.
         tags = map_tags(cube, adapted, run_id, sky.not_seen, with_matrix=adapted.relation != "other")
-        with closing(_tiles(scratch, decision, paths.keys() - {"map"}, threads, progress.part(split, 1))) as tiles:
+        extras = paths.keys() - {"map"}
+        with closing(_tiles(scratch, decision, len(classes), extras, threads, progress.part(split, 1))) as tiles:
             census = _write(tiles, cube.grid, classes, model.classes, paths, tags)
     return Mapped(classes, census, unlike, decision, sky.not_seen)
 
@@ -159,11 +160,11 @@ def origin_of(cube: Cube, model: Model, run_id: str, with_matrix: bool) -> MapOr
 class _Tile(NamedTuple):
     window: Window
     rasters: dict[str, np.ndarray]  # as `Decision` gives them
-    census: Census  # of every value of a byte
+    census: Census
 
 
 def _tiles(
-    scratch: Scratch, decision: Decision, extras: set[str], threads: int | None, progress: Progress
+    scratch: Scratch, decision: Decision, classes: int, extras: set[str], threads: int | None, progress: Progress
 ) -> Generator[_Tile, None, None]:
     """The finished tiles, each worked with as much of its surroundings as can affect it."""
     grid = scratch.grid
@@ -177,11 +178,11 @@ def _tiles(
         rasters = {name: found[(..., *inner)] for name, found in decision(scratch.read(outer), extras).items()}
         index = rasters["index"].ravel()
         hectares = pixel_hectares(grid, window)
-        pixels = np.bincount(index, minlength=NO_CLASS + 1)
+        pixels = np.array([np.count_nonzero(index == k) for k in range(classes)])  # `bincount` is slow on bytes.
         if hectares is None or hectares.size == 1:
             return _Tile(window, rasters, Census(pixels, pixels * (1.0 if hectares is None else hectares.item())))
         weights = np.broadcast_to(hectares, rasters["index"].shape).ravel()
-        return _Tile(window, rasters, Census(pixels, np.bincount(index, weights, len(pixels))))
+        return _Tile(window, rasters, Census(pixels, np.bincount(index, weights, classes)[:classes]))
 
     fitting = _ALL_TILES_BYTES // (pixel_bytes * (side + 2 * decision.reach) ** 2)
     yield from thread_map(finish, grid.windows(side, side), max(1, min(thread_count(threads), fitting)), progress)
@@ -213,6 +214,6 @@ def _write(
             runner_up.write(rasters["runner_up"][None], window=window)
             for name, dataset in extras.items():
                 dataset.write(rasters[name], window=window)
-            pixels += census.pixels[: len(legend)]
-            areas += census.areas[: len(legend)]
+            pixels += census.pixels
+            areas += census.areas
     return Census(pixels, areas)

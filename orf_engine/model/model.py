@@ -7,12 +7,13 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from ..accuracy.splits import Scheme
 from ..classifiers import Fit
+from ..forest.trees import Trees
 from ..options.classifier import ClassifierOptions
 from ..options.fields import Options
 from ..options.preparation import SpectralOptions
@@ -209,9 +210,22 @@ class Model:
         block = np.multiply(block, gain[:, None], dtype=np.float32, order="C")
         return np.add(block, offset[:, None], out=block)
 
-    def block_probabilities(self, block: np.ndarray, winner_only: bool = False) -> np.ndarray:
-        """Give the classes x pixels probabilities of `read_bands` x pixels in the training units."""
-        return self.fit.predictor.probabilities(self.preparation.apply(block), winner_only)
+    @property
+    def halves(self) -> tuple[range, ...]:
+        """The `Trees.halves` of a forest. Other classifiers have none."""
+        return self.fit.predictor.halves if isinstance(self.fit.predictor, Trees) else ()
+
+    def block_probabilities(
+        self, block: np.ndarray, winner_only: bool = False, voters: range | None = None
+    ) -> np.ndarray:
+        """Give the classes x pixels probabilities of `read_bands` x pixels in the training units.
+
+        `voters` is one of the `halves`, if no other trees are to vote.
+        """
+        features = self.preparation.apply(block)
+        if voters:
+            return cast(Trees, self.fit.predictor).probabilities(features, winner_only, voters)
+        return self.fit.predictor.probabilities(features, winner_only)
 
     def block_amounts(self, block: np.ndarray) -> Estimates:
         """Give the amounts of pixels that are given as for `block_probabilities`."""
@@ -237,9 +251,11 @@ class Model:
         novelty[novel[plain]] = 1
         return Recognised(novelty, sky, novel[plain], possible[:, plain])
 
-    def pixel_probabilities(self, block: np.ndarray, seen: Recognised, winner_only: bool = False) -> np.ndarray:
+    def pixel_probabilities(
+        self, block: np.ndarray, seen: Recognised, winner_only: bool = False, voters: range | None = None
+    ) -> np.ndarray:
         """Give `block_probabilities` in which unfamiliar water has a class of water, and plants one of plants."""
-        probabilities = self.block_probabilities(block, winner_only)
+        probabilities = self.block_probabilities(block, winner_only, voters)
         if not len(seen.unfamiliar):
             return probabilities
         winners = probabilities[:, seen.unfamiliar].argmax(axis=0)

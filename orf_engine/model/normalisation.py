@@ -176,8 +176,9 @@ def _distance_ratio(
 
 def _offsets(values: np.ndarray, among: np.ndarray) -> np.ndarray:
     """Each row of `values` less the nearest row of `among`."""
-    nearest = (np.square(among).sum(axis=1) - 2 * values @ among.T).argmin(axis=1)
-    return np.asarray(values - among[nearest])
+    distances = -2 * values @ among.T
+    distances += np.square(among).sum(axis=1)
+    return np.asarray(values - among[distances.argmin(axis=1)])
 
 
 def detail_correlation(old: np.ndarray, new: np.ndarray) -> float:

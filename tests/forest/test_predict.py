@@ -181,6 +181,24 @@ def test_grown_forest_equals_the_plain_walk_but_for_rounding(grown):
     assert np.mean(np.abs(trees.probabilities(features) - walked(trees, features)) > 1e-6) < 0.001
 
 
+@pytest.mark.parametrize("path", PATHS)
+def test_each_half_of_a_forest_gives_the_votes_of_its_own_trees(path):
+    rng = np.random.default_rng(4)
+    trees = replace(separate_trees(rng, *PATHS[path], 101), stopping_z=4.0)
+    trees = in_16_bits(trees) if "16 bits" in path else trees
+    features = rng.integers(-5, 6, (trees.n_features, 700)).astype(np.float32)
+    votes = running_votes(trees, features)
+    first, second = (trees.probabilities(features, voters=half) for half in trees.halves)
+    np.testing.assert_allclose(first, votes[49] / 50, atol=1e-5)
+    np.testing.assert_allclose(second, (votes[-1] - votes[49]) / 51, atol=1e-5)
+
+
+@pytest.mark.parametrize("options", [{"n_trees": 99}, {"recipe": "published"}])
+def test_a_small_or_published_forest_has_no_halves(options):
+    values = np.random.default_rng(0).normal(size=(40, 4))
+    assert grow_forest(values, np.arange(40) % 2, 2, **options).trees.halves == ()
+
+
 @pytest.mark.parametrize("winner_only", [False, True])
 def test_a_pixel_does_not_depend_on_its_company(grown, winner_only):
     trees, features = grown

@@ -1,7 +1,10 @@
-"""Images that no transform and coordinate system place on the earth."""
+"""Grids, above all those that no transform and coordinate system place on the earth."""
 
 import numpy as np
 import pytest
+from affine import Affine
+from hypothesis import given
+from hypothesis import strategies as st
 from rasterio.control import GroundControlPoint
 from rasterio.crs import CRS
 from rasterio.windows import Window
@@ -57,3 +60,13 @@ def test_arbitrary_map_info_gives_no_hectares(write, place):
 def test_a_named_local_grid_in_metres_has_hectares(raster):
     grid = grid_of(raster(VALUES, crs='LOCAL_CS["Site grid",UNIT["metre",1]]'))
     assert pixel_hectares(grid, Window(0, 0, 6, 4)) == pytest.approx(0.01)
+
+
+@given(st.sampled_from([10, 30, 0.05, 0.00027]), st.sampled_from([0, 0.5]), st.integers(0, 40), st.integers(0, 40))
+def test_a_crop_has_the_colours_of_its_place_on_the_chessboard(size, shift, column, row):
+    grid = Grid(50, 50, Affine(size, 0, (40_001 + shift) * size, 0, -size, (190_000 + shift) * size), None)
+    crop = Grid(7, 4, grid.transform * Affine.translation(column, row), None)
+    colours = grid.chessboard(grid.whole)
+    assert np.diff(colours, axis=0).all() and np.diff(colours, axis=1).all()
+    assert np.array_equal(crop.chessboard(crop.whole), colours[row : row + 4, column : column + 7])
+    assert np.array_equal(crop.chessboard(crop.whole), grid.chessboard(Window(column, row, 7, 4)))

@@ -5,12 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import rasterio
 from affine import Affine
 from hypothesis import given
 from hypothesis import strategies as st
+from rasterio.windows import Window
 
 from orf_engine.jobs import BatchClassify, Train
 from orf_engine.mapping import bilateral, make_map
+from orf_engine.model.model import Model
 from orf_engine.model.smoothing import RADII, Smoothing, fit_discriminants
 from orf_engine.model.storage import load_model, save_model
 from orf_engine.raster.pixels import cube as cube_module
@@ -100,8 +103,9 @@ def test_single_pixels_and_fringes_of_weed_on_water_survive(train, scene, classi
     assert smoothed[truth == WATER].sum() <= plain[truth == WATER].sum()
 
 
-def test_the_map_is_the_same_in_any_windows_tiles_and_threads(train, scene, classify, monkeypatch):
-    model, truth = train(), fields(300, 290)
+@pytest.mark.parametrize("trees", [20, 100])
+def test_the_map_is_the_same_in_any_windows_tiles_and_threads(train, scene, classify, monkeypatch, trees):
+    model, truth = train(trees=trees), fields(300, 290)
     save_model(replace(load_model(model), smoothing=Smoothing(RADII[-1], 10)), model)
     truth[250:262, 100:270] = NO_DATA
     image = scene(truth, seed=2)
@@ -113,9 +117,34 @@ def test_the_map_is_the_same_in_any_windows_tiles_and_threads(train, scene, clas
     assert np.array_equal(classify(image, model=model, threads=3), whole)
 
 
+def test_half_of_the_trees_a_pixel_map_as_well_as_all(train, scene, classify, read, tmp_path, monkeypatch):
+    truth = fields(120, 120)
+    model, image = train(trees=100), scene(truth, seed=2)
+    by_halves = classify(image, model=model, unknown=False, probabilities=tmp_path / "halves.tif")
+    monkeypatch.setattr(Model, "halves", ())
+    by_all = classify(image, model=model, unknown=False, probabilities=tmp_path / "all.tif")
+    assert np.mean(by_halves == truth + 1) > np.mean(by_all == truth + 1) - 0.005
+    differences = read(tmp_path / "halves.tif") - read(tmp_path / "all.tif")
+    assert 0 < np.abs(differences).mean() < 0.01
+
+
+@pytest.mark.parametrize("interleave", ["pixel", "band"])
+def test_a_crop_has_the_same_map_away_from_its_edges(train, scene, classify, tmp_path, interleave):
+    model, image = train(trees=100), scene(fields(90, 90), seed=2)
+    with rasterio.open(image) as source:
+        window = Window(3, 0, 87, 90)
+        changes = {"width": 87, "transform": source.window_transform(window), "interleave": interleave}
+        with rasterio.open(tmp_path / "crop.tif", "w", **source.profile | changes) as crop:
+            crop.write(source.read(window=window))
+            for band in source.indexes:
+                crop.update_tags(band, **source.tags(band))
+    whole, cropped = (classify(path, model=model, smoothing=3, adapt=False) for path in (image, tmp_path / "crop.tif"))
+    assert np.array_equal(whole[:, 6:], cropped[:, 3:])
+
+
 def test_a_cluster_smooths_alike(train, scene, classify, read, tmp_path):
     distributed = pytest.importorskip("distributed")
-    model, image = train(), scene(fields(60, 60), seed=2)
+    model, image = train(trees=100), scene(fields(60, 60), seed=2)
     local = {"host": "127.0.0.1", "protocol": "tcp", "processes": False, "dashboard_address": None}
     with distributed.LocalCluster(
         n_workers=1, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}, **local

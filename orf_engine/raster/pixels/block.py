@@ -38,6 +38,12 @@ class Block:
         """The block whose values are `gain * value + offset`, band by band. That takes no further pass over them."""
         return replace(self, gain=gain * self.gain, offset=gain * self.offset + offset)
 
+    def take(self, places: np.ndarray) -> Block:
+        """The pixels at some flat places, as a block of one row."""
+        raw = self.raw.take(places, axis=1 if self.picks is None else 0, mode="clip")
+        keep = None if self.keep is None else self.keep.take(places)[None]
+        return replace(self, raw=raw, shape=(1, len(places)), keep=keep)
+
     def values(self) -> np.ndarray:
         """Convert the whole block to float32, bands x pixels, with NaN for no-data."""
         values, _ = self._converted(0, len(self))
