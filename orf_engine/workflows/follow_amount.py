@@ -37,6 +37,7 @@ _OF_CLASSES = (
     *OF_CLASS_MAPS,
     *("cover", "infested", "healthy", "levels", "water", "unseen", "other", "absent_is_zero", "minimum_patch"),
     *("treatments", "treatment_field", "treatment_date_field", "reference", "label_fields", "corrections"),
+    *("action_threshold", "threshold_field"),
 )
 
 

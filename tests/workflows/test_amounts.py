@@ -231,8 +231,12 @@ def test_a_folder_of_results_is_for_classes_or_for_an_amount(model, scene, tmp_p
     assert rows_of(tmp_path / "season/season_table.csv")[0]["zone"] == "Whole map"
     with pytest.raises(OrfError, match="a folder of its own"):
         Monitor(zones=ZONES, **options).run()
+
+
+@pytest.mark.parametrize("option", [{"cover": True}, {"action_threshold": "20%"}, {"threshold_field": "name"}])
+def test_a_season_of_an_amount_refuses_the_options_for_classes(model, scene, tmp_path, option):
     with pytest.raises(OrfError, match="only to classes"):
-        Monitor(model=model, cover=True, **options).run()
+        Monitor(rasters=scene(), model=model, zones=ZONES, output=tmp_path / "season", **option).run()
 
 
 def test_jobs_of_classes_say_that_they_were_given_an_amount(model, scene, tmp_path, capsys, monkeypatch):
