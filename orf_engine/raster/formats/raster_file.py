@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,8 @@ from .dataset import is_plain, open_raster, reading
 
 #: An uncompressed local file is read straight into our array, past GDAL's block cache, which is several times faster.
 _DIRECT = {"GTIFF_DIRECT_IO": True, "GDAL_ONE_BIG_READ": True}
+#: To read a coordinate system, each new thread would open PROJ's database, and opening would take 20 times as long.
+_WITHOUT_GEOKEYS = {"GEOREF_SOURCES": "PAM"}
 _ARRAY_DRIVERS = ("HDF5Image", "HDF4Image", "netCDF", "Zarr")
 _SPECTRAL_AXIS = re.compile(r"band|wave|wvl|\bwl\b|lambda|channel|spectr", re.IGNORECASE)
 _MAP_AXIS = re.compile(r"\b[xy]\b|lat|lon|row|col|line|sample|track|east|north", re.IGNORECASE)
@@ -66,8 +69,12 @@ class RasterFile:
 
     @contextmanager
     def dataset(self) -> Iterator[Any]:
-        """A handle that no other thread is using."""
-        with self._handles.borrowed(lambda: open_raster(self.path, name=self.name)) as dataset, reading(self.name):
+        """A handle that no other thread is using. It may lack the georeferencing, which is in `grid`."""
+        options = _WITHOUT_GEOKEYS if self.driver == "GTiff" else {}
+        with (
+            self._handles.borrowed(partial(open_raster, self.path, "r", self.name, **options)) as dataset,
+            reading(self.name),
+        ):
             yield dataset
 
     def close(self) -> None:
