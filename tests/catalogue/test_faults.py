@@ -22,6 +22,8 @@ from orf_engine.runtime.proxy import through_proxy
 from tests.support.fetched import assert_shows, files_asked
 from tools.stac_server import CUT
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def closed_port():

@@ -12,7 +12,7 @@ from orf_engine.readers import read_spectra
 from orf_engine.runtime.progress import Progress
 
 OTHERS = ("rf", "cart", "svm", "ls-svm", "mlp", "elm")
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error")]
 
 
 @pytest.mark.parametrize("name", OTHERS)

@@ -20,6 +20,8 @@ from orf_engine.options.fields import Options
 from orf_engine.report.page import Report
 from orf_engine.report.results import stage_results, write_results
 
+pytestmark = pytest.mark.slow
+
 pyogrio = pytest.importorskip("pyogrio")
 
 NAMES = {1: "Healthy", 2: "Infested", 3: "Water"}
@@ -119,7 +121,6 @@ def test_a_table_replaces_no_part_of_an_input_and_no_geopackage(pond, maps, proj
     assert contents(pond.folder) == before
 
 
-@pytest.mark.slow
 def test_a_kill_while_the_layer_is_written_leaves_the_geopackage_as_it_was(maps, project):
     draw(maps[0], project)
     before = dump(project)

@@ -7,6 +7,8 @@ from orf_engine.errors import OrfError
 from tests.support.pond import UTM
 from tests.support.seasons import NAMES, SITE, infested, zone_fields
 
+pytestmark = pytest.mark.slow
+
 
 def even(*fractions):
     return np.tile(np.array(fractions, float)[:, None, None], (1, 30, 30))

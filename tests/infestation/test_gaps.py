@@ -8,8 +8,9 @@ from orf_engine.infestation.states import INFESTED
 from tests.support.seasons import NAMES, SITE
 from tools import simulated_seasons as simulated
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 @pytest.mark.parametrize("season", simulated.SEASONS)
 def test_the_range_holds_the_truth_and_filling_beats_scaling_up(season):
     runs = [simulated.simulate(season, 0.35, seed) for seed in range(4)]

@@ -8,6 +8,8 @@ import pytest
 from orf_engine.errors import OrfError
 from tests.support.seasons import zone_fields
 
+pytestmark = pytest.mark.slow
+
 #: In the order of the alphabet, as a trained model has them.
 NAMES = {1: "Healthy", 2: "Moderate", 3: "Severe", 4: "Slight", 5: "Water", 6: "Cloud"}
 HEALTHY, MODERATE, SEVERE, SLIGHT, WATER, CLOUD = NAMES
@@ -84,7 +86,6 @@ def test_hidden_slight_damage_does_not_follow_moderate_damage_that_worsens(pond)
     assert by_level(pond.infestation(*dated(pond, BEFORE, after))["dates"])[1] == pytest.approx([30, 0, 30])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_the_levels_add_up_to_the_pooled_figures_which_stay_as_they_were(pond, seed):
     maps = np.random.default_rng(seed).choice(list(NAMES), (4, 10, 10))

@@ -10,6 +10,8 @@ from orf_engine.infestation.states import STATE_COLOURS, UNKNOWN, UNSEEN
 from orf_engine.raster.maps.rival import Rival
 from tests.support.pond import UTM
 
+pytestmark = pytest.mark.slow
+
 LEGEND = {1: "Infested", 2: "Water", 3: "Cloud", 4: "Unknown"}
 CODES = {"#": 1, ".": 2, "c": 3, "?": 4, " ": 255}
 HALVES = [("West", 0, 0, 4, 10), ("East", 0, 10, 4, 20)]
@@ -122,7 +124,6 @@ def test_the_report_shows_unknown_apart_from_not_seen(pond):
     assert STATE_COLOURS[UNKNOWN] != STATE_COLOURS[UNSEEN]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("write", [class_map, tiles, cover])
 @pytest.mark.parametrize("clear_dates, top", [(3, 32), (4, 28), (11, 16 + 16 * 3 / 11)])
 def test_cloud_on_the_last_date_may_hide_new_mats_but_less_so_on_a_long_steady_lake(pond, write, clear_dates, top):

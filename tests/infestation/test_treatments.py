@@ -14,6 +14,8 @@ from orf_engine.infestation.treatments import from_fields, from_table, treatment
 from tests.support.seasons import ZONES, season
 from tools.simulated_treatments import claims, coverage, logistic_bays, wandering_bays
 
+pytestmark = pytest.mark.slow
+
 CLEAN = [(2, "2024-05-20", "Harvesting"), (3, "2024-06-03", "Weevils released")]
 
 

@@ -19,6 +19,8 @@ from orf_engine.installation.processes import Python
 from orf_engine.installation.store import Store
 from orf_engine.runtime.progress import Progress
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def leaf(wheels):
@@ -71,7 +73,6 @@ def test_source_packages_are_never_built(store, wheels, leaf, tmp_path):
     assert not (tmp_path / "built").exists()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "message"),
     [("raise ImportError('DLL load failed')", "DLL load failed"), ("import os; os._exit(70)", "crashed")],
@@ -95,7 +96,6 @@ def test_a_cancel_ends_the_process_and_leaves_nothing(store, wheel, leaf):
     assert not store.root.exists()
 
 
-@pytest.mark.slow
 def test_repair_replaces_damaged_files_and_remove_deletes_all(store, wheel, leaf, monkeypatch):
     monkeypatch.setenv("PIP_USER", "1")  # settings of the user's that would get in the way
     monkeypatch.setenv("PIP_REQUIRE_VIRTUALENV", "1")
@@ -136,7 +136,6 @@ def server(wheels):
         running.shutdown()
 
 
-@pytest.mark.slow
 def test_downloads_go_through_the_proxy_and_its_password_is_not_logged(store, wheel, leaf, server, monkeypatch):
     monkeypatch.setenv("PIP_INDEX_URL", f"http://{server}/simple")
     monkeypatch.setenv("PIP_TRUSTED_HOST", server)

@@ -20,6 +20,8 @@ from orf_engine.raster.maps.writing import read_origin
 from orf_engine.raster.pixels import cube as cube_module
 from orf_engine.runtime.progress import Progress
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def tile(simulator, raster, tmp_path):
@@ -170,7 +172,6 @@ def test_a_summary_that_the_user_has_added_to_stays(tile, batch, tmp_path):
     assert sorted(path.name for path in table.parent.glob("*.csv")) == ["summary-2.csv", "summary.csv"]
 
 
-@pytest.mark.slow
 def test_a_map_is_that_of_classify_in_any_order_of_arrival(tile, batch, classify, read, tmp_path):
     images = [tile(f"{n}.tif", noise=noise, seed=n) for n, noise in enumerate((0.001, 0.12, 0.05))]
     batch(output=tmp_path / "together")
@@ -244,7 +245,6 @@ def test_waiting_for_a_cluster_can_be_cancelled(tile, batch, cluster, tmp_path):
     assert not list((tmp_path / "maps").glob("*.tif"))
 
 
-@pytest.mark.slow
 def test_a_cluster_gives_the_same_maps_also_when_a_worker_is_killed(tile, batch, read, cluster, tmp_path, monkeypatch):
     tile("a.tif", shape=(200, 120), noise=0.02), tile("b.tif", noise=0.02)
     monkeypatch.setattr(cube_module, "_WINDOW_PIXELS", 600)

@@ -14,6 +14,8 @@ from orf_engine.raster.formats.dataset import open_raster
 from orf_engine.raster.maps.writing import read_origin
 from orf_engine.runtime.progress import Progress
 
+pytestmark = pytest.mark.slow
+
 
 def averaged(values, factor=4):
     bands, height, width = values.shape
@@ -49,7 +51,6 @@ def cover(model, tmp_path, read, log):
     return cover
 
 
-@pytest.mark.slow
 def test_fractions_find_a_fringe_that_whole_pixels_miss(coarse, shares, model, classify, read, tmp_path):
     path = tmp_path / "c.tif"
     assert main(["cover", str(coarse), "--model", str(model), "--output", str(path)]) == 0
@@ -96,14 +97,12 @@ def test_an_overcast_image_is_refused_as_by_classify(simulator, raster, cover, t
     assert not (tmp_path / "cover.tif").exists()
 
 
-@pytest.mark.slow
 def test_threads_and_windows_change_nothing(coarse, cover, monkeypatch):
     whole = cover(coarse)
     monkeypatch.setattr("orf_engine.mapping.make_cover._TASK_BYTES", 12 * 70)
     np.testing.assert_allclose(cover(coarse, threads=2), whole, atol=1e-5)
 
 
-@pytest.mark.slow
 def test_a_batch_writes_the_same_fractions_once_and_keeps_the_users_file(coarse, cover, model, read, tmp_path):
     expected = cover(coarse)
     (tmp_path / "cover.tif").unlink()

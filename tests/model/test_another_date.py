@@ -16,6 +16,8 @@ from orf_engine.jobs import Train
 from orf_engine.jobs.demo import SAMPLE_DATA
 from orf_engine.model.normalisation import SAME_GROUND, candidate_lines, detail_correlation
 
+pytestmark = pytest.mark.slow
+
 IMAGE = SAMPLE_DATA / "image_2024-03-18.tif"
 HEALTHY = 2
 LEVELS = (3, 4, 5)

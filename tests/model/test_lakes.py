@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from orf_engine.model.storage import load_model
 from tools.simulated_lakes import SPECTRA, Day, follow, simulate
 
+pytestmark = pytest.mark.slow
+
 SHARES, SEEDS = st.floats(0, 1), st.integers(0, 2**16)
 WEEDS = st.sampled_from(["weed", "pale weed", "dark weed"])
 WATERS = st.sampled_from(["clear", "muddy", "green", "glinting"])
@@ -32,7 +34,6 @@ def assert_right(truth, reported, tolerance=0.02):
     assert ((reported.low - tolerance <= truth) & (truth <= reported.high + tolerance)).all()
 
 
-@pytest.mark.slow
 @given(
     WEEDS,
     st.lists(st.builds(Day, SHARES, WEEDS, WATERS, drifted=st.booleans(), **LIGHT), min_size=4, max_size=4),
@@ -46,7 +47,6 @@ def test_any_share_of_any_mat_on_any_water_is_found(followed, labelled, days, ba
     assert np.median(reported.high - reported.low) < 0.02
 
 
-@pytest.mark.slow
 @given(
     st.lists(st.builds(Day, st.floats(0, 0.6), st.just("damaged weed"), WATERS, **LIGHT), min_size=3, max_size=3),
     st.booleans(),
@@ -58,7 +58,6 @@ def test_damage_that_spreads_is_not_corrected_away(followed, days, banks, seed):
     assert_right(truth, reported, 0.05)
 
 
-@pytest.mark.slow
 @given(st.floats(0.2, 0.8), st.floats(0.2, 1), st.sampled_from(["clear", "muddy"]), st.booleans())
 @settings(max_examples=4, phases=UNSHRUNK)
 def test_a_mat_that_thins_is_not_corrected_back(followed, cover, share, water, banks):
@@ -83,7 +82,6 @@ def test_cloud_is_not_seen_and_an_overcast_date_has_no_figure(followed):
     np.testing.assert_allclose(reported.seen, [1, 0.75, np.nan, 1], atol=0.01)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("cover", [1, 0.99])
 def test_something_else_stays_unknown_and_widens_the_range_unless_its_neighbours_settle_it(followed, cover):
     days = [Day(0.25), Day(0.25, patch="soil"), Day(0.25, cover=cover), Day(0.25, patch="soil")]

@@ -1,4 +1,7 @@
+import pytest
 from qgis.core import QgsRasterLayer
+
+pytestmark = pytest.mark.slow
 
 
 def test_cover_opens_as_a_ramp_of_the_worst_level(run, image_path, model, tmp_path):

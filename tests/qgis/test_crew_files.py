@@ -1,6 +1,8 @@
 import pytest
 from qgis.core import QgsCoordinateTransformContext, QgsVectorFileWriter, QgsVectorLayer
 
+pytestmark = pytest.mark.slow
+
 
 def save_as(layer, path):
     options = QgsVectorFileWriter.SaveVectorOptions()

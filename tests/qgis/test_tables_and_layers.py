@@ -9,6 +9,8 @@ from tests.support import places
 from tests.support.awkward_names import assert_names_are_text, season
 from tests.support.places import CLASSES, FORMS, as_csv, gps_rows, scp_file, shapefile
 
+pytestmark = pytest.mark.slow
+
 image = places.image
 
 

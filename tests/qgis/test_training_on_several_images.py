@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("own_labels", [False, True])
 def test_whole_images_are_left_out(run, sample_folder, image, polygons, tmp_path, own_labels):

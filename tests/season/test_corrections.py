@@ -11,6 +11,8 @@ from orf_engine.jobs import BatchClassify, Infestation
 from orf_engine.runtime.progress import Progress
 from orf_engine.season import last_run, sources
 
+pytestmark = pytest.mark.slow
+
 JUNE = "2024-06-01"
 
 
@@ -40,7 +42,6 @@ def upgrade(project, monkeypatch):
     monkeypatch.setattr(last_run, "__version__", "99.0")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("event", [move_boundary, move_shore, touch_image, copy_project, rename_images, upgrade])
 def test_a_corrected_map_goes_on_counting_and_is_named(project, monkeypatch, event):
     corrected = project.correct(6)
@@ -53,7 +54,6 @@ def test_a_corrected_map_goes_on_counting_and_is_named(project, monkeypatch, eve
     assert "The map was corrected by hand." in project.reasons[JUNE]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("event", [move_boundary, touch_image, copy_project])
 def test_a_corrected_map_of_release_1_3_1_goes_on_counting(old_project, monkeypatch, event):
     corrected = old_project.correct(6)
@@ -64,7 +64,6 @@ def test_a_corrected_map_of_release_1_3_1_goes_on_counting(old_project, monkeypa
     assert "To have it made again, with another release" in old_project.page
 
 
-@pytest.mark.slow
 def test_a_map_that_an_editor_wrote_anew_without_its_tags_is_a_correction(project):
     with rasterio.open(project.image(6), "r+") as image:
         image.update_tags(acquisition_date="2024-06-02")
@@ -93,7 +92,6 @@ def test_overviews_and_metadata_are_no_correction(project):
     assert "Kept 3 maps that were up to date." in project.follow()
 
 
-@pytest.mark.slow
 def test_a_correction_ends_when_the_map_is_moved_out(project):
     project.correct(6)
     project.follow()
@@ -103,7 +101,6 @@ def test_a_correction_ends_when_the_map_is_moved_out(project):
     assert project.reasons[JUNE] == "The correction by hand no longer counts."
 
 
-@pytest.mark.slow
 def test_the_corrected_map_of_a_replaced_image_is_kept_aside_and_can_be_put_back(project):
     corrected = project.correct(6)
     shutil.copy(project.image(7), project.image(6))
@@ -145,7 +142,6 @@ def test_the_users_copy_of_a_map_is_left_alone(project):
     assert copy.read_bytes() == before != project.map(6).read_bytes()
 
 
-@pytest.mark.slow
 def test_cover_fractions_are_added_without_touching_a_corrected_map(project):
     corrected = project.correct(6)
     assert "Corrected by hand:" not in project.follow(cover=True)

@@ -18,6 +18,8 @@ from orf_engine.jobs import Infestation, SampleValidation, Train
 from orf_engine.season import last_run, sources
 from orf_engine.season.history import CountedMap, Edition, Figure, read_history, write_history
 
+pytestmark = pytest.mark.slow
+
 REPORT_FILES = ("season_report.html", "season_report.json", "season_table.csv")
 
 
@@ -156,7 +158,6 @@ def test_with_one_date_left_the_change_map_and_waypoints_go(request, which):
     assert project.reasons == dict.fromkeys(["2024-06-01", "2024-07-01"], "No image of this date counts any longer.")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["crew.gpx", "crew.kml", "crew.shp", "crew.geojson"])
 def test_stale_waypoints_go_in_any_format(project, tmp_path, name):
     outputs = {"report": tmp_path / "report.html", "new_patches": tmp_path / name}

@@ -7,6 +7,8 @@ import pytest
 from orf_engine.errors import OrfError
 from orf_engine.season import review
 
+pytestmark = pytest.mark.slow
+
 JUNE = "2024-06-01"
 
 

@@ -27,12 +27,13 @@ from orf_engine.selection.permutation import ranked_bands, try_forest
 from orf_engine.selection.task import feature_table
 from tools.selection_trials import accuracies, planted, task_of
 
+pytestmark = pytest.mark.slow
+
 
 def chosen(method, task):
     return bands_in(*select(method, task).features)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("method", "count"), [("forward", 5), ("importance", 5), ("boruta", 0)])
 def test_planted_bands_are_found(method, count):
     task, truth = planted(240, 60, seed=1)

@@ -18,6 +18,8 @@ from orf_engine.readers.csv_writer import write_spectra
 from orf_engine.spectra.core import Bands, Spectra
 from orf_engine.studies import band_selection as study
 
+pytestmark = pytest.mark.slow
+
 NM = np.arange(500.0, 800, 10)
 NAMES = np.array(["<b>x</b>", "$sick$", "well"])
 PLACE = {"crs": "EPSG:32633", "transform": rasterio.Affine(30, 0, 4e5, 0, -30, 5e6)}
@@ -57,7 +59,6 @@ def figures(report):
     return json.loads(report.with_suffix(".json").read_text(encoding="utf-8"))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_reports_and_feeds_training(library, tmp_path, method):
     report, output = tmp_path / "report.html", tmp_path / "chosen.features"

@@ -14,6 +14,8 @@ from orf_engine.spectra.core import Bands, Spectra
 from orf_engine.studies import noise_study as robustness
 from orf_engine.studies.noise_study import NoiseExperiment
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def plants(tmp_path):

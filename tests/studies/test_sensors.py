@@ -18,6 +18,8 @@ from orf_engine.spectra.core import Bands, Spectra
 from orf_engine.studies.sensor_comparison import water_shares
 from orf_engine.studies.sensors import KNOWN_SENSORS, record
 
+pytestmark = pytest.mark.slow
+
 NM = np.arange(380, 2501, 5.0)
 DRONE = "MicaSense RedEdge or Altum"
 
@@ -157,7 +159,6 @@ def test_bands_for_an_image_avoid_water_vapour(library, tmp_path, for_image):
     assert (job.run().values["overall_accuracy"] > 0.9) != for_image
 
 
-@pytest.mark.slow
 def test_myrtle_rust_shows_to_a_satellite_better_than_to_a_drone(real_data, tmp_path):
     report = tmp_path / "r.html"
     sensors = [DRONE, "PlanetScope Dove", "Sentinel-2"]

@@ -12,6 +12,8 @@ from orf_engine.jobs import Monitor, Train
 from orf_engine.jobs.demo import SAMPLE_DATA
 from orf_engine.raster.maps.writing import read_origin
 
+pytestmark = pytest.mark.slow
+
 LABELS = {"labels": SAMPLE_DATA / "training.geojson", "label_field": "class"}
 LABELLED_IMAGE = SAMPLE_DATA / "image_2024-03-18.tif"
 #: From the site's README. 13 May is overcast.
@@ -43,7 +45,6 @@ def hectares(results):
     return {entry["date"][5:]: entry["mapped_infested_ha"] for entry in dates if entry["mapped_infested_ha"]}
 
 
-@pytest.mark.slow
 def test_one_command_follows_the_cloudy_season_from_labels(tmp_path, capsys):
     labels = ["--labels", str(LABELS["labels"]), "--label-field", "class", "--labelled-image", str(LABELLED_IMAGE)]
     where = ["--zones", str(SAMPLE_DATA / "zones.geojson"), "--treatments", str(SAMPLE_DATA / "treatments.csv")]
@@ -61,7 +62,6 @@ def test_one_command_follows_the_cloudy_season_from_labels(tmp_path, capsys):
         assert {row["zone"] for row in csv.DictReader(table)} >= {"Inlet", "Middle reach", "Dam wall"}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("from_labels", [False, True])
 def test_a_second_run_maps_only_the_new_download(downloads, model, from_labels):
     folder = downloads("04-01", "04-15")
@@ -77,7 +77,6 @@ def test_a_second_run_maps_only_the_new_download(downloads, model, from_labels):
     assert list(hectares(folder / "results")) == ["04-01", "04-15", "04-29"]
 
 
-@pytest.mark.slow
 def test_renaming_a_zone_maps_nothing_again(downloads, model, tmp_path):
     zones = tmp_path / "zones.geojson"
     job = Monitor(folder=downloads("04-01", "04-15"), model=model, zones=zones, output=tmp_path / "results")
@@ -131,7 +130,6 @@ def test_a_season_that_is_all_overcast_is_an_error_that_gives_the_reason(downloa
     assert not (tmp_path / "results" / "season_report.html").exists()
 
 
-@pytest.mark.slow
 def test_cover_fractions_can_be_summed_in_place_of_pixels(downloads, model, tmp_path):
     folder, zones = downloads("04-01", "06-24"), SAMPLE_DATA / "zones.geojson"
     Monitor(folder=folder, model=model, zones=zones, cover=True, output=tmp_path / "results").run()
@@ -151,7 +149,6 @@ def test_an_undated_image_is_left_out_until_it_is_given_a_date(downloads, model,
     assert list(hectares(tmp_path / "results")) == ["04-01", "04-15", "06-24"]
 
 
-@pytest.mark.slow
 def test_an_image_takes_the_date_that_its_folder_is_renamed_to(downloads, model, tmp_path):
     folder = downloads("04-01", "06-24")
     (flight := folder / "flight").mkdir()

@@ -17,6 +17,8 @@ from orf_engine.raster.pixels.composite import layer_channels
 from orf_engine.raster.pixels.cube import Cube
 from tools.simulated_products import LEFT, TOP, WRITERS, Scene, sentinel2, write_raster
 
+pytestmark = pytest.mark.slow
+
 SCENE = Scene(noise=0.002)
 RIGHT = np.where(SCENE.fill | SCENE.cloud, 255, SCENE.classes + 1)
 
