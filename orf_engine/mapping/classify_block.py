@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
@@ -20,9 +20,6 @@ NO_CLASS = 255
 NOVELTY_STEPS, DISCRIMINANT_STEPS = 50, 32
 #: A probability that is kept as a byte has this many steps, which hold the votes of 100 trees without rounding.
 _VOTE_STEPS = 200
-
-#: The flat places of some pixels, their values as bands x pixels, and the trees that vote on them, if not all.
-_Chunk = tuple[slice | np.ndarray, np.ndarray, range | None]
 
 
 def record_type(n_classes: int, confidence: bool = False, probabilities: bool = False, edges: bool = False) -> np.dtype:
@@ -60,21 +57,14 @@ def classify_block(
     whole = np.dtype((np.void, record.itemsize))  # NumPy copies a record a field at a time, but these whole.
     block = block.corrected(*model.correction)
     is_smoothed = "discriminants" in (record.names or ())
+    turns: list[tuple[range | None, np.ndarray | None]] = [(None, None)]  # the trees that vote, and on which pixels
     if is_smoothed and model.halves and chessboard is not None:
-        chunks = _chunks_by_colour(block, chessboard, model.halves)
-    else:
-        chunks = ((places, values, None) for places, values in block.chunks())
-    for places, values, voters in chunks:
-        check()
-        records.view(whole)[places] = _classify(model, values, voters, record).view(whole)
+        turns = [(half, chessboard == colour) for colour, half in enumerate(model.halves)]
+    for voters, pixels in turns:
+        for places, values in block.chunks(pixels):
+            check()
+            records.view(whole)[places] = _classify(model, values, voters, record).view(whole)
     return records.reshape(block.shape)
-
-
-def _chunks_by_colour(block: Block, chessboard: np.ndarray, halves: Sequence[range]) -> Iterator[_Chunk]:
-    for colour, voters in enumerate(halves):
-        places = np.flatnonzero((chessboard == colour) & (True if block.keep is None else block.keep))
-        for some, values in block.take(places).chunks():
-            yield places[some], values, voters
 
 
 def _classify(model: Model, values: np.ndarray, voters: range | None, record: np.dtype) -> np.ndarray:

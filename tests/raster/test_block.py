@@ -22,3 +22,17 @@ def test_bands_are_picked_from_pixels_as_numpy_picks_them(seed, dtype, bands, sh
     block = Block(raw, picks, (1, pixels), None, nodata, gain, offset)
     np.testing.assert_array_equal(np.hstack([values for _, values in block.chunks()]), 2.0 * raw.T[picks] + 1)
     np.testing.assert_array_equal(block.corrected(gain + 1, -offset).values(), 3 * block.values() - 1)
+
+
+@given(st.integers(0, 2**32 - 1), st.booleans(), st.booleans(), st.sampled_from([0, 0.5, 1]))
+def test_chunks_hold_each_wanted_pixel_with_data_once(seed, by_pixel, masked, share):
+    rng, shape = np.random.default_rng(seed), (130, 300)
+    raw = rng.integers(0, 50, (3, shape[0] * shape[1])).astype(np.int16)
+    keep, among = rng.random(shape) < 0.9 if masked else None, rng.random(shape) < share
+    stored = (np.ascontiguousarray(raw.T), np.arange(3)) if by_pixel else (raw, None)
+    block = Block(*stored, shape, keep, *np.float32([[7] * 3, [1] * 3, [0] * 3]))
+    seen = np.zeros(len(block), int)
+    for places, values in block.chunks(among):
+        seen[places] += 1
+        np.testing.assert_array_equal(values, raw[:, places])
+    assert np.array_equal(seen, (raw != 7).all(axis=0) & (among & keep if masked else among).ravel())

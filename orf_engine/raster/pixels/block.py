@@ -38,44 +38,45 @@ class Block:
         """The block whose values are `gain * value + offset`, band by band. That takes no further pass over them."""
         return replace(self, gain=gain * self.gain, offset=gain * self.offset + offset)
 
-    def take(self, places: np.ndarray) -> Block:
-        """The pixels at some flat places, as a block of one row."""
-        raw = self.raw.take(places, axis=1 if self.picks is None else 0, mode="clip")
-        keep = None if self.keep is None else self.keep.take(places)[None]
-        return replace(self, raw=raw, shape=(1, len(places)), keep=keep)
-
     def values(self) -> np.ndarray:
         """Convert the whole block to float32, bands x pixels, with NaN for no-data."""
-        values, _ = self._converted(0, len(self))
+        values, _ = self._converted(slice(0, len(self)))
         if self.keep is not None:
             values[:, ~self.keep.ravel()] = np.nan
         return values
 
-    def chunks(self) -> Iterator[tuple[slice | np.ndarray, np.ndarray]]:
-        """The pixels that have data in every band, some at a time: their flat places, and bands x pixels values."""
+    def chunks(self, among: np.ndarray | None = None) -> Iterator[tuple[slice | np.ndarray, np.ndarray]]:
+        """The pixels that have data in every band, some at a time: their flat places, and bands x pixels values.
+
+        `among` is rows x columns, and False where a pixel is to be passed over.
+        """
         step = min(max(_CHUNK_VALUES // len(self.gain) // 1024 * 1024, 1024), _MOST_PIXELS)
         step -= 64  # Powers of two crowd the cache.
-        for start in range(0, len(self), step):
+        masks = [mask for mask in (self.keep, among) if mask is not None]
+        wanted = np.flatnonzero(np.logical_and.reduce(masks)) if masks else None
+        for start in range(0, len(self) if wanted is None else len(wanted), step):
             stop = min(start + step, len(self))
-            keep = None if self.keep is None else self.keep.ravel()[start:stop]
-            if keep is not None and not keep.any():
-                continue
-            values, complete = self._converted(start, stop)
-            if keep is not None:
-                complete &= keep
+            places = slice(start, stop) if wanted is None else wanted[start:stop]
+            values, complete = self._converted(places)
             if complete.all():
-                yield slice(start, stop), values
+                yield places, values
             elif complete.any():
-                yield start + np.flatnonzero(complete), np.compress(complete, values, axis=1)
+                yield np.r_[places][complete], np.compress(complete, values, axis=1)
 
-    def _converted(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+    def _converted(self, places: slice | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The values at some flat places, and whether each of those has data in every band."""
+        raw = self.raw
+        if isinstance(places, slice):
+            start, stop = places.start, places.stop
+        else:
+            raw = raw.take(places, axis=1 if self.picks is None else 0, mode="clip")
+            start, stop = 0, len(places)
         values = np.empty((len(self.gain), stop - start), np.float32)
         complete = np.ones(stop - start, np.bool_)
-        raw = self.raw
         if self.picks is not None:
+            by_pixel = np.ascontiguousarray(raw[start:stop])
             raw = np.empty(values.shape, raw.dtype)
-            workspace = TransposeWorkspace.of(self.raw.shape[1], raw.dtype)
-            _transpose(np.ascontiguousarray(self.raw[start:stop]), self.picks, raw, workspace)
+            _transpose(by_pixel, self.picks, raw, TransposeWorkspace.of(by_pixel.shape[1], raw.dtype))
             start = 0
         _calibrate(raw, start, self.nodata, self.gain, self.offset, values, complete)
         return values, complete
