@@ -48,7 +48,7 @@ OTHER_SCENES = {
 SCRIPT = (sys.executable, Path(__file__).with_name("peer_script.py"))
 #: Orfeo is the system's program, and must not be pointed at this environment's GDAL.
 ORFEO_ENVIRONMENT = {"PATH": os.defpath, "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS": str(thread_count())}
-#: Simulated noise, in the counts of Indian Pines and of the dry season, to which a model has to be adapted.
+#: Simulated noise, in the counts of Indian Pines and of the dry season.
 NOISE, DRY_NOISE = 100, 200
 DRY_SEASON = DATA / "scenes/chiapas/chiapas_cube_2002-04-16.tif"
 
@@ -104,6 +104,7 @@ def ours(image: Path, folder: Path, repeats: int = 1) -> Run:
 
 def race(title: str, image: Path, folder: Path, orfeo: bool = False, repeats: int = 1) -> list[str]:
     """Our seconds and memory, and how many times as long each peer takes."""
+    reading_floor(image)  # Otherwise the first to run would pay for bringing the file into the system's cache.
     run, smoothing = ours(image, folder, repeats), load_model(folder / "model.orf").smoothing
     peers = [timed([*SCRIPT, image, folder / "forest.joblib", folder / "script.tif"], repeats)]
     if orfeo:
@@ -137,7 +138,7 @@ def races(folder: Path, side: int, few_side: int) -> Iterator[list[str]]:
     yield race("the same, shuffled", large(chiapas, few_side, shuffled=True), folder)
     yield race("the dry season: adapted to another date", large(DRY_SEASON, few_side), folder)
     scene = large(DRY_SEASON, few_side, noise=DRY_NOISE, shuffled=True)
-    yield race("shuffled, with noise: adapted to another place", scene, folder)
+    yield race("shuffled, with noise: another place", scene, folder)
     for name, title in OTHER_SCENES.items():
         train_all(name, 1, folder)
         yield race(title, large(scene_paths(name)[0], few_side), folder)

@@ -22,7 +22,7 @@ from orf_engine.raster.pixels.cube import Cube
 from orf_engine.runtime.threads import thread_count, thread_map
 
 from .datasets import FEW_BANDS, PANEL, SCENES, best_time, load, load_scene, print_table, scene_paths, splits
-from .file_to_map import DRY_NOISE, DRY_SEASON, NOISE, train_all
+from .file_to_map import DRY_SEASON, NOISE, train_all
 from .peers import CLASSIFIERS, FORESTS, OURS
 from .scenes import write_scene
 
@@ -69,13 +69,10 @@ def prediction(method: str) -> Iterator[list[str]]:
 def adapted() -> Iterator[list[str]]:
     """Models that were fitted again for an image, beside peers that were trained on the same spectra and left alone."""
     side, pines = int(SCENE_PIXELS**0.5) + 1, {"source": scene_paths("indian_pines")[0], "noise": NOISE}
-    dry_season, shuffled = {"source": DRY_SEASON}, {"shuffled": True}
+    shuffled = {"shuffled": True}
     scenes = {
         ("indian_pines", 0.1): {"with noise: another date": pines, "shuffled too: another place": pines | shuffled},
-        ("chiapas", 1): {
-            "the dry season: another date": dry_season,
-            "shuffled, with noise: another place": dry_season | shuffled | {"noise": DRY_NOISE},
-        },
+        ("chiapas", 1): {"the dry season: another date": {"source": DRY_SEASON}},
     }
     with tempfile.TemporaryDirectory() as folder:
         for (name, share), images in scenes.items():
