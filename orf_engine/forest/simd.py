@@ -302,6 +302,7 @@ def add_where(_: Any, values: Any, at: Any, mask: Any, amount: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, given: Any) -> None:
         vectors = Vectors(context, builder, values, given[0], BLOCK)
         block, chosen = vectors.load(given[1]), builder.bitcast(given[2], ir.VectorType(ir.IntType(1), BLOCK))
+        # Choosing among the sums instead would make a masked store: see `runtime.compiled.kernel`.
         amounts = builder.select(chosen, splat(builder, given[3], BLOCK), ir.Constant(vectors.type, None))
         vectors.store(given[1], builder.fadd(block, amounts))
 
