@@ -71,6 +71,12 @@ class Outputs:
         for path, layer in [*((path, "") for path in self._files), *self._layers]:
             self._refuse_input(path, layer or path.stem if (path, layer) in self._layers else "")
 
+    def apart(self) -> Outputs:
+        """Other outputs that protect the same inputs, for a step whose files are to be kept whatever happens later."""
+        step = Outputs(Options(), layer_writer=self.layer_writer)
+        step._inputs = {file: set(layers) for file, layers in self._inputs.items()}
+        return step
+
     def stage(self, path: PathLike) -> Path:
         """Where to write the file that is to become `path`. Files written beside it, such as its style, go along."""
         final = full_path(path)

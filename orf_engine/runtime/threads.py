@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import Generic, TypeVar
 
 from .progress import SILENT, Progress
@@ -56,7 +56,7 @@ def thread_count(requested: int | None = None) -> int:
 
 def thread_map(
     function: Callable[[T], R], items: Sequence[T], threads: int | None = None, progress: Progress = SILENT
-) -> Iterator[R]:
+) -> Generator[R, None, None]:
     """`function` of each item, in order. Workers run only a little ahead of the consumer, which bounds memory."""
     workers = min(thread_count(threads), len(items))
     if workers <= 1:
@@ -75,3 +75,26 @@ def thread_map(
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def side_by_side(work: Callable[[T, Progress], None], items: Sequence[T], at_once: int, progress: Progress) -> None:
+    """Do the work for several items at once. The log reads as if each had had its turn."""
+    if min(at_once, len(items)) <= 1:
+        for item, part in progress.steps(items):
+            work(item, part)
+        return
+
+    def lines_of(item: T) -> list[tuple[Callable[[str], None], str]]:
+        lines: list[tuple[Callable[[str], None], str]] = []
+        noting = Progress(
+            info=lambda text: lines.append((progress.info, text)),
+            warn=lambda text: lines.append((progress.warn, text)),
+            cancelled=progress.cancelled,
+        )
+        work(item, noting)
+        return lines
+
+    with closing(thread_map(lines_of, items, at_once, progress)) as finished:
+        for lines in finished:
+            for log, text in lines:
+                log(text)

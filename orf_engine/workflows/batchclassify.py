@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 from ..errors import Cancelled, OrfError
 from ..files.companions import file_checksum
 from ..files.destinations import full_path
 from ..files.outputs import Outputs, write_csv
 from ..files.text import read_text
+from ..jobs.addnoise import TIFF_SUFFIXES
 from ..jobs.batchclassify import BatchClassify
 from ..jobs.job import Result
 from ..jobs.monitor import Monitor
@@ -22,11 +25,12 @@ from ..mapping.make_map import Engine, on_threads
 from ..model.model import Model
 from ..model.storage import load_classifier, load_model
 from ..raster.discovery.finding import find_images
+from ..raster.formats.dataset import small_cache
 from ..raster.maps.class_raster import ClassRaster, area_unit
 from ..raster.pixels.cube import Cube
 from ..raster.pixels.quicklook import Quicklook
 from ..runtime.progress import Progress
-from ..runtime.threads import thread_map
+from ..runtime.threads import side_by_side, thread_count
 from ..runtime.wording import counted
 from ..season.folder import MapFolder, cover_of, keep_copy
 from ..season.quicklooks import quicklook_path
@@ -38,6 +42,9 @@ from .map_image import adapt_to_image, map_amount, map_image
 
 #: On a cluster, this many images are in hand at once, so that small ones keep it busy too.
 _MOST_AT_ONCE = 8
+#: On this computer, so many small ones are. More would only wait for Python's lock.
+_MOST_AT_ONCE_HERE = 4
+_SMALL_FILE = 32 << 20
 #: More maps than this would swamp a QGIS project.
 _MOST_LOADED = 24
 _NOT_SEEN = "Not seen"
@@ -115,38 +122,43 @@ def map_images(
     if not images and not may_map_none:
         raise OrfError("There are no images to classify. Name some, or a folder that holds them.")
     scenes = _find_scenes(job, images, SourcesOfBatch(job, model, area_key), progress.part(0, 0.1))
-    inputs = [file for scene in scenes for file in (scene.path, *scene.image_files)]
-    new = [(scene, scene.image) for scene in scenes if scene.image and scene.outdated]
+    outputs = Outputs(job)
+    outputs.protect(file for scene in scenes for file in (scene.path, *scene.image_files))
     for scene in scenes:
         for text in scene.opening_warnings if scene.outdated else scene.notes:
             progress.warn(text)
-    mapping = progress.part(0.1, 1)
-    place = on_cluster(job.scheduler, progress) if job.scheduler and new else nullcontext((on_threads(job.threads), 1))
-    with place as (engine, at_once):
-
-        def map_one(number: int) -> None:
-            part = mapping.part(number / len(new), (number + 1) / len(new))
-            scene, image = new[number]
-            with scene.attempt(progress):
-                _map_scene(scene, image, job, model, engine, inputs, part if at_once == 1 else part.part(0, 0))
-
-        for _ in thread_map(map_one, range(len(new)), min(at_once, _MOST_AT_ONCE), mapping):
-            pass
+    if new := [scene for scene in scenes if scene.outdated]:
+        _map_scenes(new, job, model, outputs, progress.part(0.1, 1))
     if not may_map_none and not any(scene.map for scene in scenes):
         raise OrfError(f"No image could be mapped. {scenes[0].name}: {scenes[0].problem}")
     return scenes
 
 
+def _at_once(scenes: Sequence[Scene], job: BatchClassify) -> int:
+    """How many of these images to work on at once. Most of a small one's time goes on steps that use one thread.
+
+    They must be GeoTIFFs, since the library behind HDF and netCDF files may not be called by two threads.
+    """
+    for path in (scene.path for scene in scenes):
+        if not (path.lower().endswith(TIFF_SUFFIXES) and os.path.isfile(path) and os.path.getsize(path) <= _SMALL_FILE):
+            return 1
+    return min(thread_count(job.threads), len(scenes), _MOST_AT_ONCE_HERE)
+
+
 def _find_scenes(job: BatchClassify, images: Sequence[str], sources: SourcesOfBatch, progress: Progress) -> list[Scene]:
     """A scene for each image, with the map that it has or is to get."""
     scenes = [Scene(path) for path in images]
-    for scene, part in progress.steps(scenes):
+
+    def examine(scene: Scene, part: Progress) -> None:
         opening = replace(part.part(0, 0).quiet(), warn=scene.opening_warnings.append)
-        with scene.attempt(progress), Cube(scene.path, job, job.area, opening) as cube:
+        with scene.attempt(part), Cube(scene.path, job, job.area, opening) as cube:
             scene.image_files = cube.files
             image = ImageIdentity.of(cube)
             scene.sources = sources.of(cube, image)
             scene.image = image
+
+    with small_cache():  # Each thread would put back the limit that it found, which may be another's.
+        side_by_side(examine, scenes, _at_once(scenes, job), progress)
     places = MapFolder(Path(job.output)).places({scene.path: scene.image for scene in scenes if scene.image})
     for scene in scenes:
         progress.check()
@@ -156,16 +168,36 @@ def _find_scenes(job: BatchClassify, images: Sequence[str], sources: SourcesOfBa
     return scenes
 
 
+def _map_scenes(
+    scenes: Sequence[Scene], job: BatchClassify, model: Model, outputs: Outputs, progress: Progress
+) -> None:
+    """Map some scenes, here or on the job's cluster. `outputs` knows the inputs that none may replace."""
+    with small_cache(), ExitStack() as stack:
+        if job.scheduler:
+            engine, workers = stack.enter_context(on_cluster(job.scheduler, progress))
+            at_once = min(workers, _MOST_AT_ONCE)
+        else:
+            at_once = _at_once(scenes, job)
+            job = replace(job, threads=thread_count(job.threads) // at_once)
+            engine = on_threads(job.threads)
+
+        def map_one(scene: Scene, part: Progress) -> None:
+            with scene.attempt(part):
+                _map_scene(scene, job, model, engine, outputs.apart(), part)
+
+        side_by_side(map_one, scenes, at_once, progress)
+
+
 def _map_scene(
     scene: Scene,
-    image: ImageIdentity,
     job: BatchClassify,
     model: Model,
     engine: Engine,
-    inputs: list[str],
+    outputs: Outputs,
     progress: Progress,
 ) -> None:
     """Make those of a scene's files that are outdated, and publish them with their records."""
+    image = cast(ImageIdentity, scene.image)  # It has been opened.
     warnings: list[str] = []
 
     def warn(text: str) -> None:
@@ -176,8 +208,7 @@ def _map_scene(
     noting = replace(progress, warn=warn)
     run_id = digest(scene.sources)
     split = 0.5 if scene.cover else 1
-    with Outputs(job) as outputs:
-        outputs.protect(inputs)
+    with outputs:
         staged = {file.path: outputs.stage(file.path) for file in scene.outdated}
         with Cube(scene.path, job, job.area, noting.part(0, 0)) as cube:
             if scene.map and model.amount:

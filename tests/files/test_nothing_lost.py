@@ -355,6 +355,16 @@ def test_a_locked_geopackage_takes_back_the_other_outputs(pond, project, monkeyp
     assert contents(pond.folder) == before
 
 
+def test_a_step_that_is_published_apart_spares_the_jobs_inputs_and_outlasts_its_failure(tmp_path):
+    (tmp_path / "image.tif").write_text("mine")
+    with pytest.raises(OrfError, match="one of the inputs"), Outputs(Options()) as outputs:
+        outputs.protect([tmp_path / "image.tif"])
+        with outputs.apart() as step:
+            step.stage(tmp_path / "first.txt").write_text("kept")
+        outputs.apart().stage(tmp_path / "image.tif")
+    assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {"image.tif": "mine", "first.txt": "kept"}
+
+
 def test_the_result_names_only_what_this_run_wrote(pond, maps):
     outputs = {"report": pond.folder / "r.html", "change": pond.folder / "change.tif"}
     assert Infestation(maps=maps, **outputs).run().written == {"report", "change"}

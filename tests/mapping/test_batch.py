@@ -6,15 +6,19 @@ import signal
 import subprocess
 import sys
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pytest
 import rasterio
+from rasterio.env import get_gdal_config
 
 from orf_engine import OrfError
 from orf_engine.cli import main
 from orf_engine.errors import Cancelled
+from orf_engine.files import outputs as outputs_module
+from orf_engine.files.companions import companions
 from orf_engine.jobs import BatchClassify, Train
 from orf_engine.raster.maps.writing import read_origin
 from orf_engine.raster.pixels import cube as cube_module
@@ -180,6 +184,40 @@ def test_a_map_is_that_of_classify_in_any_order_of_arrival(tile, batch, classify
     for image in images:
         for folder in ("together", "maps"):
             assert np.array_equal(read(tmp_path / folder / f"{image.stem}_map.tif"), classify(image))
+
+
+def test_images_that_are_mapped_side_by_side_give_the_maps_and_the_log_of_one_after_another(
+    tile, batch, read, tmp_path
+):
+    for number in range(7):  # The first take longest.
+        tile(f"{number}.tif", scale=100 if number % 3 else 1, shape=(200 - 25 * number, 60), noise=0.01 * number)
+    (tmp_path / "tiles/3 broken.tif").write_text("no image")
+    limit, filters = get_gdal_config("GDAL_CACHEMAX"), list(warnings.filters)
+
+    def run(threads):
+        lines = []
+        progress = Progress(info=lines.append, warn=lambda text: lines.append(f"Warning: {text}"))
+        rows = batch(progress, threads=threads, output=tmp_path / f"on {threads}")
+        maps = [read(path).tolist() for path in sorted((tmp_path / f"on {threads}").glob("*.tif"))]
+        return rows, maps, [line for line in lines if "Compiling" not in line]
+
+    rows, maps, lines = run(4)
+    assert len(maps) == 7 and any(line.startswith("Warning: 3 broken.tif") for line in lines)
+    assert (get_gdal_config("GDAL_CACHEMAX"), warnings.filters) == (limit, filters)
+    assert (rows, maps, lines) == run(1)
+
+
+def test_the_inputs_of_a_batch_are_looked_up_as_often_however_many_there_are(tile, batch, tmp_path, monkeypatch):
+    images = [tile(f"{number}.tif") for number in range(6)]
+    looked_up = []
+    monkeypatch.setattr(outputs_module, "companions", lambda path: looked_up.append(path.name) or companions(path))
+
+    def lookups(count):
+        looked_up.clear()
+        batch(folder=None, rasters=images[:count], output=tmp_path / f"of {count}")
+        return looked_up.count("0.tif")
+
+    assert lookups(6) == lookups(2) > 0
 
 
 def test_an_overcast_image_among_clear_ones_is_refused_as_by_classify(real_data, batch, classify, read, tmp_path):

@@ -123,7 +123,8 @@ def test_a_map_that_is_corrected_while_it_is_being_made_again_is_kept(project):
             corrected.append(project.correct(6))
 
     model = project.folder / "weed.orf"
-    BatchClassify(folder=project.image(6).parent, model=model, output=project.map(6).parent).run(Progress(correct_once))
+    batch = BatchClassify(folder=project.image(6).parent, model=model, output=project.map(6).parent, threads=1)
+    batch.run(Progress(correct_once))
     assert project.map(6).read_bytes() != corrected[0]
     assert project.holds(corrected[0])
 
