@@ -11,7 +11,6 @@ import numpy as np
 from rasterio.windows import Window
 
 from ..errors import OrfError
-from ..geo.alignment import aligned
 from ..geo.features import Features
 from ..geo.grid import Grid, strips
 from ..geo.overlay import Overlay, pixel_overlay
@@ -147,7 +146,7 @@ def gather(
     trained = [known + _training_pixels(raster, grid) for raster in (first, second)]
     found = []
     with ExitStack() as stack:
-        view = second and stack.enter_context(aligned(second.dataset, grid))
+        view = second and stack.enter_context(second.on(grid))
         for window, _ in progress.steps(strips(grid)):
             layers: list[np.ndarray] = []
             for places, groups, labels in reference.pieces(window):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 
@@ -16,7 +17,23 @@ from .dates import map_dates
 from .maps import DatedMap, StateMap, UnusableMapError
 from .roles import Legend, Roles
 
-MAX_MAPS = 500
+MAX_MAPS = 2000
+
+
+def check_count(maps: int) -> None:
+    """Raise OrfError unless a series can have so many maps."""
+    if not maps:
+        raise OrfError("Give at least one class map.")
+    if maps > MAX_MAPS:
+        raise OrfError(
+            f"A series may have {MAX_MAPS:,} maps, and this would have {maps:,}. Follow fewer years or dates at a time."
+        )
+
+
+def _most_open() -> int:
+    """How many maps may stay open: half of the files that the system allows a program, which can be as few as 256."""
+    allowed = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else 0
+    return allowed // 2 if allowed > 0 else MAX_MAPS
 
 
 class MapFiles(ExitStack):
@@ -29,8 +46,7 @@ class MapFiles(ExitStack):
 
     def open(self, paths: Sequence[PathLike], outputs: Outputs, progress: Progress) -> None:
         """Open the maps, and find all their classes."""
-        if not 0 < len(paths) <= MAX_MAPS:
-            raise OrfError(f"Give from 1 to {MAX_MAPS} class maps.")
+        check_count(len(paths))
         for path, part in progress.steps(paths):
             try:
                 raster = self.enter_context(open_map(path))
@@ -42,6 +58,8 @@ class MapFiles(ExitStack):
             else:
                 raster.protect(outputs)
                 self.rasters.append(raster)
+                if len(self.rasters) > _most_open():
+                    raster.close()
 
     def series(
         self, given_dates: Sequence[str], recorded_dates: Mapping[str, str], roles_of: Callable[[list[Legend]], Roles]

@@ -15,7 +15,7 @@ from rasterio import warp
 from rasterio.windows import Window
 
 from ..errors import OrfError
-from ..geo.alignment import aligned, is_bare
+from ..geo.alignment import is_bare
 from ..geo.grid import Grid
 from ..raster.maps.class_raster import ClassRaster, pixel_areas
 from ..raster.maps.cover_raster import CoverRaster, leading
@@ -90,7 +90,7 @@ class DatedMap:
 
     @property
     def rasters(self) -> list[ClassRaster]:
-        """The open file of each tile."""
+        """The file of each tile."""
         return [tile.raster for tile in self.tiles]
 
     @property
@@ -165,14 +165,18 @@ class DateReader(ExitStack):
         self.maps = maps
         self.grid = grid
         with ExitStack() as opened:
-            self._views = [
-                [opened.enter_context(aligned(raster.dataset, grid)) for raster in each.rasters] for each in maps
-            ]
+            rasters = (raster for each in maps for raster in each.rasters if raster.is_open)
+            self._views = {raster: opened.enter_context(raster.on(grid)) for raster in rasters}
             self.push(opened.pop_all())
 
     def tiles(self, date: int) -> Iterator[tuple[StateMap, Any]]:
-        """The tiles of one date, each with its view on the grid."""
-        return zip(self.maps[date].tiles, self._views[date], strict=True)
+        """The tiles of one date, each with its view on the grid. A view lasts until the next tile is taken."""
+        for tile in self.maps[date].tiles:
+            if tile.raster in self._views:
+                yield tile, self._views[tile.raster]
+            else:
+                with tile.raster.on(self.grid) as view:
+                    yield tile, view
 
     def read(self, window: Window) -> np.ndarray:
         """The states in a window, dates x rows x columns."""

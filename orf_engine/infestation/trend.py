@@ -24,7 +24,8 @@ from .regions import ALL_ZONES, EACH_ZONE, WHOLE_MAP, Regions
 from .states import INFESTED, OTHER, SEEN
 from .tally import Batch, tally
 
-_PICTURE_SIDE = 240
+#: The side of each date's picture. In a series of more dates than these it is halved, for the sake of memory.
+_PICTURE_SIDE, _MANY_DATES = 240, 500
 #: No-data on every one of so many dates is a mask, and not cloud.
 _DATES_OF_A_MASK = 3
 #: Gaps are filled for so many regions at a time, for the sake of memory.
@@ -93,7 +94,7 @@ def find_trend(maps: Sequence[DatedMap], regions: Regions, least_seen: float, pr
 
 def _fill_gaps(maps: Sequence[DatedMap], regions: Regions, progress: Progress) -> tuple[Filled, float, Pictures]:
     """The filled areas, the site's drift, and a picture of each date."""
-    pictures = Pictures(regions, len(maps), _PICTURE_SIDE)
+    pictures = Pictures(regions, len(maps), _PICTURE_SIDE // 2 if len(maps) > _MANY_DATES else _PICTURE_SIDE)
     with DateReader(maps, regions.grid) as reader:
         batches = tally(reader, regions, progress, pictures.add)
         first = next(batches)  # It starts with the whole map and the site, and completes the pictures.

@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..geo.alignment import aligned
 from ..geo.features import Features
 from ..geo.grid import strips
 from ..raster.formats.dataset import reading
@@ -154,11 +153,11 @@ def _sums(
     """
     grid = raster.grid
     sums = np.zeros((len(_Sums._fields), len(regions)))
-    with reading(raster.name), ExitStack() as stack:
-        views = [stack.enter_context(aligned(tile.dataset, grid)) for tile in counted]
+    with reading(raster.name), raster.on(grid) as own, ExitStack() as stack:
+        views = [stack.enter_context(tile.on(grid)) for tile in counted]
         for window in strips(grid):
             progress.check()
-            *amounts, seen = raster.dataset.read(window=window)
+            *amounts, seen = own.read(window=window)
             is_seen = seen == 1
             for view in views:
                 is_seen &= view.read(view.count, window=window) != 1

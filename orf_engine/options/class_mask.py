@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from ..errors import OrfError
@@ -16,6 +16,8 @@ class ClassMask:
     maps: tuple[PathLike, ...]  # one for every image, or one for each date
     classes: tuple[str, ...]  # names or codes
     area: MaskSource | None = None  # a mask that holds as well
+    #: The date and the grid's digest of each map, found once for all the images.
+    views: dict[PathLike, tuple[str | None, str]] = field(default_factory=dict, compare=False, repr=False)
 
 
 #: Polygons, a raster, or some classes of a map.

@@ -41,7 +41,7 @@ def with_images_and_doubts(series: Series, scenes: Mapping[str, Sequence[Scene]]
 
 def _quicklook(raster: ClassRaster) -> Quicklook | None:
     """A map that has been cut or warped since it was made no longer fits its quicklook."""
-    path = Path(raster.dataset.name)
+    path = Path(raster.path)
     quicklook = Quicklook.read(quicklook_path(path))
     record = quicklook and read_record(path)
     return quicklook if record and record.image.grid == raster.grid.digest() else _from_image_nearby(raster)
@@ -52,7 +52,7 @@ def _from_image_nearby(raster: ClassRaster) -> Quicklook | None:
     if not raster.origin or not raster.origin.image:
         return None
     named = Path(*Path(raster.origin.image).parts[-2:])
-    for folder in Path(raster.dataset.name).absolute().parents[:_FOLDERS_UP]:
+    for folder in Path(raster.path).absolute().parents[:_FOLDERS_UP]:
         if not named.anchor and (folder / named).is_file():
             with suppress(OrfError), Cube(folder / named, ImageOptions()) as cube:
                 fits = cube.grid == raster.grid and cube.date == raster.origin.date

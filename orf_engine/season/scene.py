@@ -131,7 +131,7 @@ def recorded_scenes(series: Series) -> dict[str, list[Scene]]:
     """The scenes of each date as the records of its maps tell them, for a report that is given maps and no images."""
     scenes: dict[str, list[Scene]] = {}
     for each in series.maps:
-        paths = [Path(tile.raster.dataset.name) for tile in each.tiles]
+        paths = [Path(tile.raster.path) for tile in each.tiles]
         files = [MapFile.at(path) for path in paths if os.path.isfile(record_path(path))]
         scenes[each.date] = [Scene.of_record(file, file.record) for file in files if file.record]
     return scenes

@@ -14,7 +14,6 @@ from ..assessment.zonal import zone_samples
 from ..errors import OrfError
 from ..files.layer_files import write_features
 from ..files.outputs import Outputs
-from ..geo.alignment import aligned
 from ..geo.features import Features
 from ..geo.grid import Grid
 from ..geo.overlay import crs_text, pixel_points
@@ -79,7 +78,7 @@ def _reference(
     if job.errors:
         raise OrfError("A layer of misclassified points needs reference points or polygons, not a reference raster.")
     raster = stack.enter_context(ClassRaster(source, outputs))
-    view = stack.enter_context(aligned(raster.dataset, grid))
+    view = stack.enter_context(raster.on(grid))
     return RasterReference(raster, view, job.zero_is_class, progress), whole
 
 

@@ -47,12 +47,11 @@ def apply_corrections(
 def _days(scenes: Sequence[Scene], given: Sequence[str]) -> dict[Scene, str]:
     """The date under which the report will count each scene that has one."""
     recorded = {scene.files[0].path.name: scene.image.date for scene in scenes if scene.image and scene.image.date}
-    with ExitStack() as stack:
-        rasters = {}
-        for scene in scenes:
-            with suppress(OrfError):  # The report names a damaged map.
-                rasters[scene] = stack.enter_context(open_map(scene.files[0].path))
-        dates, _ = dates_where_known(list(rasters.values()), given, recorded)
+    rasters = {}
+    for scene in scenes:
+        with suppress(OrfError), open_map(scene.files[0].path) as raster:  # The report names a damaged map.
+            rasters[scene] = raster
+    dates, _ = dates_where_known(list(rasters.values()), given, recorded)
     return {scene: dates[raster] for scene, raster in rasters.items() if raster in dates}
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..errors import OrfError
 from ..files.outputs import Outputs
+from ..infestation.loading import check_count
 from ..infestation.roles import Legend
 from ..infestation.states import OTHER
 from ..infestation.thresholds import read_thresholds
@@ -45,6 +46,8 @@ def follow(job: Monitor, outputs: Outputs, progress: Progress) -> tuple[Result, 
     season = _open_season(job)
     images = batch_images(job, progress)
     left_behind = maps_without_image(season.folder, images)
+    if images:
+        check_count(len(images) + len(left_behind))
     needs_dates = job.model is None or job.corrections is not None
     dates = image_dates(images, job.dates, progress.part(0, 0)) if needs_dates else {}
     drawn = _read_corrections(job, dates, progress)

@@ -70,6 +70,7 @@ def follow_amount(job: Monitor, model: Model, outputs: Outputs, progress: Progre
         for path in class_maps(scenes):
             rasters.append(AmountRaster(path, outputs))
             stack.push(rasters[-1])
+            rasters[-1].close()  # They are read a date at a time, and may be more than can be open.
         tiles, undated = _by_date(rasters, job.dates)
         for text in undated:
             progress.warn(text)

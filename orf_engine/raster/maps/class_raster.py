@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from rasterio.windows import Window
 
 from ...errors import OrfError
 from ...files.outputs import Outputs
+from ...geo.alignment import aligned
 from ...geo.area import is_georeferenced, pixel_hectares
 from ...geo.grid import Grid, strips
 from ...options.fields import PathLike, source_name
@@ -58,7 +60,8 @@ class ClassRaster(AbstractContextManager["ClassRaster"]):
 
     def __init__(self, path: PathLike, outputs: Outputs | None = None) -> None:
         self.name = source_name(path)
-        self.dataset = open_raster(path)
+        self.path = path
+        self._dataset = open_raster(path)
         self._tags = self.dataset.tags()
         self.grid = Grid.of(self.dataset)
         self.classes = Classes((), (), ())
@@ -72,7 +75,7 @@ class ClassRaster(AbstractContextManager["ClassRaster"]):
             for name, code, colour in zip(legend.names, legend.codes, legend.colours, strict=True):
                 self._add(name, code, colour)
         except OrfError:
-            self.dataset.close()
+            self.close()
             raise
 
     def _legend(self) -> Classes | None:
@@ -81,8 +84,33 @@ class ClassRaster(AbstractContextManager["ClassRaster"]):
             raise OrfError(f"{self.name} has {self.dataset.count} bands, so it is not a class map, which has one.")
         return read_legend(self.dataset)
 
+    @property
+    def dataset(self) -> Any:
+        """The open file."""
+        if self._dataset.closed:
+            self._dataset = open_raster(self.path)
+        return self._dataset
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it holds its file open."""
+        return not self._dataset.closed
+
+    @contextmanager
+    def on(self, grid: Grid) -> Iterator[Any]:
+        """The file on a grid, as a `source` for `read`. One that has been closed is open for this block alone."""
+        with (
+            nullcontext(self._dataset) if self.is_open else open_raster(self.path) as file,
+            aligned(file, grid) as view,
+        ):
+            yield view
+
+    def close(self) -> None:
+        """Release the file. A later read opens it again."""
+        self._dataset.close()
+
     def __exit__(self, *_: object) -> None:
-        self.dataset.close()
+        self.close()
 
     def protect(self, outputs: Outputs) -> None:
         """Keep the outputs off the map's files and style."""
@@ -96,7 +124,10 @@ class ClassRaster(AbstractContextManager["ClassRaster"]):
     @property
     def tagged_date(self) -> str | None:
         """The date that the map's metadata state."""
-        return (self.origin and self.origin.date) or read_bands(self.dataset).date
+        if self.origin and self.origin.date:
+            return self.origin.date
+        with self.on(self.grid) as file:
+            return read_bands(file).date
 
     @property
     def names(self) -> tuple[str, str, str]:

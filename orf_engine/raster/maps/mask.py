@@ -98,7 +98,7 @@ class _MapClasses:
         return self._has_class(window, lambda name: not (name in self.names or is_unknown(name) or is_obscured(name)))
 
     def _has_class(self, window: Window, is_wanted: Callable[[str], bool]) -> np.ndarray:
-        with ClassRaster(self.path) as raster, aligned(raster.dataset, self._grid) as view:
+        with ClassRaster(self.path) as raster, raster.on(self._grid) as view:
             index = raster.read(window, view)
             return np.isin(index, np.flatnonzero([is_wanted(name) for name in raster.classes.names]))
 
@@ -107,11 +107,11 @@ def _map_of(source: ClassMask, grid: Grid, date: str | None) -> PathLike:
     """The only map, or else that of the date. Of the tiles of one date, it is the one on the image's grid."""
     if len(source.maps) == 1:
         return source.maps[0]
-    grids = {}
     for path in source.maps:
-        with ClassRaster(path) as raster:
-            if date and raster.date == date:
-                grids[path] = raster.grid.digest()
+        if path not in source.views:
+            with ClassRaster(path) as raster:
+                source.views[path] = raster.date, raster.grid.digest()
+    grids = {path: source.views[path][1] for path in source.maps if date and source.views[path][0] == date}
     fitting = [path for path, digest in grids.items() if len(grids) == 1 or digest == grid.digest()]
     if len(fitting) != 1:
         count = "Several of the class maps that limit it are" if grids else "None of the class maps that limit it is"
