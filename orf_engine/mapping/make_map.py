@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from rasterio.windows import Window
 
-from ..geo.area import pixel_hectares, pixel_size
+from ..geo.area import pixel_size
 from ..geo.grid import Grid
 from ..model.adaptation import Adapted, input_columns
 from ..model.model import Model
@@ -176,13 +176,7 @@ def _tiles(
     def finish(window: Window) -> _Tile:
         outer, inner = grid.with_margin(window, decision.reach)
         rasters = {name: found[(..., *inner)] for name, found in decision(scratch.read(outer), extras).items()}
-        index = rasters["index"].ravel()
-        hectares = pixel_hectares(grid, window)
-        pixels = np.array([np.count_nonzero(index == k) for k in range(classes)])  # `bincount` is slow on bytes.
-        if hectares is None or hectares.size == 1:
-            return _Tile(window, rasters, Census(pixels, pixels * (1.0 if hectares is None else hectares.item())))
-        weights = np.broadcast_to(hectares, rasters["index"].shape).ravel()
-        return _Tile(window, rasters, Census(pixels, np.bincount(index, weights, classes)[:classes]))
+        return _Tile(window, rasters, Census.of(rasters["index"], classes, grid, window))
 
     fitting = _ALL_TILES_BYTES // (pixel_bytes * (side + 2 * decision.reach) ** 2)
     yield from thread_map(finish, grid.windows(side, side), max(1, min(thread_count(threads), fitting)), progress)

@@ -7,7 +7,7 @@ from rasterio.windows import Window
 
 from ..geo.grid import Grid
 from ..model.surfaces import CLOUD, SHADOW
-from ..raster.maps.class_raster import pixel_areas
+from ..raster.maps.class_raster import Census
 
 #: Unless a mask marks some too, less cloud than this share of an image is more likely a few roofs.
 _LEAST_CLOUD = 0.005
@@ -29,9 +29,9 @@ class Sky:
     def add(self, window: Window, skies: np.ndarray, has_data: np.ndarray) -> None:
         """Take in the sky over each pixel of a window."""
         self.pixels += int(np.count_nonzero(has_data))
-        if skies.any():
-            self._areas += np.bincount(skies.ravel(), pixel_areas(self._grid, window).ravel(), len(self._areas))
-            self._cloud_pixels += int(np.count_nonzero(skies == CLOUD))
+        census = Census.of(np.ascontiguousarray(skies), len(self._areas), self._grid, window)
+        self._areas += census.areas
+        self._cloud_pixels += int(census.pixels[CLOUD])
 
     def doubt(self) -> None:
         """Take what looked like cloud for pale ground, unless a mask marks some too."""

@@ -51,6 +51,15 @@ class Census:
     pixels: np.ndarray
     areas: np.ndarray  # in `area_unit`
 
+    @classmethod
+    def of(cls, index: np.ndarray, classes: int, grid: Grid, window: Window) -> Census:
+        """Count a window of class indices that are bytes. Those past the last class are no-data."""
+        pixels = np.array([np.count_nonzero(index == k) for k in range(classes)])  # `bincount` is slow on bytes.
+        sizes = pixel_areas(grid, window)
+        if not any(sizes.strides):
+            return cls(pixels, pixels * sizes[0, 0])
+        return cls(pixels, np.bincount(index.ravel(), sizes.ravel(), classes)[:classes])
+
 
 class ClassRaster(AbstractContextManager["ClassRaster"]):
     """An open class map. `classes` starts as its legend; reading appends any code that the legend lacks.
