@@ -5,8 +5,8 @@ class OrfError(Exception):
     """A problem that the user can act on. The message names the cause and, where there is one, the remedy."""
 
 
-class Cancelled(OrfError):
-    """The user stopped the job."""
+class Cancelled(Exception):
+    """The user stopped the job. It is no OrfError, so that a step which goes on past a bad input never hides it."""
 
     def __init__(self, message: str = "Cancelled.") -> None:
         super().__init__(message)

@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 from functools import partial
 from typing import TypeVar
 
-from ..errors import Cancelled, OrfError
+from ..errors import OrfError
 from ..files.outputs import Outputs
 from ..options.fields import Options
 from ..runtime.progress import Progress
@@ -57,7 +57,6 @@ class Series:
             with suppress(OrfError):
                 size = with_stand_ins(tiles, lambda granules: self._mosaics.download_bytes(self._mosaics.sky(granules)))
                 return size * len(days) / 1e6
-            self._network.check()
         return self._folder.site.lake.size * len(self._folder.bands) * 2 * len(days) / 1e6
 
     def download(self, days: Days, progress: Progress) -> list[datetime.date]:
@@ -108,8 +107,6 @@ class Series:
                     progress.update(share_done())
                     try:
                         yield date, future.result()
-                    except Cancelled:
-                        raise
                     except OrfError as error:
                         self.failures[date] = str(error)
                         progress.warn(f"{date} could not be fetched. {error}")

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 
-from ..errors import Cancelled, OrfError
+from ..errors import OrfError
 from ..files.outputs import Outputs
 from ..options.fields import PathLike, source_name
 from ..raster.maps.class_raster import ClassRaster, area_unit
@@ -52,7 +52,7 @@ class MapFiles(ExitStack):
                 raster = self.enter_context(open_map(path))
                 raster.census(part, may_be_empty=True)
             except OrfError as error:
-                if self._left_out is None or isinstance(error, Cancelled):
+                if self._left_out is None:
                     raise
                 self._left_out.append((source_name(path), str(error)))
             else:

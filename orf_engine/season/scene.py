@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..errors import Cancelled, NotRepresented, OrfError
+from ..errors import NotRepresented, OrfError
 from ..infestation.series import Series
 from ..mapping.batch import ImageIdentity
 from ..options.fields import source_name
@@ -54,8 +54,6 @@ class Scene:
         """An OrfError in the block fails this scene alone."""
         try:
             yield
-        except Cancelled:
-            raise
         except OrfError as error:
             self.map = self.cover = None
             self.problem = str(error)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import Cancelled, OrfError
+from ..errors import OrfError
 from ..files.outputs import Outputs
 from ..jobs.addproduct import AddProduct
 from ..jobs.job import Result
@@ -46,8 +46,6 @@ def run(job: AddProduct, outputs: Outputs, progress: Progress) -> Result:
             ) as cube:
                 outputs.protect(cube.files)
                 layers.append(_write_view(cube, image, job, outputs, part))
-        except Cancelled:
-            raise
         except OrfError as error:
             if len(images) == 1:
                 raise

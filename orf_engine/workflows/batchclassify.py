@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import cast
 
-from ..errors import Cancelled, OrfError
+from ..errors import OrfError
 from ..files.companions import file_checksum
 from ..files.destinations import full_path
 from ..files.outputs import Outputs, write_csv
@@ -267,8 +267,6 @@ def _rows(
     if path:
         try:
             areas = _areas(path, progress)
-        except Cancelled:
-            raise
         except OrfError as error:  # such as a map of an earlier batch that has been damaged since
             problem = str(error)
     folder, _, name = image.rpartition("/")

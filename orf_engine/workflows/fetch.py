@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from ..catalogue.satellites import choose_satellite
-from ..errors import Cancelled, OrfError
+from ..errors import OrfError
 from ..files.outputs import Outputs
 from ..infestation.zones import read_zones
 from ..jobs.fetch import Fetch, FetchOptions
@@ -90,7 +90,7 @@ def fetch_first(job: Monitor, progress: Progress) -> tuple[Monitor, Result]:
     try:
         result = Fetch(zones=job.zones, output=folder, **asdict(job.block(FetchOptions))).run(progress)
     except OrfError as error:
-        if isinstance(error, Cancelled) or not (folder.is_dir() and find_images([folder])):
+        if not (folder.is_dir() and find_images([folder])):
             raise
         progress.warn(str(error))
         result = Result(f"Nothing was fetched. {error}", complete=False)

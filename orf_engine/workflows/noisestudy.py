@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..accuracy.splits import stratified_rows
-from ..errors import Cancelled, OrfError
+from ..errors import OrfError
 from ..files.outputs import Outputs
 from ..jobs.job import Result
 from ..jobs.noisestudy import NoiseStudy
@@ -37,8 +37,6 @@ def run(job: NoiseStudy, outputs: Outputs, progress: Progress) -> Result:
     for name, part in progress.part(0.03, 0.97).steps(list(parts)):
         try:
             findings[name] = study.run(_ready(parts[name], job, part), part)
-        except Cancelled:
-            raise
         except OrfError as error:
             if not job.by:
                 raise

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ..errors import Cancelled, OrfError
+from ..errors import OrfError
 from ..files.destinations import file_and_layer, full_path
 from ..files.outputs import Outputs
 from ..geo.features import Features
@@ -153,8 +153,6 @@ def _survey(
                 taken = survey or Survey.around(outline, grid or cube.grid)
                 taken.add(cube, images[path])
                 survey = taken
-        except Cancelled:
-            raise
         except OrfError as error:
             problems.append(f"{source_name(path)}: {error}")
     if survey is None:
@@ -168,8 +166,6 @@ def _shows(
     """Whether these images have enough plots of one of the classes."""
     try:
         survey = _survey(job, images, shore, grid, progress)
-    except Cancelled:
-        raise
     except OrfError:  # such as when the only new image is overcast
         return False
     return not set(classes) <= set(scarce_classes(choose_plots(survey, survey.inside)))

@@ -20,7 +20,7 @@ from qgis.core import (
 from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QDialog, QWidget
 
-from ...orf_engine.errors import OrfError
+from ...orf_engine.errors import Cancelled, OrfError
 from ...orf_engine.files.destinations import file_of
 from ...orf_engine.installation import libraries
 from ...orf_engine.jobs.fetch import FetchOptions
@@ -115,7 +115,7 @@ class JobAlgorithm(QgsProcessingAlgorithm):
         """Take what is needed from the project's layers, on their own thread."""
         try:
             self._arguments = arguments_of(self, self.job.options(), parameters, context, _progress_of(feedback))
-        except OrfError as error:
+        except (OrfError, Cancelled) as error:
             self._refusal = str(error)  # Raised here, its words would not reach a script that calls processing.run.
         if issubclass(self.job, FetchOptions) and self._arguments.get("start"):
             self._proxy = proxy_variables()
@@ -201,7 +201,7 @@ def _explained() -> Iterator[None]:
     """Turn the failures that a user can act on into Processing's own exception, which is shown without a traceback."""
     try:
         yield
-    except OrfError as error:
+    except (OrfError, Cancelled) as error:
         raise QgsProcessingException(str(error)) from None
     except MemoryError:
         raise QgsProcessingException(tr("The computer ran out of memory.")) from None
