@@ -106,7 +106,6 @@ def _read_all(files: list[Path], folder: Path, progress: Progress) -> dict[str, 
         try:
             part = read_file(file, "", within)
         except OrfError as error:
-            progress.check()
             failures[place] = error
             continue
         if "name" not in part.attributes or (len(part) == 1 and suffix_of(file) in TABLES):

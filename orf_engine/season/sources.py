@@ -63,7 +63,7 @@ class SourcesOfBatch:
             return ""
         key = cube.grid, mask.key
         if key not in self._area_on:
-            self._area_on[key] = _pixels_digest(cube.grid, lambda part: mask.inside(part, (part.height, part.width)))
+            self._area_on[key] = _pixels_digest(cube.grid, mask.inside)
         return self._area_on[key]
 
 

@@ -103,7 +103,7 @@ def test_any_window_of_any_layout_reads_as_it_was_written(raster, name):
         for window in (Window(0, 0, 60, 48), Window(0, 9, 60, 20), Window(5, 3, 40, 1), Window(33, 17, 27, 31)):
             for columns in (np.arange(7), np.array([5, 1])):
                 assert np.array_equal(cube.read(window, columns), values[columns][(slice(None), *window.toslices())])
-        assert np.array_equal(cube.read(Window(0, 0, 60, 48), shape=(48, 60)), values)
+        assert np.array_equal(cube.read(Window(0, 0, 60, 48)), values)
 
 
 def test_a_vrt_gives_the_map_of_its_source(simulator, image, classify, tmp_path):

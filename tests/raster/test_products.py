@@ -73,9 +73,8 @@ def test_a_worker_reads_the_same_pixels_from_a_description(originals, kind):
 def test_a_reduced_read_picks_pixels(originals, kind):
     folder, written = originals[kind]
     with Cube(folder) as cube:
-        assert np.allclose(
-            cube.read(WHOLE, shape=(12, 16)), expected(written)[:, 1::3, 1::3], atol=1e-4, equal_nan=True
-        )
+        reduced = cube.stored(WHOLE, cube.indexes, None, (12, 16)).values().reshape(-1, 12, 16)
+        assert np.allclose(reduced, expected(written)[:, 1::3, 1::3], atol=1e-4, equal_nan=True)
 
 
 @pytest.mark.parametrize(

@@ -130,4 +130,4 @@ def test_coarse_bands_that_a_clip_has_cut_elsewhere_keep_their_place(raster, tmp
     with Cube(tmp_path) as cube:
         assert cube.read(Window(0, 0, 26, 18))[1, -1].tolist() == under_centres.tolist()
         assert cube.read(Window(25, 17, 1, 1))[1].item() == under_centres[-1]
-        assert cube.read(Window(0, 0, 26, 18), shape=(2, 2)).shape == (2, 2, 2)
+        assert cube.stored(Window(0, 0, 26, 18), cube.indexes, None, (2, 2)).values().shape == (2, 4)

@@ -45,7 +45,8 @@ def test_any_window_reads_as_it_was_written(raster, monkeypatch, interleave, dty
     with Cube(path) as cube:
         assert np.array_equal(cube.read(Window(0, 0, 90, 70)), written)
         assert np.array_equal(cube.read(Window(5, 30, 40, 33), np.array([2])), written[2:, 30:63, 5:45])
-        assert np.array_equal(cube.read(Window(0, 0, 90, 69), shape=(23, 30)), written[:, 1:69:3, 1::3])
+        reduced = cube.stored(Window(0, 0, 90, 69), cube.indexes, None, (23, 30)).values().reshape(-1, 23, 30)
+        assert np.array_equal(reduced, written[:, 1:69:3, 1::3])
 
 
 @pytest.mark.parametrize("compress", ["deflate", "lzw"])

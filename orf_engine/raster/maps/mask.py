@@ -19,7 +19,6 @@ from ...runtime.progress import SILENT
 from ...runtime.wording import listed
 from ...spectra.classes import is_obscured, is_unknown
 from ..formats.dataset import is_raster, open_raster
-from ..metadata.source import nearest
 from .class_raster import ClassRaster
 
 
@@ -58,16 +57,14 @@ class Mask:
         runs = footprints(self._source, self._grid, True)
         return runs.bounds(self._grid.width) if len(runs.start) else self._grid.whole
 
-    def inside(self, window: Window, shape: tuple[int, int]) -> np.ndarray:
-        """Mark the pixels of the window that lie in the area, reduced to `shape`."""
+    def inside(self, window: Window) -> np.ndarray:
+        """Mark the pixels of the window that lie in the area."""
         if isinstance(self._source, Features):
-            inside = burn(self._source, self._grid, window) >= 0
-        elif isinstance(self._source, _MapClasses):
-            inside = self._source.inside(window)
-        else:
-            with open_raster(self._source) as dataset, aligned(dataset, self._grid) as raster:
-                inside = np.nan_to_num(raster.read(1, window=window, masked=True).filled(0)) != 0
-        return inside if shape == inside.shape else inside[np.ix_(*nearest(Window(0, 0, *inside.shape[::-1]), shape))]
+            return burn(self._source, self._grid, window) >= 0
+        if isinstance(self._source, _MapClasses):
+            return self._source.inside(window)
+        with open_raster(self._source) as dataset, aligned(dataset, self._grid) as raster:
+            return np.nan_to_num(raster.read(1, window=window, masked=True).filled(0)) != 0
 
     def shows_other_class(self, window: Window) -> np.ndarray:
         """Mark the pixels of the window that are left out because a class map saw something else there."""
@@ -91,7 +88,7 @@ class _MapClasses:
     def inside(self, window: Window) -> np.ndarray:
         inside = self._has_class(window, lambda name: name in self.names)
         if self._area:
-            inside &= self._area.inside(window, inside.shape)
+            inside &= self._area.inside(window)
         return inside
 
     def shows_other_class(self, window: Window) -> np.ndarray:

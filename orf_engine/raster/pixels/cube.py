@@ -34,7 +34,7 @@ from ..maps.mask import Mask
 from ..metadata.band_names import is_extra, quality_mask
 from ..metadata.idle_options import check_choices
 from ..metadata.presets import sensor_in_name, sensor_of
-from ..metadata.source import ImageSource, Shape
+from ..metadata.source import ImageSource
 from ..metadata.stored_units import (
     UNCHANGED,
     Unit,
@@ -232,16 +232,14 @@ class Cube(Reader):
         core = self.mask.extent
         return self.grid.with_margin(core, 1 + max(core.width, core.height) // 20)[0]
 
-    def inside(self, window: Window, shape: Shape | None = None) -> np.ndarray | None:
+    def inside(self, window: Window) -> np.ndarray | None:
         """Which pixels of the window lie in the mask and under none of the user's clouds; None without either."""
-        shape = shape or (int(window.height), int(window.width))
-        return self.clear(window, shape, self.mask.inside(window, shape) if self.mask else None)
+        return self.clear(window, self.mask.inside(window) if self.mask else None)
 
-    def clear(self, window: Window, shape: Shape | None = None, keep: np.ndarray | None = None) -> np.ndarray | None:
+    def clear(self, window: Window, keep: np.ndarray | None = None) -> np.ndarray | None:
         """Which pixels of the window, or of those to `keep`, lie under none of the user's clouds."""
-        shape = shape or (int(window.height), int(window.width))
         for cloud in self._clouds:
-            keep = ~cloud.inside(window, shape) if keep is None else keep & ~cloud.inside(window, shape)
+            keep = ~cloud.inside(window) if keep is None else keep & ~cloud.inside(window)
         return keep
 
     @property
@@ -253,10 +251,10 @@ class Cube(Reader):
         """Which pixels of the window lie in the mask, and are not seen for cloud, shadow or snow."""
         shape = int(window.height), int(window.width)
         hidden = np.zeros(shape, bool)
-        wanted = self.mask.inside(window, shape) if self.mask else np.True_
+        wanted = self.mask.inside(window) if self.mask else np.True_
         if wanted.any():
             for cloud in self._clouds:
-                hidden |= cloud.inside(window, shape)
+                hidden |= cloud.inside(window)
             for flag in self.flags:
                 hidden |= flag.cloud and flag.hidden(window, shape)
         return hidden & wanted
@@ -271,14 +269,14 @@ class Cube(Reader):
                     hidden += float(pixel_areas(self.grid, window)[clouded].sum())
         return hidden
 
-    def block(self, window: Window, columns: np.ndarray | None = None, shape: Shape | None = None) -> Block:
-        """Read the stored pixels of a window. `columns` index `bands`; `shape` asks for a reduced read."""
+    def block(self, window: Window, columns: np.ndarray | None = None) -> Block:
+        """Read the stored pixels of a window. `columns` index `bands`."""
         indexes = self.indexes if columns is None else self.indexes[columns]
-        return self.stored(window, indexes, self.inside(window, shape), shape)
+        return self.stored(window, indexes, self.inside(window))
 
-    def read(self, window: Window, columns: np.ndarray | None = None, shape: Shape | None = None) -> np.ndarray:
+    def read(self, window: Window, columns: np.ndarray | None = None) -> np.ndarray:
         """Read a window as float32, bands x rows x columns, with the declared scale applied and NaN for no-data."""
-        block = self.block(window, columns, shape)
+        block = self.block(window, columns)
         return block.values().reshape(-1, *block.shape)
 
 
