@@ -45,6 +45,8 @@ _MOST_AT_ONCE = 8
 #: On this computer, so many small ones are. More would only wait for Python's lock.
 _MOST_AT_ONCE_HERE = 4
 _SMALL_FILE = 32 << 20
+#: Fitting a model of more bands again takes up to 250 MB, so its images take turns.
+_FEW_BANDS = 32
 #: More maps than this would swamp a QGIS project.
 _MOST_LOADED = 24
 _NOT_SEEN = "Not seen"
@@ -177,7 +179,7 @@ def _map_scenes(
             engine, workers = stack.enter_context(on_cluster(job.scheduler, progress))
             at_once = min(workers, _MOST_AT_ONCE)
         else:
-            at_once = _at_once(scenes, job)
+            at_once = _at_once(scenes, job) if len(model.bands) <= _FEW_BANDS else 1
             job = replace(job, threads=thread_count(job.threads) // at_once)
             engine = on_threads(job.threads)
 

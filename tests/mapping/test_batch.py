@@ -23,6 +23,7 @@ from orf_engine.jobs import BatchClassify, Train
 from orf_engine.raster.maps.writing import read_origin
 from orf_engine.raster.pixels import cube as cube_module
 from orf_engine.runtime.progress import Progress
+from orf_engine.workflows import batchclassify
 
 pytestmark = pytest.mark.slow
 
@@ -187,8 +188,9 @@ def test_a_map_is_that_of_classify_in_any_order_of_arrival(tile, batch, classify
 
 
 def test_images_that_are_mapped_side_by_side_give_the_maps_and_the_log_of_one_after_another(
-    tile, batch, read, tmp_path
+    tile, batch, read, tmp_path, monkeypatch
 ):
+    monkeypatch.setattr(batchclassify, "_FEW_BANDS", 1000)
     for number in range(7):  # The first take longest.
         tile(f"{number}.tif", scale=100 if number % 3 else 1, shape=(200 - 25 * number, 60), noise=0.01 * number)
     (tmp_path / "tiles/3 broken.tif").write_text("no image")
