@@ -123,7 +123,9 @@ def map_images(
     images = batch_images(job, progress) if images is None else images
     if not images and not may_map_none:
         raise OrfError("There are no images to classify. Name some, or a folder that holds them.")
-    scenes = _find_scenes(job, images, SourcesOfBatch(job, model, area_key), progress.part(0, 0.1))
+    scenes = [Scene(path) for path in images]
+    sources = SourcesOfBatch(job, model, area_key)
+    _examine(scenes, job, sources, _at_once(scenes, job, model), progress.part(0, 0.1))
     outputs = Outputs(job)
     outputs.protect(file for scene in scenes for file in (scene.path, *scene.image_files))
     for scene in scenes:
@@ -136,22 +138,25 @@ def map_images(
     return scenes
 
 
-def _at_once(scenes: Sequence[Scene], job: BatchClassify) -> int:
+def _at_once(scenes: Sequence[Scene], job: BatchClassify, model: Model) -> int:
     """How many of these images to work on at once. Most of a small one's time goes on steps that use one thread.
 
     They must be GeoTIFFs, since the library behind HDF and netCDF files may not be called by two threads.
     """
+    if len(model.bands) > _FEW_BANDS:
+        return 1
     for path in (scene.path for scene in scenes):
         if not (path.lower().endswith(TIFF_SUFFIXES) and os.path.isfile(path) and os.path.getsize(path) <= _SMALL_FILE):
             return 1
     return min(thread_count(job.threads), len(scenes), _MOST_AT_ONCE_HERE)
 
 
-def _find_scenes(job: BatchClassify, images: Sequence[str], sources: SourcesOfBatch, progress: Progress) -> list[Scene]:
-    """A scene for each image, with the map that it has or is to get."""
-    scenes = [Scene(path) for path in images]
+def _examine(
+    scenes: Sequence[Scene], job: BatchClassify, sources: SourcesOfBatch, at_once: int, progress: Progress
+) -> None:
+    """Open each scene's image, and find the map that it has or is to get."""
 
-    def examine(scene: Scene, part: Progress) -> None:
+    def open_one(scene: Scene, part: Progress) -> None:
         opening = replace(part.part(0, 0).quiet(), warn=scene.opening_warnings.append)
         with scene.attempt(part), Cube(scene.path, job, job.area, opening) as cube:
             scene.image_files = cube.files
@@ -160,14 +165,13 @@ def _find_scenes(job: BatchClassify, images: Sequence[str], sources: SourcesOfBa
             scene.image = image
 
     with small_cache():  # Each thread would put back the limit that it found, which may be another's.
-        side_by_side(examine, scenes, _at_once(scenes, job), progress)
+        side_by_side(open_one, scenes, at_once, progress)
     places = MapFolder(Path(job.output)).places({scene.path: scene.image for scene in scenes if scene.image})
     for scene in scenes:
         progress.check()
         if scene.image:
             scene.map = MapFile.at(places[scene.path])
             scene.cover = MapFile.at(cover_of(scene.map.path)) if job.cover else None
-    return scenes
 
 
 def _map_scenes(
@@ -179,7 +183,7 @@ def _map_scenes(
             engine, workers = stack.enter_context(on_cluster(job.scheduler, progress))
             at_once = min(workers, _MOST_AT_ONCE)
         else:
-            at_once = _at_once(scenes, job) if len(model.bands) <= _FEW_BANDS else 1
+            at_once = _at_once(scenes, job, model)
             job = replace(job, threads=thread_count(job.threads) // at_once)
             engine = on_threads(job.threads)
 
