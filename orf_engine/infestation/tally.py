@@ -22,6 +22,8 @@ from .states import N_SEEN, OUTSIDE, UNSEEN
 BUDGET_BYTES = 2**23
 #: Beyond this size, a window no longer holds whole tiles, which are then decoded more than once.
 _MOST_BYTES = 2**26
+#: With more dates than these, a batch of regions outgrows the budget. Smaller ones would read every map too often.
+_DATES_IN_BUDGET = 500
 #: A watcher is shown each window of states, dates x rows x columns.
 Watcher = Callable[[Window, np.ndarray], None]
 
@@ -82,7 +84,7 @@ def _batches(regions: Regions, n_dates: int) -> list[np.ndarray]:
     rows, columns = np.zeros((2, len(regions)), int)
     rows[present], columns[present] = np.divmod(regions.runs.start[first], regions.grid.width)
     order = np.lexsort((columns, rows // TILE, np.minimum(np.arange(len(regions)), FIRST_ZONE)))
-    size = max(2 * BUDGET_BYTES // (8 * n_dates * int(np.prod(HISTORIES))), FIRST_ZONE)
+    size = max(2 * BUDGET_BYTES // (8 * min(n_dates, _DATES_IN_BUDGET) * int(np.prod(HISTORIES))), FIRST_ZONE)
     return np.split(order, range(size, len(order), size))
 
 
