@@ -9,6 +9,8 @@ from typing import TypeVar
 from ..errors import Cancelled
 
 T = TypeVar("T")
+#: Messages that wait to be logged, each with the function that is to log it.
+Notes = list[tuple[Callable[[str], None], str]]
 
 
 def _ignore(_: object) -> None:
@@ -41,6 +43,14 @@ class Progress:
     def quiet(self) -> Progress:
         """The same bar and cancel button without the log, for work that is repeated in folds."""
         return replace(self, info=_ignore, warn=_ignore)
+
+    def holding_back(self, notes: Notes) -> Progress:
+        """The same cancel button without the bar, for work on another thread. Its messages are added to `notes`."""
+        return Progress(
+            info=lambda text: notes.append((self.info, text)),
+            warn=lambda text: notes.append((self.warn, text)),
+            cancelled=self.cancelled,
+        )
 
     def steps(self, items: Sequence[T]) -> Iterator[tuple[T, Progress]]:
         """Each item with an equal part of the bar."""

@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager, suppress
 from typing import Generic, TypeVar
 
-from .progress import SILENT, Progress
+from .progress import SILENT, Notes, Progress
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -84,17 +84,12 @@ def side_by_side(work: Callable[[T, Progress], None], items: Sequence[T], at_onc
             work(item, part)
         return
 
-    def lines_of(item: T) -> list[tuple[Callable[[str], None], str]]:
-        lines: list[tuple[Callable[[str], None], str]] = []
-        noting = Progress(
-            info=lambda text: lines.append((progress.info, text)),
-            warn=lambda text: lines.append((progress.warn, text)),
-            cancelled=progress.cancelled,
-        )
-        work(item, noting)
-        return lines
+    def notes_of(item: T) -> Notes:
+        notes: Notes = []
+        work(item, progress.holding_back(notes))
+        return notes
 
-    with closing(thread_map(lines_of, items, at_once, progress)) as finished:
-        for lines in finished:
-            for log, text in lines:
+    with closing(thread_map(notes_of, items, at_once, progress)) as finished:
+        for notes in finished:
+            for log, text in notes:
                 log(text)

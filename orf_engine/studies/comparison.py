@@ -20,7 +20,7 @@ from ..model.model import Model, Recipe
 from ..model.training import Labelled, fit_model
 from ..options.classifier import TITLES
 from ..runtime.blas import single_threaded_blas
-from ..runtime.progress import Progress
+from ..runtime.progress import Notes, Progress
 from ..runtime.threads import thread_count, thread_map
 from ..runtime.wording import percent
 
@@ -113,14 +113,9 @@ def _run_folds(
     def run(task: tuple[Recipe, int]) -> _Run:
         recipe, number = task
         train, test = splits[number]
-        notes: list[tuple[Callable[[str], None], str]] = []
-        noting = Progress(
-            info=lambda text: notes.append((progress.info, text)),
-            warn=lambda text: notes.append((progress.warn, text)),
-            cancelled=progress.cancelled,
-        )
+        notes: Notes = []
         start = time.perf_counter()
-        model = fit_model(data.take(train), recipe, threads_of_each, noting)
+        model = fit_model(data.take(train), recipe, threads_of_each, progress.holding_back(notes))
         seconds = time.perf_counter() - start
         predicted = model.predict(data.spectra.values[test])
         return _Run(predicted, seconds) if number else _Run(predicted, seconds, model, notes)
