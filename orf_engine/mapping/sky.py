@@ -29,9 +29,10 @@ class Sky:
     def add(self, window: Window, skies: np.ndarray, has_data: np.ndarray) -> None:
         """Take in the sky over each pixel of a window."""
         self.pixels += int(np.count_nonzero(has_data))
-        census = Census.of(np.ascontiguousarray(skies), len(self._areas), self._grid, window)
-        self._areas += census.areas
-        self._cloud_pixels += int(census.pixels[CLOUD])
+        if skies.any():
+            census = Census.of(np.ascontiguousarray(skies), len(self._areas), self._grid, window)
+            self._areas += census.areas
+            self._cloud_pixels += int(census.pixels[CLOUD])
 
     def doubt(self) -> None:
         """Take what looked like cloud for pale ground, unless a mask marks some too."""
