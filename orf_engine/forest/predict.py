@@ -11,7 +11,7 @@ from .descent import Descent, DescentWorkspace, lay_out_descent, may_move
 from .layout import LARGEST_WHOLE, Leaves, Splits, Tile, with_sure_leaves_merged
 from .simd import BLOCK, DOT_LANES, aligned_empty, aligned_zeros, padded
 from .sweep import FEW_BANDS, MOST_BLOCKS, Sweep, SweepWorkspace, count_tree, lay_out_sweep
-from .tiles import Layout, load, pack, start_tile, store
+from .tiles import Layout, load, pack, put_off, resume, start_tile, store
 from .transposing import TransposeWorkspace
 from .z_order import Sorter, sort_pixels
 
@@ -24,7 +24,8 @@ _MOST_TILE_VALUES = 2**22  # A tile on thousands of bands has fewer pixels.
 _LARGEST = np.finfo(np.float32).max
 _ROUNDER = 1.5 * 2**23  # Added to a float32, it leaves no bits for a fraction.
 _CHECK_EVERY = 4  # trees
-_PACK_BELOW = 0.5  # The columns are packed once less than this share of them is undecided.
+_ROUND = 7 * _CHECK_EVERY  # trees
+_PACK_BELOW = 0.3  # The columns are packed once less than this share of them is undecided.
 
 _Workspace = tuple[SweepWorkspace, DescentWorkspace, Sorter, Tile]
 
@@ -114,19 +115,35 @@ def _count(
     tile: Tile,
     result: np.ndarray,
 ) -> None:
-    """A span of pixels is sorted, if the sorter has room for any, and then counted a tile at a time."""
+    """A span of pixels is sorted, if the sorter has room for any, and then counted a tile at a time.
+
+    A nearly empty tile costs almost as much as a full one. So a sorted span is counted in rounds of some trees, and the
+    undecided pixels of one round fill the tiles of the next.
+    """
     is_sorted = len(sorter.order) > 0
     spans = -(-result.shape[1] // (len(sorter.order) if is_sorted else len(tile.pixels)))
     for span in range(spans):
-        start, size = _part(result.shape[1], span, spans)
-        load(layout, values, by_pixel, start, size, sorter.bands if is_sorted else tile.bands, tile)
+        start, waiting = _part(result.shape[1], span, spans)
+        load(layout, values, by_pixel, start, waiting, sorter.bands if is_sorted else tile.bands, tile)
         if is_sorted:
-            sort_pixels(sorter, size)
-        tiles = -(-size // len(tile.pixels))
-        for number in range(tiles):
-            first, columns = _part(size, number, tiles)
-            start_tile(sorter, first, columns, layout.n_trees, tile)
-            _count_tile(layout, sweep, masks, descent, work, stop_early, stopping_z, tile, columns, result, start)
+            sort_pixels(sorter, waiting)
+        done = 0
+        while waiting:
+            is_last = not (is_sorted and stop_early) or layout.n_trees - done < 1.5 * _ROUND
+            turn = done, layout.n_trees if is_last else done + _ROUND
+            tiles, undecided = -(-waiting // len(tile.pixels)), 0
+            for number in range(tiles):
+                first, columns = _part(waiting, number, tiles)
+                start_tile(sorter, first, columns, layout.n_trees, tile)
+                if done:
+                    resume(tile, columns, result, start)
+                columns = _count_tile(
+                    layout, sweep, masks, descent, work, stop_early, stopping_z, turn, tile, columns, result, start
+                )
+                if not is_last:
+                    undecided += put_off(tile, columns, sorter.order[undecided:])
+                store(tile, columns, result, start)
+            done, waiting = turn[1], undecided
 
 
 @subroutine(inline="always")  # Compiled apart, it would have all that it calls optimised once more.
@@ -138,13 +155,15 @@ def _count_tile(
     work: DescentWorkspace,
     stop_early: bool,
     stopping_z: float,
+    turn: tuple[int, int],
     tile: Tile,
     columns: int,
     result: np.ndarray,
     start: int,
-) -> None:
+) -> int:
+    """Add the votes of the voters in `range(*turn)`. Returns the number of columns that packing has left."""
     trees, undecided, work.run[0] = layout.n_trees, columns, -1
-    for tree in range(layout.first_tree, layout.first_tree + trees):
+    for tree in range(layout.first_tree + turn[0], layout.first_tree + turn[1]):
         if undecided < _PACK_BELOW * columns and may_move(descent, tree):
             store(tile, columns, result, start)
             columns, work.run[0] = pack(tile, columns), -1
@@ -155,7 +174,7 @@ def _count_tile(
             undecided = _settle(tile, columns, counted, trees, stopping_z)
             if undecided == 0:
                 break
-    store(tile, columns, result, start)
+    return columns
 
 
 @subroutine(forceinline=True)
@@ -172,7 +191,8 @@ def _settle(tile: Tile, columns: int, counted: int, trees: int, stopping_z: floa
     `stopping_z` standard deviations of a tie. The trees so far count as a sample, without replacement, of the forest.
     """
     first, second = tile.leading[0], tile.leading[1]
-    tile.leading[:] = 0
+    for i in range(columns):
+        first[i] = second[i] = 0
     for label in range(len(tile.votes)):
         votes = tile.votes[label]
         for i in range(columns):

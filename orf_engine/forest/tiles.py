@@ -80,6 +80,27 @@ def pack(tile: Tile, columns: int) -> int:
 
 
 @subroutine
+def put_off(tile: Tile, columns: int, order: np.ndarray) -> int:
+    """List the undecided pixels in `order`, and have `store` write their votes as they stand. Returns their number."""
+    kept = 0
+    for i in range(columns):
+        order[np.uintp(kept)] = tile.pixels[i]
+        kept += tile.undecided[i] > 0
+    for i in range(columns):
+        tile.counted[i] += tile.undecided[i] * (np.float32(1) - tile.counted[i])
+    return kept
+
+
+@subroutine
+def resume(tile: Tile, columns: int, result: np.ndarray, first: int) -> None:
+    """Take back the votes of pixels that were put off."""
+    for label in range(len(result)):
+        votes, row = tile.votes[label], result[label, first:]
+        for i in range(columns):
+            votes[i] = row[tile.pixels[i]]
+
+
+@subroutine
 def store(tile: Tile, columns: int, result: np.ndarray, first: int) -> None:
     """Write each column's shares of the vote at its pixel's place."""
     for label in range(len(result)):

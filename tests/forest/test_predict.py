@@ -193,6 +193,14 @@ def test_each_half_of_a_forest_gives_the_votes_of_its_own_trees(path):
     np.testing.assert_allclose(second, (votes[-1] - votes[49]) / 51, atol=1e-5)
 
 
+@pytest.mark.parametrize("count", [42, 43, 101])
+@pytest.mark.parametrize("stopping_z", [0.0, 1.5])
+def test_undecided_pixels_keep_their_votes_when_they_move_to_other_tiles(count, stopping_z):
+    rng = np.random.default_rng(5)
+    trees = in_16_bits(replace(separate_trees(rng, 6, 3, 300, count), stopping_z=stopping_z))
+    check_against_numpy(trees, rng.integers(-5, 6, (6, 18_000)).astype(np.float32))
+
+
 @pytest.mark.parametrize("options", [{"n_trees": 99}, {"recipe": "published"}])
 def test_a_small_or_published_forest_has_no_halves(options):
     values = np.random.default_rng(0).normal(size=(40, 4))
