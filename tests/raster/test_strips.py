@@ -1,4 +1,4 @@
-"""A compressed TIFF whose strips are too large to hold."""
+"""A TIFF in strips, which are too large to hold or too many to read at once."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from rasterio.windows import Window
 
 from orf_engine import OrfError
-from orf_engine.raster.formats import strips, unpacked
+from orf_engine.raster.formats import raster_file, strips, unpacked
 from orf_engine.raster.formats.raster_file import RasterFile
 from orf_engine.raster.pixels.cube import Cube
 
@@ -22,6 +22,16 @@ def values(dtype):
     noise = np.random.default_rng(0).integers(1, 9999, (3, 70, 90))
     noise[:, 20:50] = 7  # long runs, as fill gives
     return noise.astype(dtype)
+
+
+@pytest.mark.parametrize("strip_rows", [1, 9, 70])
+def test_plain_strips_that_are_read_some_rows_at_a_time_are_as_they_were_written(raster, monkeypatch, strip_rows):
+    monkeypatch.setattr(raster_file, "_STRIPS_BYTES", 4000)
+    written = values("int16")
+    with Cube(raster(written, interleave="pixel", blockysize=strip_rows)) as cube:
+        assert cube.pixels.by_pixel
+        assert np.array_equal(cube.read(Window(0, 0, 90, 70)), written)
+        assert np.array_equal(cube.read(Window(5, 30, 40, 33)), written[:, 30:63, 5:45])
 
 
 @pytest.mark.parametrize("interleave", ["pixel", "band"])

@@ -24,6 +24,8 @@ from .dataset import is_plain, open_raster, reading
 
 #: An uncompressed local file is read straight into our array, past GDAL's block cache, which is several times faster.
 _DIRECT = {"GTIFF_DIRECT_IO": True, "GDAL_ONE_BIG_READ": True}
+#: GDAL reads plain strips through a buffer as large as the request. The system clears a large one afresh each time.
+_STRIPS_BYTES = 8 << 20
 #: To read a coordinate system, each new thread would open PROJ's database, and opening would take 20 times as long.
 _WITHOUT_GEOKEYS = {"GEOREF_SOURCES": "PAM"}
 _ARRAY_DRIVERS = ("HDF5Image", "HDF4Image", "netCDF", "Zarr")
@@ -61,7 +63,13 @@ class RasterFile:
         else:
             raw = np.empty((len(indexes), *shape), self.dtype)
         with rasterio.Env(**_DIRECT if self.direct else {}), self.dataset() as dataset:
-            if self._one_type:
+            if self.by_pixel and self.block_shape[1] == self.grid.width and shape == (window.height, window.width):
+                step = 1 + _STRIPS_BYTES // raw[:, 0].nbytes
+                for top in range(0, shape[0], step):
+                    rows = raw[:, top : top + step]
+                    part = Window(window.col_off, window.row_off + top, window.width, rows.shape[1])
+                    dataset.read(indexes.tolist(), out=rows, window=part)
+            elif self._one_type:
                 dataset.read(indexes.tolist(), out=raw, window=window)
             else:
                 raw[:] = [dataset.read(index, window=window, out_shape=shape) for index in indexes.tolist()]
