@@ -14,7 +14,6 @@ from .problem import Fit, Problem, balanced_classes, equal_class_weights
 def fit_oblique_forest(problem: Problem, progress: Progress) -> Fit:
     """The forest whose node model the classifier's name gives."""
     options = problem.options
-    by_weights = options.balance == "weights"
     forest = grow_forest(
         problem.features,
         problem.index,
@@ -23,9 +22,8 @@ def fit_oblique_forest(problem: Problem, progress: Progress) -> Fit:
         node_model=options.classifier.removeprefix("orf-"),
         max_features=options.max_features or None,
         recipe=options.recipe,
-        weights=equal_class_weights(problem.index) if by_weights else None,
         groups=problem.groups,
-        balance="none" if by_weights else options.balance,
+        balance=options.balance,
         copies=problem.copies,
         seed=problem.seed,
         threads=problem.threads,

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..runtime.compiled import subroutine
 
-BALANCES = ("none", "up", "down")
+BALANCES = ("none", "weights", "up", "down")
 _SORT_BANDS = 4
 _MAX_MEAN_COUNT = 8
 _GROUP_CHANCE = 1 - np.exp(-1)  # that of being in a bootstrap sample
@@ -24,9 +24,7 @@ class Rows(NamedTuple):
     groups: np.ndarray  # numbered in class order; a group that holds several classes counts as one for each
 
 
-def distinct_rows(
-    features: np.ndarray, classes: np.ndarray, weights: np.ndarray, groups: np.ndarray | None, balance: str
-) -> Rows:
+def distinct_rows(features: np.ndarray, classes: np.ndarray, weights: np.ndarray, groups: np.ndarray | None) -> Rows:
     """Sort the rows that have a weight and merge repeats, so that a weight of two means the same as two copies."""
     indices = np.flatnonzero(weights)
     bands = np.arange(_SORT_BANDS) * (features.shape[1] - 1) // (_SORT_BANDS - 1)
@@ -40,15 +38,29 @@ def distinct_rows(
     indices = indices[~repeat]
     labels = classes[indices].astype(np.uint32)
     counts /= counts.min()
-    if balance != "none":
-        sizes = np.bincount(labels, counts)[labels]
-        counts *= (sizes.max() if balance == "up" else sizes.min()) / sizes
     numbers = (
         np.arange(len(indices), dtype=np.intp)
         if groups is None
         else _numbered(_numbered(groups[indices]) + len(indices) * labels.astype(np.int64))
     )
-    return Rows(indices.astype(np.uint32), labels, counts / max(1, counts.mean() / _MAX_MEAN_COUNT), numbers)
+    return Rows(indices.astype(np.uint32), labels, _limited(counts), numbers)
+
+
+def balanced(rows: Rows, balance: str, bootstrap: bool) -> Rows:
+    """Give every class the same total count: that of the mean class, the largest ("up") or the smallest ("down").
+
+    A tree that draws every row of the largest class fences each one in, however often the others are repeated. So
+    without a `bootstrap`, "up" draws only the share of it that a bootstrap sample would hold.
+    """
+    sizes = np.bincount(rows.labels, rows.counts)
+    present = sizes[sizes > 0]
+    of_largest = 1 if bootstrap else _GROUP_CHANCE
+    totals = {"weights": present.mean(), "up": of_largest * present.max(), "down": present.min()}
+    return rows._replace(counts=_limited(rows.counts * (totals[balance] / sizes[rows.labels])))
+
+
+def _limited(counts: np.ndarray) -> np.ndarray:
+    return np.asarray(counts / max(1, counts.mean() / _MAX_MEAN_COUNT))
 
 
 def thin_large_groups(rows: Rows) -> Rows:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..runtime.progress import SILENT, Progress
 from . import mixture
-from .bootstrap import BALANCES, Rows, distinct_rows, thin_large_groups
+from .bootstrap import BALANCES, Rows, balanced, distinct_rows, thin_large_groups
 from .descent import subspaces_in_cache
 from .node_models import NODE_MODELS
 from .rounding import rounded_if_harmless
@@ -57,9 +57,9 @@ def grow_forest(
     """Grow a forest on rows x features, whose classes are 0..n_classes-1.
 
     `max_features` is the number of bands that a split weighs. Rows with the same value in `groups`, such as the
-    pixels of a polygon, are drawn and held out together. `balance` re-samples the classes inside each tree, "up" to the
-    largest or "down" to the smallest. If the rows are several altered `copies` of each spectrum, the default recipe
-    spends no split on a few strays among them. The result does not depend on `threads`.
+    pixels of a polygon, are drawn and held out together. `balance` re-samples the classes inside each tree. If the rows
+    are several altered `copies` of each spectrum, the default recipe spends no split on a few strays among them. The
+    result does not depend on `threads`.
     """
     _check_options(n_trees, node_model, max_features, recipe, balance)
     features, classes, weights = _checked_data(features, classes, n_classes, weights)
@@ -67,8 +67,10 @@ def grow_forest(
         raise ValueError(f"groups must hold one value for each of the {len(classes)} rows.")
     published = recipe == "published"
     rng = np.random.default_rng(seed)
-    rows = distinct_rows(features, classes, weights, groups, balance)
-    if not published and balance == "none" and np.ptp(weights[weights > 0]) == 0:  # The user's weighting stands.
+    rows = distinct_rows(features, classes, weights, groups)
+    if balance != "none":
+        rows = balanced(rows, balance, published)
+    elif not published and np.ptp(weights[weights > 0]) == 0:  # The user's weighting stands.
         rows = thin_large_groups(rows)
     statistics = BandStatistics(features, rows.indices, rows.labels)
     bands = features.shape[1]

@@ -81,7 +81,7 @@ def drawn_rows(rows, seed, bootstrap=False, on_trial=False):
 
 @pytest.mark.parametrize("bootstrap", [False, True])
 def test_a_row_is_drawn_as_often_as_its_weight_says(bootstrap):
-    rows = distinct_rows(np.arange(5)[:, None], np.zeros(5, int), np.ones(5), None, "none")
+    rows = distinct_rows(np.arange(5)[:, None], np.zeros(5, int), np.ones(5), None)
     rows = rows._replace(counts=np.array([0.25, 1, 2.5, 0.5, 1.75]))
     counts = np.array([drawn_rows(rows, seed, bootstrap)[0] for seed in range(4000)])
     assert counts.mean(axis=0) == pytest.approx(rows.counts, abs=0.06)
@@ -93,7 +93,7 @@ def test_a_row_is_drawn_as_often_as_its_weight_says(bootstrap):
 def test_groups_are_drawn_whole_and_every_class_is_drawn(seed, n_groups):
     rng = np.random.default_rng(seed)
     classes, groups = rng.choice([1, 2, 5], 80), rng.integers(n_groups, size=80)
-    rows = distinct_rows(rng.random((80, 3)), classes, np.ones(80), groups, "none")
+    rows = distinct_rows(rng.random((80, 3)), classes, np.ones(80), groups)
     counts, bag, held = drawn_rows(rows, seed, on_trial=True)
     drawn = counts > 0
     assert (bag.tolist(), held.tolist()) == (np.flatnonzero(drawn).tolist(), np.flatnonzero(~drawn).tolist())
@@ -105,7 +105,7 @@ def test_groups_are_drawn_whole_and_every_class_is_drawn(seed, n_groups):
 @pytest.mark.parametrize("pixels", [1, 50])
 def test_the_lead_counts_groups_and_not_pixels(pixels):
     groups = np.repeat(np.arange(9), pixels)
-    rows = distinct_rows(np.arange(len(groups))[:, None], 0 * groups, np.ones(len(groups)), groups, "none")
+    rows = distinct_rows(np.arange(len(groups))[:, None], 0 * groups, np.ones(len(groups)), groups)
     right = np.tile([4, 0], (len(groups), 1))
     assert oblique_lead(right, right[:, ::-1], rows) == pytest.approx(3)
     assert oblique_lead(right, right, rows) == 0
@@ -128,5 +128,5 @@ def test_groups_of_the_wrong_length_are_refused():
 
 def test_only_an_outsize_group_is_thinned():
     groups = np.repeat(np.arange(4), [5, 10, 10, 1000])
-    rows = distinct_rows(np.arange(len(groups))[:, None], 0 * groups, np.ones(len(groups)), groups, "none")
+    rows = distinct_rows(np.arange(len(groups))[:, None], 0 * groups, np.ones(len(groups)), groups)
     assert np.bincount(rows.groups, thin_large_groups(rows).counts) == pytest.approx([5, 10, 10, 200])

@@ -149,3 +149,30 @@ def test_a_random_holdout_takes_its_share_of_every_class(seed, share):
 def test_a_capped_sample_spares_rare_classes():
     index = np.repeat([0, 1], [10_000, 5])
     assert np.bincount(index[stratified_rows(index, 100, 0)]).tolist() == [95, 5]
+
+
+@pytest.mark.parametrize("classifier", ["orf-ridge", "rf"])
+@pytest.mark.parametrize("balance", ["weights", "up", "down"])
+def test_balancing_finds_more_of_a_rare_class(tmp_path, classifier, balance):
+    rng = np.random.default_rng(0)
+    is_rare = np.arange(600) < 40
+    values = 0.3 + 0.02 * (rng.normal(size=(600, 6)) + 0.5 * is_rare[:, None])
+    write_spectra(tmp_path / "t.csv", Spectra(values, Bands.at(np.arange(500.0, 800, 50)), np.where(is_rare, "a", "b")))
+    new = 0.3 + 0.02 * (rng.normal(size=(2000, 6)) + 0.5)
+
+    def found(**options):
+        Train(spectra=tmp_path / "t.csv", model=tmp_path / "m.orf", classifier=classifier, folds=0, **options).run()
+        return np.mean(load_model(tmp_path / "m.orf").predict(new) == 0)
+
+    assert found(balance=balance) > 1.2 * found()
+
+
+@pytest.mark.parametrize(("classes", "words"), [(10, "10. species 9"), (30, "Only the commonest confusions")])
+def test_the_report_of_many_classes_keeps_its_error_matrix_narrow(tmp_path, classes, words):
+    rng = np.random.default_rng(0)
+    index = np.arange(10 * classes) % classes
+    values = rng.uniform(0.2, 0.3, (classes, 8))[index] + rng.normal(0, 0.02, (len(index), 8))
+    table = Spectra(values, Bands.at(np.arange(500.0, 900, 50)), np.char.add("species ", index.astype(str)))
+    write_spectra(tmp_path / "t.csv", table)
+    Train(spectra=tmp_path / "t.csv", model=tmp_path / "m.orf", report=tmp_path / "r.html", trees=10).run()
+    assert words in (tmp_path / "r.html").read_text(encoding="utf-8")
