@@ -21,11 +21,11 @@ from ..runtime.blas import single_threaded_blas
 from ..runtime.progress import SILENT, Progress
 from ..spectra.core import Bands, Spectra
 from ..spectra.units import refuse_mixed_quantities, unit_factor
-from .applicability import applicable, brightness, require_applicable
+from .applicability import applicable, brightness, is_known, require_applicable
 from .model import Model, TrainingImage
 from .normalisation import SAME_GROUND, Lines, Pair, Trial, detail_correlation, try_correction
 from .refitting import fitted_on, refitted_if_surer
-from .surfaces import CLEAR
+from .surfaces import CLOUD
 
 #: Two maps differ widely if their class totals disagree over this share of the image.
 _WIDELY = 0.05
@@ -226,10 +226,10 @@ def _rival(model: Model, trial: Trial, seen: np.ndarray) -> np.ndarray | None:
 
 
 def _in_exposure(model: Model, profile: Profile, steps: list[str]) -> Model:
-    """The model with one gain for all bands, if most of an image is none of its classes without it, and one with it."""
+    """The model with one gain for all bands, if much of an image is none of its classes without it, and one with it."""
     seen = _seen(model, profile.spectra)[:_JUDGED]
-    found = model.recognise(seen.T)
-    if not profile.is_image or (unknown := np.mean((found.novelty > 1) & (found.sky == CLEAR))) < 0.5:
+    unknown = np.mean(~is_known(model, seen) & (model.recognise(seen.T).sky != CLOUD))
+    if not profile.is_image or unknown < 1 / 3:
         return model
     gain = 1 / brightness(model.spectra_of(seen), model.read_sample.values)
     if np.mean(model.novelty.score(gain * seen.T) > 1) > unknown / 4:

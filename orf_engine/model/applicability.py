@@ -22,20 +22,20 @@ _COMPONENTS = 6
 _LEAST_SPREAD = 0.08
 
 
+def is_known(model: Model, spectra: np.ndarray) -> np.ndarray:
+    """Which spectra are not novel. Beside labels on an image, any water or plant will do; any library has those."""
+    return (model.recognise(spectra.T).novelty if model.trained_on else model.novelty.score(spectra.T)) <= 1
+
+
 def applicable(model: Model, seen: np.ndarray) -> np.ndarray:
     """A mask of `seen`, which is spectra x the bands that the model reads, in its unit. Noise is allowed for."""
-
-    def is_known(spectra: np.ndarray) -> np.ndarray:
-        """That it is water or a plant is enough beside labels on an image, but any library has those."""
-        return (model.recognise(spectra.T).novelty if model.trained_on else model.novelty.score(spectra.T)) <= 1
-
-    known = is_known(seen)
+    known = is_known(model, seen)
     if known.mean() > 0.9:
         return known
     seen = model.spectra_of(seen)
     components = principal_components(seen, _COMPONENTS)
     smooth = components.centre + (seen - components.centre) @ components.weights.T @ components.weights
-    known |= is_known(smooth)
+    known |= is_known(model, smooth)
     if model.trained_on or not known.any():
         return known
     # Leaves in a clip are plants as a canopy is, but they differ more from it than they do among themselves.

@@ -183,3 +183,19 @@ def test_potsdam_pixels_as_a_shuffled_library_map_the_scene_as_well_as_its_own_l
         Train(spectra=tmp_path / "some.csv", model=tmp_path / "m.orf", trees=50, folds=0).run()
         accuracy.append(np.mean((classify(cube, model=tmp_path / "m.orf") == truth)[truth > 0]))
     assert accuracy[0] > 0.72 and accuracy[1] > accuracy[0] - 0.015
+
+
+@pytest.mark.parametrize("gain", [0.15, 0.25, 1 / np.pi, 0.4, 1.8, 3])
+def test_an_image_that_is_far_darker_or_brighter_than_a_library_is_mapped(simulator, raster, classify, gain):
+    image = raster(np.float32(gain) * simulator.cube(simulator.truth()), edit=simulator.tags())
+    assert np.mean(classify(image) == simulator.truth() + 1) > 0.99
+
+
+def test_a_model_that_was_adapted_to_a_table_is_saved_on_its_bands(simulator, model, tmp_path):
+    other = np.linspace(480, 900, 12)
+    table = simulator.library(tmp_path / "other.csv", other)
+    PredictSpectra(spectra=table, model=model, output=tmp_path / "out.csv", save_model=tmp_path / "new.orf").run()
+    saved = load_model(tmp_path / "new.orf")
+    assert saved.bands.wavelengths == pytest.approx(other, abs=0.01)
+    index = np.arange(300) % 3
+    assert np.mean(saved.predict(simulator.spectra(index, other, seed=5)) == index) > 0.9
