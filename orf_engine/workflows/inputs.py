@@ -69,7 +69,7 @@ def labelled_spectra(job: SpectraInput, outputs: Outputs, progress: Progress, pi
         columns = f" The other columns are: {', '.join(spectra.attributes)}." if spectra.attributes else ""
         raise OrfError(f"The spectra have no classes. Name the class field or column.{columns}")
     if spectra.labels.dtype.kind == "U" and (unlabelled := spectra.labels == "").any():
-        progress.info(f"{counted(unlabelled.sum(), 'spectrum', 'spectra')} without a class: left out.")
+        progress.info(f"{counted(unlabelled.sum(), 'spectrum', 'spectra')} without a label: left out.")
         spectra = spectra.take(~unlabelled)
     spectra = _complete(spectra, job, progress)
     if isinstance(job, SpectralOptions) and job.average_by:

@@ -306,3 +306,13 @@ def test_classifying_loads_no_library_that_it_does_not_need(image, classify, mod
     )
     result = run_python(code, "classify", image, "--model", model, "--output", tmp_path / "é dir" / "my map.tif")
     assert result.stdout.splitlines()[-1] == "set()" and (tmp_path / "é dir" / "my map.tif").is_file()
+
+
+def test_an_image_too_large_to_sample_whole_or_to_hold_is_mapped(simulator, raster, classify, monkeypatch):
+    monkeypatch.setattr("orf_engine.raster.pixels.pixel_sample._WHOLE_VALUES", 1000)
+    monkeypatch.setattr("orf_engine.mapping.scratch._IN_MEMORY_BYTES", 1000)
+    truth = simulator.truth(64, 600)
+    values = simulator.cube(truth)
+    assert np.array_equal(classify(raster(values, edit=simulator.tags())), truth + 1)
+    values[:, 2:] = np.nan  # The patches now miss the data.
+    assert np.array_equal(classify(raster(values, edit=simulator.tags()))[:2], truth[:2] + 1)

@@ -148,3 +148,10 @@ def test_the_weed_is_known_after_it_is_split(names, placed, weed):
 def test_a_class_that_may_or_may_not_be_the_weed_is_asked_about(name):
     with pytest.raises(OrfError, match="counts as"):
         weed_classes(["Water", "Weed", name], [])
+
+
+@pytest.mark.slow
+def test_an_outline_alone_gives_the_cover_of_thin_mats(tmp_path):
+    season = simulate([Day(0.5), Day(0.6, cover=0.3, drifted=True), Day(0.3, water="muddy", drifted=True)])
+    assert season.options == {"cover": True}
+    assert follow_unlabelled(season, tmp_path).figure == pytest.approx(season.truth[:, 0], abs=0.02)

@@ -286,3 +286,20 @@ def test_a_pale_bank_is_not_cloud_to_a_model_that_knows_only_plants(tmp_path):
     )
     assert "Not seen" not in clear.summary
     assert "Not seen" in cloudy.summary
+
+
+def test_a_map_of_an_amount_gives_its_unlikeness_and_the_model_that_made_it(model, scene, tmp_path):
+    paths = {name: tmp_path / f"{name}.tif" for name in ("output", "unlikeness")}
+    Classify(raster=scene(), model=model, save_model=tmp_path / "used.orf", **paths).run()
+    unlikeness = bands_of(paths["unlikeness"])[0]
+    assert np.mean(unlikeness[IS_MAT] <= 1) > 0.95
+    assert (unlikeness[~IS_MAT] > 1).all()
+    Classify(raster=scene(), model=tmp_path / "used.orf", output=tmp_path / "again.tif", adapt=False).run()
+    np.testing.assert_array_equal(bands_of(tmp_path / "again.tif"), bands_of(paths["output"]))
+
+
+def test_spectra_without_an_amount_are_left_out_of_training(tmp_path, log):
+    table = library(tmp_path / "leaves.csv", labels=lambda scores: ["", "-9999", *scores[2:].astype(str)])
+    Train(spectra=table, continuous=True, model=tmp_path / "m.orf", trees=10).run(log.progress)
+    assert log.says("1 spectrum without a label") and log.says("1 spectrum without an amount")
+    assert np.isfinite(load_model(tmp_path / "m.orf").sample.amounts).sum() == 148
