@@ -5,7 +5,9 @@ import json
 import numpy as np
 import pytest
 import rasterio
+import rasterio.shutil
 from affine import Affine
+from rasterio.vrt import WarpedVRT
 from rasterio.windows import Window
 
 from orf_engine.errors import OrfError
@@ -81,3 +83,12 @@ def test_the_preview_reads_each_label_on_the_image_of_its_date(lake):
     assert learnt.counts.tolist() == [240, 240]
     assert learnt.means[:, -1] == pytest.approx([0.45, 0.02], abs=0.002)
     assert learnt.places.shape == (2, 240)
+
+
+@pytest.mark.parametrize("warped", [slice(None), slice(1, 2)], ids=["every date", "one date"])
+def test_labels_and_hectares_hold_on_images_in_degrees(lake, warped):
+    for image in lake.images[warped]:
+        with rasterio.open(image) as source, WarpedVRT(source, crs="EPSG:4326", nodata=np.nan) as in_degrees:
+            rasterio.shutil.copy(in_degrees, lake.folder / "warped.tif")
+        (lake.folder / "warped.tif").replace(image)
+    assert hectares(lake, labels=lake.labels) == pytest.approx(HECTARES, abs=0.2)
