@@ -130,8 +130,10 @@ def _count(
         done = 0
         while waiting:
             is_last = not (is_sorted and stop_early) or layout.n_trees - done < 1.5 * _ROUND
-            turn = done, layout.n_trees if is_last else done + _ROUND
-            tiles, undecided = -(-waiting // len(tile.pixels)), 0
+            stop = layout.n_trees if is_last else done + _ROUND
+            turn = done, stop
+            tiles = -(-waiting // len(tile.pixels))
+            undecided = 0
             for number in range(tiles):
                 first, columns = _part(waiting, number, tiles)
                 start_tile(sorter, first, columns, layout.n_trees, tile)
@@ -143,7 +145,8 @@ def _count(
                 if not is_last:
                     undecided += put_off(tile, columns, sorter.order[undecided:])
                 store(tile, columns, result, start)
-            done, waiting = turn[1], undecided
+            done = stop
+            waiting = undecided
 
 
 @subroutine(inline="always")  # Compiled apart, it would have all that it calls optimised once more.
