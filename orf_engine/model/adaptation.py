@@ -138,7 +138,7 @@ def adapt(
         steps.append(_NOT_CORRECTED if model.normalisation is None else _CORRECTED)
     if rival is not None:
         steps.append(_UNDECIDED)
-    if refit and model.normalisation is None:
+    if refit and profile.is_image and model.normalisation is None:
         model = _in_exposure(model, profile, steps)
     seen = _applicable_spectra(model, profile, force)[:_JUDGED]
     if refit and len(seen) and model.amount is None:
@@ -228,8 +228,9 @@ def _rival(model: Model, trial: Trial, seen: np.ndarray) -> np.ndarray | None:
 def _in_exposure(model: Model, profile: Profile, steps: list[str]) -> Model:
     """The model with one gain for all bands, if much of an image is none of its classes without it, and one with it."""
     seen = _seen(model, profile.spectra)[:_JUDGED]
-    unknown = np.mean(~is_known(model, seen) & (model.recognise(seen.T).sky != CLOUD))
-    if not profile.is_image or unknown < 1 / 3:
+    novel = seen[~is_known(model, seen)]
+    unknown = np.count_nonzero(model.recognise(novel.T).sky != CLOUD) / len(seen)
+    if unknown < 1 / 3:
         return model
     gain = 1 / brightness(model.spectra_of(seen), model.read_sample.values)
     if np.mean(model.novelty.score(gain * seen.T) > 1) > unknown / 4:
