@@ -22,13 +22,13 @@ import numpy as np
 from ..runtime.compiled import subroutine
 from . import simd
 from .layout import Leaves, Splits, Tile
-from .simd import BLOCK, DOT_LANES, NARROW_LANES, aligned_empty, aligned_zeros, padded
+from .simd import BLOCK, DOT_LANES, NARROW_LANES, ROW_LANES, SHORT_LANES, aligned_empty, aligned_zeros, padded
 
 _BANDS_IN_CACHE = 128  # A tile on this many bands stays in the processor's cache.
 _LOW_HALF = 2**32 - 1
 _LONG = 16  # A list this long is worth a loop of its own.
 _SPARE = DOT_LANES  # cursors beside the lists, which a batch may touch
-_PARTS = 6  # of the lists
+_PARTS = 4  # of the lists
 
 #: How many pixels have entered a tree, how many long lists they form, and how many of them are cursors.
 Entered = tuple[int, int, int]
@@ -41,6 +41,7 @@ class Descent(NamedTuple):
     run_bounds: np.ndarray  # run r has the pages `page_bands[run_bounds[r]:run_bounds[r + 1]]`
     page_bands: np.ndarray  # pages x bands of a row: where each band starts in `Tile.bands`
     row_length: int  # 1 for axis splits, whose table is `Tile.bands` itself
+    to_column: int  # A row's start times this is its column, 32 bits up. That is quicker than dividing.
     nodes: np.ndarray  # each split as a cursor
     weights: np.ndarray  # splits x row_length
     thresholds: np.ndarray
@@ -53,7 +54,7 @@ class Descent(NamedTuple):
         if self.row_length == 1:
             table = tile.bands.ravel()
         cursors, arrived = aligned_zeros((2, columns + 2 * _SPARE), np.int64)
-        lists = np.zeros((_PARTS, columns + 2 * _SPARE), np.uint32)
+        lists = np.zeros((_PARTS, columns + 4 * _SPARE), np.uint32)
         lists[-1] = np.arange(lists.shape[1]) * self.row_length
         queues = np.empty((2, columns // _LONG + 2, 3), np.int64)
         sides = np.zeros(columns // DOT_LANES + 1, np.uint16)
@@ -65,7 +66,7 @@ class DescentWorkspace(NamedTuple):
 
     table: np.ndarray
     run: np.ndarray  # one number: the run whose pages the table holds, or -1
-    lists: np.ndarray  # of rows' starts, in parts: the pixels as they enter, each side of two levels, and every row
+    lists: np.ndarray  # of rows' starts, in parts: the pixels as they enter, two levels, and every row
     queues: np.ndarray  # 2 levels x entries x (node, start of its list, length)
     sides: np.ndarray  # of one list: a bit for each pixel, set if it is above the split
     cursors: np.ndarray
@@ -81,7 +82,7 @@ def lay_out_descent(splits: Splits, n_bands: int, band_stride: int) -> Descent:
     """Arrange trees for this stage."""
     count, width = splits.weights.shape
     if splits.rounded:
-        lanes = NARROW_LANES if width <= 2 * NARROW_LANES else DOT_LANES
+        lanes = min(length for length in ROW_LANES if width <= 2 * length)
         thresholds = np.floor(splits.thresholds.astype(np.float64)).clip(-(2**31), 2**31 - 1).astype(np.int32)
     else:
         lanes = 1 if width == 1 else NARROW_LANES if n_bands <= NARROW_LANES else padded(width, DOT_LANES)
@@ -107,6 +108,7 @@ def lay_out_descent(splits: Splits, n_bands: int, band_stride: int) -> Descent:
         np.cumsum([0, *map(len, runs)], dtype=np.intp),
         starts[np.concatenate(runs)],
         lanes,
+        2**32 // lanes + 1,
         nodes,
         weights.view(thresholds.dtype),
         thresholds,
@@ -171,64 +173,71 @@ def descend(
     while moving:
         _advance(descent, work.table, work.cursors, moving)
         moving = _set_arrivals_aside(work.cursors, moving, work.arrived)
-    _vote(leaves, work.arrived[_SPARE : _SPARE + following], descent.row_length, tile.votes)
+    _vote(leaves, work.arrived[_SPARE : _SPARE + following], descent.to_column, tile.votes)
 
 
 @subroutine(forceinline=True)
 def _deal_lists(
     descent: Descent, leaves: Leaves, waiting: int, moving: int, work: DescentWorkspace, votes: np.ndarray
 ) -> int:
-    """Take the lists of the first queue down their tree as far as they are long. Returns the new number of cursors."""
+    """Take the lists of the first queue down their tree as far as they are long. Returns the new number of cursors.
+
+    A level's part of the lists is filled from its start with the high sides, and from its end with the low ones.
+    """
     lists, room, level = work.lists, len(work.lists) // _PARTS, 0
     while waiting:
         current, following = work.queues[np.uintp(level)], work.queues[np.uintp(1 - level)]
-        low, high, queued = (2 * level + 1) * room, (2 * level + 2) * room, 0
+        high, low, queued = (level + 1) * room, (level + 2) * room - _SPARE, 0
         for entry in range(waiting):
             node, start, length = current[entry, 0], current[entry, 1], current[entry, 2]
             rows = lists[np.uintp(start) : np.uintp(start + length)]
             if node < 0:
-                _vote_list(leaves, np.uintp(~(node >> 32)), rows, descent.row_length, votes)
+                _vote_list(leaves, np.uintp(~(node >> 32)), rows, descent.to_column, votes)
                 continue
             split = np.uintp(node >> 32)
             _weigh(descent, split, work.table[node & _LOW_HALF :], rows, work.sides)
             highs = _deal(lists, start, length, work.sides, low, high)
             to_low, to_high, lows = node + descent.steps[split, 0], node + descent.steps[split, 1], length - highs
-            queued, moving = _hand_on(descent, work, following, queued, moving, to_low, low, lows)
+            queued, moving = _hand_on(descent, work, following, queued, moving, to_low, low - lows, lows)
             queued, moving = _hand_on(descent, work, following, queued, moving, to_high, high, highs)
-            low, high = low + lows, high + highs
+            low, high = low - lows, high + highs
         level, waiting = 1 - level, queued
     return moving
 
 
 @subroutine(forceinline=True)
 def _weigh(descent: Descent, split: int, table: np.ndarray, rows: np.ndarray, sides: np.ndarray) -> None:
-    """Set a bit of `sides` for each of the listed rows that is above the split."""
+    """Set a bit of `sides` for each of the listed rows that is above the split, and for the rest of the last batch."""
     weights, threshold, lanes = descent.weights[split], descent.thresholds[split], descent.weights.shape[1]
     for done in range(0, len(rows), DOT_LANES):
         if lanes >= DOT_LANES:
             above = simd.above_wide(rows, done, table, weights, threshold, lanes)
         elif lanes == NARROW_LANES:
             above = simd.above_narrow(rows, done, table, weights, threshold, NARROW_LANES)
+        elif lanes == SHORT_LANES:
+            above = simd.above_short(rows, done, table, weights, threshold, SHORT_LANES)
         else:
             above = 0
             for i in range(DOT_LANES):
                 above |= (weights[0] * table[rows[np.uintp(done + i)]] > threshold) << i
         sides[np.uintp(done // DOT_LANES)] = above
-    sides[np.uintp(len(rows) // DOT_LANES)] &= (1 << len(rows) % DOT_LANES) - 1
+    sides[np.uintp(len(rows) // DOT_LANES)] |= -1 << len(rows) % DOT_LANES
 
 
 @subroutine(forceinline=True)
 def _deal(lists: np.ndarray, start: int, length: int, sides: np.ndarray, low: int, high: int) -> int:
-    """Copy a list's pixels to `low` or `high`, as `sides` says. Returns how many are high.
+    """Copy a list's pixels to just before `low` or from `high` on, as `sides` says. Returns how many are high.
 
     In one loop with the weighing, the processor would wait to learn where each batch is written.
     """
     highs = 0
     for done in range(0, length, DOT_LANES):
         above = np.intp(sides[np.uintp(done // DOT_LANES)])
-        simd.pack(lists, start + done, ~above & (1 << DOT_LANES) - 1, low + done - highs)
-        highs += simd.pack(lists, start + done, above, high + highs)
-    return highs
+        for first in (done, done + NARROW_LANES):
+            highs += simd.deal_by_bits(lists, start + first, above & 255, high + highs, low - first + highs)
+            above >>= NARROW_LANES
+    padding = -length % DOT_LANES  # It follows the high pixels, where the next list overwrites it.
+    return highs - padding
 
 
 @subroutine(forceinline=True)
@@ -254,20 +263,22 @@ def _hand_on(
 
 
 @subroutine(forceinline=True)
-def _vote_list(leaves: Leaves, leaf: int, rows: np.ndarray, row_length: int, votes: np.ndarray) -> None:
-    inverse = _inverse(row_length)
+def _vote_list(leaves: Leaves, leaf: int, rows: np.ndarray, to_column: int, votes: np.ndarray) -> None:
     for entry in range(leaves.bounds[leaf], leaves.bounds[leaf + np.uintp(1)]):
         class_votes, share = votes[leaves.classes[entry]], leaves.shares[entry]
         for i in range(len(rows)):
-            class_votes[np.uintp(rows[i] * inverse >> 32)] += share
+            class_votes[np.uintp(rows[i] * to_column >> 32)] += share
 
 
 @subroutine
 def _fill_page(bands: np.ndarray, columns: int, starts: np.ndarray, row_length: int, page: np.ndarray) -> None:
     """Give each column's row of the page its values of the bands at `starts`."""
-    if row_length == NARROW_LANES:
-        for column in range(0, columns, NARROW_LANES):
-            simd.transpose_narrow(bands, starts, column, page, column * row_length, row_length)
+    if row_length < DOT_LANES:
+        for column in range(0, columns, row_length):
+            if row_length == NARROW_LANES:
+                simd.transpose_narrow(bands, starts, column, page, column * row_length, row_length)
+            else:
+                simd.transpose_short(bands, starts, column, page, column * row_length, row_length)
         return
     bands_a_lane = len(starts) // row_length
     for column in range(0, columns, DOT_LANES):
@@ -285,6 +296,9 @@ def _advance(descent: Descent, table: np.ndarray, cursors: np.ndarray, moving: i
         for i in range(moving):
             split, place = np.uintp(cursors[i] >> 32), np.uintp(cursors[i] & _LOW_HALF)
             cursors[i] += steps[split, np.uintp(weights[split, 0] * table[place] > thresholds[split])]
+    elif lanes == SHORT_LANES:
+        for i in range(0, moving, DOT_LANES):
+            simd.advance_short(cursors, i, table, weights, thresholds, steps, SHORT_LANES)
     elif lanes == NARROW_LANES:
         for i in range(0, moving, DOT_LANES):
             simd.advance_narrow(cursors, i, table, weights, thresholds, steps, NARROW_LANES)
@@ -305,10 +319,9 @@ def _set_arrivals_aside(cursors: np.ndarray, moving: int, arrived: np.ndarray) -
 
 
 @subroutine
-def _vote(leaves: Leaves, cursors: np.ndarray, row_length: int, votes: np.ndarray) -> None:
-    inverse = _inverse(row_length)
+def _vote(leaves: Leaves, cursors: np.ndarray, to_column: int, votes: np.ndarray) -> None:
     for i in range(len(cursors)):
-        leaf, column = np.uintp(~(cursors[i] >> 32)), np.uintp((cursors[i] & _LOW_HALF) * inverse >> 32)
+        leaf, column = np.uintp(~(cursors[i] >> 32)), np.uintp((cursors[i] & _LOW_HALF) * to_column >> 32)
         if leaf < np.uintp(len(votes)):
             votes[leaf, column] += np.float32(1)
             continue
@@ -316,9 +329,3 @@ def _vote(leaves: Leaves, cursors: np.ndarray, row_length: int, votes: np.ndarra
         while entry < stop:
             votes[leaves.classes[entry], column] += leaves.shares[entry]
             entry += np.uint32(1)
-
-
-@subroutine
-def _inverse(row_length: int) -> int:
-    """Multiplying by this turns a row's start back into its column, 32 bits up. It is quicker than dividing."""
-    return 2**32 // row_length + 1

@@ -6,6 +6,7 @@ LLVM turns them into AVX, SSE or NEON, whichever the computer has. None of them 
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,8 @@ intrinsic: Any = extending.intrinsic  # Kernels call an intrinsic without its fi
 
 DOT_LANES = 16
 NARROW_LANES = 8
+SHORT_LANES = 4
+ROW_LANES = SHORT_LANES, NARROW_LANES, DOT_LANES
 BLOCK = 64  # pixels, as many as a mask has bits
 CACHE_LINE = 64
 
@@ -111,7 +114,7 @@ def _advancing(lanes: int) -> Any:
     return advance
 
 
-advance_narrow, advance_wide = _advancing(NARROW_LANES), _advancing(DOT_LANES)
+advance_short, advance_narrow, advance_wide = map(_advancing, ROW_LANES)
 
 
 def _listed_above(lanes: int) -> Any:
@@ -137,7 +140,7 @@ def _listed_above(lanes: int) -> Any:
     return above
 
 
-above_narrow, above_wide = _listed_above(NARROW_LANES), _listed_above(DOT_LANES)
+above_short, above_narrow, above_wide = map(_listed_above, ROW_LANES)
 
 
 @intrinsic
@@ -167,6 +170,23 @@ def pack(_: Any, array: Any, source_at: Any, bits: Any, target_at: Any) -> Any:
         return builder.ctpop(given[2])
 
     return types.intp(array, types.intp, types.intp, types.intp), emit
+
+
+@intrinsic
+def deal_by_bits(_: Any, array: Any, source_at: Any, bits: Any, set_at: Any, others_end: Any) -> Any:
+    """Deal NARROW_LANES 32-bit values from `source_at`, and return how many have their bit set.
+
+    Those go to `array[set_at:]` and the others just before `array[others_end]`. Each side has that many places written.
+    """
+
+    def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        vectors = Vectors(context, builder, array, given[0], NARROW_LANES)
+        dealt = set_bits_first(context, builder, vectors.load(given[1]), given[2])
+        vectors.store(given[3], dealt)
+        vectors.store(builder.sub(given[4], given[4].type(NARROW_LANES)), dealt)
+        return builder.ctpop(given[2])
+
+    return types.intp(array, types.intp, types.intp, types.intp, types.intp), emit
 
 
 @intrinsic
@@ -222,19 +242,24 @@ def block_above(_: Any, values: Any, at: Any, starts: Any, weights: Any, terms: 
     """
 
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-        rows, places, factors = (Vectors(context, builder, signature.args[k], given[k], BLOCK) for k in (0, 2, 3))
+        rows, places, factors = (Vectors(context, builder, signature.args[k], given[k], DOT_LANES) for k in (0, 2, 3))
         first, stop = cgutils.unpack_tuple(builder, given[4])
         order = quickest_order(context, factors.type, rows)
+        pieces = range(0, BLOCK, DOT_LANES)  # Loaded whole, a block would leave too few registers for its sums.
 
-        def product(term: Any) -> Any:
-            row = load_as(builder, factors.type, rows, places, term, given[1], order)
-            return multiply(builder, splat(builder, factors.element(term), BLOCK), row)
+        def products(term: Any) -> Iterator[Any]:
+            factor = splat(builder, factors.element(term), DOT_LANES)
+            for piece in pieces:
+                at = builder.add(given[1], given[1].type(piece))
+                yield multiply(builder, factor, load_as(builder, factors.type, rows, places, term, at, order))
 
-        total = cgutils.alloca_once_value(builder, product(first))
+        totals = [cgutils.alloca_once_value(builder, product) for product in products(first)]
         with steps_to(builder, stop, start=builder.add(first, first.type(1))) as term:
-            builder.store(add(builder, builder.load(total), product(term)), total)
-        above = greater(builder, builder.load(total), splat(builder, given[5], BLOCK))
-        return bits_in_order(builder, above, order)
+            for total, product in zip(totals, products(term), strict=True):
+                builder.store(add(builder, builder.load(total), product), total)
+        whole = joined(builder, [builder.load(total) for total in totals])
+        above = greater(builder, whole, splat(builder, given[5], BLOCK))
+        return bits_in_order(builder, above, [piece + lane for piece in pieces for lane in order])
 
     return types.int64(values, types.intp, starts, weights, types.UniTuple(types.intp, 2), weights.dtype), emit
 
@@ -318,7 +343,7 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
         address, word = builder.bitcast(builder.gep(start, [given[1]]), cgutils.voidptr_t), ir.IntType(32)
         signature = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
         function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], signature)
-        builder.call(function, [address, word(0), word(2), word(1)])  # to read, to keep in L2, as data
+        builder.call(function, [address, word(0), word(3), word(1)])  # to read, to keep in L1, as data
 
     return types.none(array, types.intp), emit
 
@@ -343,4 +368,4 @@ def _transposing(lanes: int) -> Any:
     return transpose
 
 
-transpose_narrow, transpose_wide = _transposing(NARROW_LANES), _transposing(DOT_LANES)
+transpose_short, transpose_narrow, transpose_wide = map(_transposing, ROW_LANES)

@@ -37,7 +37,7 @@ _DEEPEST = 64
 _POOLED_CLASSES = 64
 #: Costs, in units of one band on one block: a split beside its bands, listing the block's pixels, and taking one listed
 #: pixel through a split.
-_SPLIT_COST, _LISTING_COST, _PIXEL_COST = 1, 1, 0.45
+_SPLIT_COST, _LISTING_COST, _PIXEL_COST = 1, 1, 0.3
 _SMALL_TREE = 300  # A tree whose splits cost no more than this in all is swept whole.
 
 

@@ -202,6 +202,14 @@ def dot_products(builder: Any, left: Vectors, right: Vectors, pair: Callable[[in
         halves = [folded(*side_by_side([row, row + 8, row + 1, row + 9]), 1) for row in (first, first + 2)]
         return folded(halves[0], halves[1], 2)
 
+    def four_blocks(first: int) -> Any:
+        """A block of partial sums for every fourth row from `first`, where a row is only a block long."""
+        lefts, rights = zip(*map(pair, range(first, 16, 4)), strict=True)
+        return multiply(builder, joined(builder, [*map(left.load, lefts)]), joined(builder, [*map(right.load, rights)]))
+
+    if left.type.count == _BLOCK_LANES:
+        upper, lower = (folded(four_blocks(first), four_blocks(first + 1), 1) for first in (0, 2))
+        return folded(upper, lower, 2)
     return folded(two_blocks(0), two_blocks(4), 4)
 
 
