@@ -7,17 +7,19 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from tools.public_data import DATA, FEW_BANDS, PANEL, SCENES, Dataset, load, load_scene, scene_paths, splits
+from tools.public_data import DATA, FEW_BANDS, PANEL, SCENES, TURNS, Dataset, load, load_scene, oriented, scene_paths, splits
 
 __all__ = [
     "DATA",
     "FEW_BANDS",
     "PANEL",
     "SCENES",
+    "TURNS",
     "Dataset",
     "best_time",
     "load",
     "load_scene",
+    "oriented",
     "print_table",
     "scene_paths",
     "splits",

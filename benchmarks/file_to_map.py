@@ -115,10 +115,10 @@ def race(title: str, image: Path, folder: Path, orfeo: bool = False, repeats: in
 
 
 def races(folder: Path, side: int, few_side: int) -> Iterator[list[str]]:
-    """Each scene, repeated to a large tiled GeoTIFF."""
+    """Each scene, repeated in turned copies to a large tiled GeoTIFF."""
 
     def large(source: Path, size: int, **changes: Any) -> Path:
-        return write_scene(folder / "scene.tif", size, size, source=source, tiled=True, **changes)
+        return write_scene(folder / "scene.tif", size, size, source=source, turned=True, tiled=True, **changes)
 
     pines, chiapas = scene_paths("indian_pines")[0], scene_paths("chiapas")[0]
     orfeo = train_orfeo(train_all("indian_pines", 0.1, folder), folder)
@@ -126,7 +126,8 @@ def races(folder: Path, side: int, few_side: int) -> Iterator[list[str]]:
     yield race("repeated, and shuffled", large(pines, side, shuffled=True), folder)
     yield race("with noise: adapted to another date", large(pines, side, noise=NOISE), folder)
     yield race("shuffled, with noise: adapted to another place", large(pines, side, noise=NOISE, shuffled=True), folder)
-    yield race("repeated, in a plain striped GeoTIFF", write_scene(folder / "scene.tif", side, side), folder)
+    yield race("in a plain striped GeoTIFF", write_scene(folder / "scene.tif", side, side, turned=True), folder)
+    yield race("the same, with the copies all alike", write_scene(folder / "scene.tif", side, side), folder)
     yield race(f"repeated to {side**2 / 1e6:.0f} million pixels", scene := large(pines, side), folder, orfeo)
     save_model(replace(load_model(folder / "model.orf"), smoothing=None), folder / "model.orf")
     yield race("the same, without smoothing", scene, folder)

@@ -21,7 +21,7 @@ from orf_engine.raster.pixels.block import Block
 from orf_engine.raster.pixels.cube import Cube
 from orf_engine.runtime.threads import thread_count, thread_map
 
-from .datasets import FEW_BANDS, PANEL, SCENES, best_time, load, load_scene, print_table, scene_paths, splits
+from .datasets import FEW_BANDS, PANEL, SCENES, TURNS, best_time, load, load_scene, print_table, scene_paths, splits
 from .file_to_map import DRY_SEASON, NOISE, train_all
 from .peers import CLASSIFIERS, FORESTS, OURS
 from .scenes import write_scene
@@ -56,14 +56,19 @@ def training() -> Iterator[list[str]]:
 
 
 def prediction(method: str) -> Iterator[list[str]]:
-    """Each scene, repeated to a fixed size: in order, shuffled, and with larger trees. `method` is what is timed."""
+    """Each scene, repeated in turned copies to a fixed size. `method` is what is timed.
+
+    Where the copies are all alike, a processor may learn a peer's branches by heart, as it cannot on a real image.
+    """
     for name in (*SCENES, *FEW_BANDS):
-        scene, labelled = load_scene(name).values, load(name)
-        rows = np.arange(SCENE_PIXELS) % len(scene)
+        copies = [load_scene(name, turn).values for turn in range(TURNS)]
+        scene, alike = (np.resize(rows, (SCENE_PIXELS, rows.shape[1])) for rows in (np.vstack(copies), copies[0]))
+        labelled = load(name)
         usual, large = (fitted(*data)[0] for data in (training_set(name), labelled[:2]))
-        yield _race(f"{name}, {scene.shape[1]} bands, trained on a tenth", usual, scene[rows], method)
-        yield _race(f"trained on all {len(labelled.labels):,} pixels", large, scene[rows], method)
-        yield _race("the same, shuffled", large, scene[np.random.default_rng(0).permutation(rows)], method)
+        yield _race(f"{name}, {scene.shape[1]} bands, trained on a tenth", usual, scene, method)
+        yield _race(f"trained on all {len(labelled.labels):,} pixels", large, scene, method)
+        yield _race("the same, shuffled", large, np.random.default_rng(0).permutation(scene), method)
+        yield _race("the same, in order, with the copies all alike", large, alike, method)
 
 
 def adapted() -> Iterator[list[str]]:
@@ -79,7 +84,7 @@ def adapted() -> Iterator[list[str]]:
             spectra, model = train_all(name, share, Path(folder)), load_model(Path(folder, "model.orf"))
             peers = fitted(spectra.values, np.asarray(spectra.labels, int))[0][1:]
             for title, changes in images.items():
-                with Cube(write_scene(Path(folder, "new.tif"), side, side, **changes)) as cube:
+                with Cube(write_scene(Path(folder, "new.tif"), side, side, turned=True, **changes)) as cube:
                     again = adapt(model, image_profile(cube, model)).model
                     pixels = cube.read(Window(0, 0, side, side)).reshape(len(cube.bands), -1).T[:SCENE_PIXELS]
                 assert again.fit is not model.fit, f"{name} was not fitted again"

@@ -19,7 +19,7 @@ from orf_engine.raster.pixels.cube import Cube
 from orf_engine.readers.csv_writer import write_spectra
 from orf_engine.spectra.core import Bands, Spectra
 
-from .datasets import load, scene_paths, splits
+from .datasets import TURNS, load, oriented, scene_paths, splits
 
 ORF = (sys.executable, "-m", "orf_engine.cli")
 PLACE = {"crs": "EPSG:32616", "transform": Affine(20, 0, 500_000, 0, -20, 4_480_000)}
@@ -78,11 +78,13 @@ def write_scene(
     band_step: int = 1,
     source: Path | None = None,
     noise: float = 0,
+    turned: bool = False,
     **layout: Any,
 ) -> Path:
     """A scene's stored numbers, by default those of Indian Pines, repeated to this size.
 
     `shuffled` leaves no neighbours alike. `noise` is the standard deviation of simulated noise in the source.
+    `turned` rotates and mirrors the copies, so that the processor cannot learn a peer's branches by heart.
     """
     source = source or scene_paths("indian_pines")[0]
     with Cube(source) as cube, open_raster(source) as dataset:
@@ -95,6 +97,8 @@ def write_scene(
         pixels = np.round(pixels + rng.normal(0, noise, pixels.shape))
     count, source_height, source_width = pixels.shape
     pixels = pixels.clip(0).astype(np.uint16).reshape(count, -1)
+    first = np.arange(pixels.shape[1]).reshape(source_height, source_width)
+    copies = np.array([_cut_to(oriented(first, turn), first.shape) for turn in range(TURNS if turned else 1)])
     profile = {
         "driver": "GTiff",
         "height": height,
@@ -109,9 +113,15 @@ def write_scene(
             scene.update_tags(number, wavelength=centre, wavelength_units="Nanometers")
         for window in Grid.of(scene).windows(256, width):
             rows, columns = np.mgrid[window.toslices()]
-            places = rows % source_height * source_width + columns % source_width
+            turns = (3 * (rows // source_height) + columns // source_width) % len(copies)
+            places = copies[turns, rows % source_height, columns % source_width]
             if shuffled:
                 places = rng.integers(pixels.shape[1], size=rows.shape)
             scene.write(pixels.take(places, axis=1), window=window)
     os.sync()
     return path
+
+
+def _cut_to(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The image in this shape: cut where it is too long, and begun again where it is too short."""
+    return image.take(range(shape[0]), axis=0, mode="wrap").take(range(shape[1]), axis=1, mode="wrap")

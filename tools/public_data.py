@@ -28,6 +28,7 @@ PANEL = {
 SCENES = {"indian_pines": "bsq", "enmap_potsdam": "tif"}
 #: Multispectral scenes, of 6 to 13 bands. A tenth of their labels is used for training.
 FEW_BANDS = ("chiapas", "nc_landsat", "carson_marsh", "amazon_s2", "slovenia")
+TURNS = 8  # the ways to rotate and mirror an image
 
 
 class Dataset(NamedTuple):
@@ -45,14 +46,19 @@ def scene_paths(name: str) -> tuple[Path, Path]:
     return folder / f"{name}_cube.{extension}", folder / f"{name}_labels.{extension}"
 
 
-def load_scene(name: str) -> Dataset:
+def oriented(image: np.ndarray, turn: int) -> np.ndarray:
+    """An array whose last two axes are rows and columns, in one of its `TURNS`. The first leaves it as it is."""
+    return np.rot90(image.swapaxes(-1, -2) if turn >= 4 else image, turn, axes=(-2, -1))
+
+
+def load_scene(name: str, turn: int = 0) -> Dataset:
     """Every pixel of a scene that has data, in row order and without the empty bands. Label 0 is unlabelled."""
     image_path, labels_path = scene_paths(name)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", NotGeoreferencedWarning)
         with rasterio.open(image_path) as image, rasterio.open(labels_path) as labels:
-            cube = image.read(masked=True).reshape(image.count, -1)
-            codes = labels.read(1, masked=True).filled(0).ravel()
+            cube = oriented(image.read(masked=True), turn).reshape(image.count, -1)
+            codes = oriented(labels.read(1, masked=True).filled(0), turn).ravel()
             centres = [image.tags(band).get("wavelength") for band in image.indexes]
     missing = np.ma.getmaskarray(cube)
     bands = ~missing.all(axis=1)
