@@ -7,7 +7,19 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from tools.public_data import DATA, FEW_BANDS, PANEL, SCENES, TURNS, Dataset, load, load_scene, oriented, scene_paths, splits
+from tools.public_data import (
+    DATA,
+    FEW_BANDS,
+    PANEL,
+    SCENES,
+    TURNS,
+    Dataset,
+    load,
+    load_scene,
+    oriented,
+    scene_paths,
+    splits,
+)
 
 __all__ = [
     "DATA",
