@@ -64,7 +64,8 @@ def load_scene(name: str, turn: int = 0) -> Dataset:
     bands = ~missing.all(axis=1)
     pixels = ~missing[bands].any(axis=0)
     wavelengths = np.array(centres, float)[bands] if all(centres) else None
-    return Dataset(np.ascontiguousarray(cube.data[bands][:, pixels].T, np.float32), codes[pixels], None, wavelengths)
+    values = np.ma.getdata(cube)[bands][:, pixels].T
+    return Dataset(np.ascontiguousarray(values, np.float32), codes[pixels], None, wavelengths)
 
 
 def load(name: str) -> Dataset:
