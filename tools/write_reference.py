@@ -34,7 +34,7 @@ Each tool is in the Processing toolbox under **Oblique Forest**, and is also a c
 An option is listed with its Processing key, its range and its **default**. On the command line `MIN_PATCH` is
 `--min-patch`, unless another name follows the key; `--no-adapt` turns a switch off.
 
-Every tool returns its files under their keys, and a sentence or two as `SUMMARY`. A report is an HTML page, with
+Every tool returns its files under their keys, and its result in words as `SUMMARY`. A report is an HTML page, with
 a JSON file of the same figures beside it."""
 _EVERY_REPORT = report_option().metadata["option"].help
 #: A line of more characters is written once, and other tools that have the same option point to it.

@@ -17,7 +17,7 @@ from ..runtime.progress import SILENT, Progress
 class Result:
     """What a job hands back."""
 
-    summary: str  # a sentence or two for the user
+    summary: str  # for the user, with a line for each paragraph
     #: Single numbers or paths, under the names in the job's `returns`.
     values: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     #: Files made besides the job's own outputs that QGIS should load.

@@ -54,7 +54,7 @@ def run(job: Assess, outputs: Outputs, progress: Progress) -> Result:
         write_features(for_format(errors, job.errors), job.errors, outputs)
     progress.update(1)
     figures = {"overall_accuracy": result.headline.overall.value, "kappa": result.headline.kappa.value}
-    return Result(" ".join(report.summary), figures)
+    return Result("\n".join(report.summary), figures)
 
 
 def _reference(

@@ -78,7 +78,7 @@ def with_maps(reported: Result, scenes: list[Scene]) -> Result:
     """The report's result, with the maps and what became of each image."""
     return replace(
         reported,
-        summary=f"{reported.summary} {mapping_summary(scenes)}",
+        summary=f"{reported.summary}\n{mapping_summary(scenes)}",
         values={**reported.values, "maps": class_maps(scenes)},
         layers=layers_to_load(scenes) + reported.layers,
     )

@@ -111,7 +111,7 @@ def report_maps(
     latest = series.mapped(series.last, series.site).value if series.unit == "ha" else math.nan
     values = {"infested_ha": latest, "percent_infested": 100 * series.shares[series.last, series.site]}
     return Result(
-        " ".join(filter(None, [report.alert, *report.summary])),
+        "\n".join(filter(None, [report.alert, *report.summary])),
         {name: None if math.isnan(value) else round(float(value), 8) for name, value in values.items()},
     )
 

@@ -181,6 +181,14 @@ def test_a_change_within_a_rivals_range_is_not_blamed_on_cloud(pond):
     assert "up 8 ha since 2024-01-01, which is within what the maps leave in doubt" in pond.page
 
 
+def test_a_doubt_about_two_changes_is_said_once(pond):
+    paths = maps(pond, [CLEAR, CLEAR, "######.............."])
+    with_rival(paths[2], [[8, 16], [0, 56]])
+    pond.infestation(*paths)
+    assert "and up 8 ha since 2024-01-01, both within what the maps leave in doubt." in pond.page
+    assert "which is within" not in pond.page
+
+
 @pytest.mark.parametrize("shares", ["[1, 0]", "[[NaN, 0], [0, 1]]", "[[-1, 1], [0, 1]]", "{"])
 def test_a_damaged_rival_is_refused(shares):
     with pytest.raises(OrfError, match=r"metadata of a\.tif is damaged"):

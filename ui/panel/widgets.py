@@ -49,7 +49,8 @@ class Note(QLabel):
             self.hide()
 
     def say(self, text: str, problem: bool = False) -> None:
-        self.setText(text)
+        """Show each line of the text as a paragraph."""
+        self.setText("\n\n".join(line for line in text.splitlines() if line))
         self.setStyleSheet(_PROBLEM if problem else "")
         self.setVisible(bool(text))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,11 @@ from .words import amount, has_range, noun, signed, whole_percent, with_range
 #: A map is poor below this overall accuracy of the states, or F1 score of the infested one.
 _POOR = 0.7
 _MAX_NAMED = 3
+
+
+class _Change(NamedTuple):
+    words: str
+    doubt: str = ""  # what else may account for it
 
 
 def headlines(series: Series) -> list[tuple[str, str]]:
@@ -77,8 +83,7 @@ def answer(series: Series) -> str:
     text = f"{when}, {_place(series)} had {amount(series, with_range(mapped, unit))}"
     if math.isfinite(share := series.shares[last, site]):
         text += f", or {whole_percent(share)} of {series.base.name}"
-    changes = [_direction(series, date) for date in compared_dates(series, site)]
-    text += f", {', and '.join(changes)}." if changes else "."
+    text += f", {changes}." if (changes := _changes(series)) else "."
     if spans_years(series) and date_a_year_before(series, site) is None:
         text += " The same month of the year before has no figure."
     if adjusted := series.adjusted(last, site):
@@ -103,18 +108,25 @@ def _place(series: Series) -> str:
     return names[0] if names else "the site"
 
 
-def _direction(series: Series, date: int) -> str:
-    """Say how the last date differs from an earlier one."""
+def _changes(series: Series) -> str:
+    """Say how the last date differs from those that it is compared with. A doubt about both is said once."""
+    changes = [_change(series, date) for date in compared_dates(series, series.site)]
+    if len(changes) == 2 and changes[0].doubt and changes[0].doubt == changes[1].doubt:
+        return f"{changes[0].words} and {changes[1].words}, both within {changes[0].doubt}"
+    return ", and ".join(f"{words}, which is within {doubt}" if doubt else words for words, doubt in changes)
+
+
+def _change(series: Series, date: int) -> _Change:
     change = series.mapped_change(series.site, date)
     since = _since(series, date)
     if abs(change.value) < middle_pixel_area(series.regions.grid) / 2:
-        return f"the same as on {since}"
+        return _Change(f"the same as on {since}")
     text = f"{'up' if change.value > 0 else 'down'} {area(abs(change.value), series.unit)} since {since}"
     if not change.low < 0 < change.high:
-        return text
+        return _Change(text)
     if any(series.maps[end].rivals or series.trend.unknown[end, series.site] for end in (date, series.last)):
-        return f"{text}, which is within what the maps leave in doubt"
-    return f"{text}, which is within what cloud may have hidden"
+        return _Change(text, "what the maps leave in doubt")
+    return _Change(text, "what cloud may have hidden")
 
 
 def _without_own_points(series: Series) -> str:

@@ -34,7 +34,7 @@ def test_following_the_season_shows_its_trend_and_loads_each_map_once(panel, ins
     assert "lake_2024-05-13.tif" in step.note.text()
     late.rename(last)
     assert follow() == 6
-    assert "Mapped 1 image. Kept 5 maps" in step.note.text()
+    assert step.note.text().split("\n\n")[-1].startswith("Mapped 1 image. Kept 5 maps")
     assert "Harvesting" in Path(step.report).read_text(encoding="utf-8")
     names = [layer.name() for layer in project.mapLayers().values()]
     assert sum(name.endswith("_map") for name in names) == 6
